@@ -1,0 +1,33 @@
+project(
+  'kaon', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+sanitized = get_option('b_sanitize') != 'none'
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DKAON_VERSION="@0@"'.format(meson.project_version()),
+  '-fstack-protector-strong',
+  '-ffunction-sections',
+  '-fdata-sections',
+  '-Wshadow',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wstrict-prototypes',
+  '-Wvla',
+  '-Wno-missing-field-initializers',
+  sanitized ? '-fno-sanitize-recover=all' : ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2'],
+  language: 'c',
+)
+add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language: 'c')
+
+subdir('src')
+subdir('runtimes')
+subdir('tests/unit')
+
+executable('kaon', 'src/cli/main.c', dependencies: cli, install: true)

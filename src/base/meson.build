@@ -1,0 +1,20 @@
+sources = files(
+  'alloc.c',
+  'buffer.c',
+  'clock.c',
+  'digest.c',
+  'encoding.c',
+  'error.c',
+  'fs.c',
+  'json.c',
+  'log.c',
+  'map.c',
+  'net.c',
+  'poller.c',
+  'random.c',
+  'text.c',
+  'timer.c',
+  'units.c',
+  'work.c',
+)
+uses = [jansson, sodium, uv]

@@ -1,0 +1,5 @@
+sources = files(
+  'manifest.c',
+
+)
+uses = [base, archive]

@@ -1,0 +1,44 @@
+/* client.h: calls to the API from an event loop. Loop thread only. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/json.h"
+
+struct client;
+struct client_call;
+
+struct client_request {
+    const char *method; /* NULL for GET */
+    const char *path;   /* with its query */
+    const json_t *json; /* a body; for PATCH it goes as a merge patch */
+    struct slice body;  /* or these bytes, of content_type */
+    const char *content_type;
+    int64_t timeout_ms; /* for the whole call, but for each silence in a stream; 0 for 30 s */
+
+    /* If set, takes the body of a 2xx reply piece by piece, and may cancel the call. Returning a
+     * negative errno ends the call with that result. */
+    int (*on_data)(struct slice bytes, void *arg);
+};
+
+/* Valid during the callback. */
+struct client_reply {
+    int result;         /* 0 for 2xx; else a negative errno: -ENOENT for 404, -ESTALE for 409... */
+    int status;         /* 0 if no reply came */
+    json_t *json;       /* the body, if it was JSON */
+    struct error error; /* the problem's detail, or why no reply came */
+};
+
+typedef void client_done_fn(const struct client_reply *reply, void *arg);
+
+/* address is as net.h writes it, or a URL. Copies both strings. */
+struct client *client_new(uv_loop_t *loop, const char *address, const char *token);
+uv_loop_t *client_loop(const struct client *client);
+
+/* Copies request. Calls done, which may be NULL, exactly once and never before returning, unless
+ * the call is cancelled first. The call is gone once done has been called. */
+struct client_call *client_send(struct client *client, const struct client_request *request,
+                                client_done_fn *done, void *arg);
+
+/* Accepts NULL. No callback follows. */
+void client_cancel(struct client_call *call);

@@ -1,0 +1,97 @@
+/* server.h: an HTTP/1.1 server for every role. Loop thread only.
+ *
+ * It owns framing, limits and the client's deadlines: a request that is malformed, ambiguous, too
+ * large or too slow is answered here. A handler gets a request once its head is complete, and holds
+ * it until it ends the response or is told on_abort. After either, it must forget the pointer. No
+ * function here calls back before it returns. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/json.h"
+
+struct http_server;
+
+struct http_header {
+    struct slice name, value; /* a received name is lower-case */
+};
+
+enum { HTTP_LENGTH_UNKNOWN = -1 };
+
+/* The slices last as long as the request. */
+struct http_request {
+    struct slice method;
+    struct slice path, query; /* as sent; query is without its "?" */
+    const struct http_header *headers;
+    size_t header_count;
+    int64_t body_length; /* or HTTP_LENGTH_UNKNOWN when chunked */
+};
+
+struct http_server_options {
+    int64_t header_timeout_ms, client_timeout_ms, keep_alive_ms;
+    void (*on_request)(struct http_request *request, void *arg);
+    void *arg;
+};
+
+/* Takes the listening socket, which other processes may share, and copies options. */
+struct http_server *http_server_new(uv_loop_t *loop, int listener,
+                                    const struct http_server_options *options);
+
+/* Any of these may be NULL. */
+struct http_request_events {
+    void (*on_body)(struct slice bytes, void *arg);
+    void (*on_body_end)(void *arg); /* also when there is no body */
+    void (*on_drain)(void *arg);    /* the response is no longer congested */
+    void (*on_abort)(void *arg);    /* the client left, or the server answered for us */
+};
+
+/* A handler that does not answer at once calls this, or http_request_collect, before it returns.
+ * Borrows events. Calling it again replaces them. */
+void http_request_listen(struct http_request *request, const struct http_request_events *events,
+                         void *arg);
+
+/* Has the server answer 413, naming the limit, to a body past limit bytes. False if the declared
+ * length is too much already: the request has been answered and is gone, without on_abort. */
+bool http_request_limit_body(struct http_request *request, int64_t limit);
+
+/* Gathers a body of up to limit bytes and passes it to done, which takes over as the handler. The
+ * body lasts as long as the request. If the request ends first, done is never called. */
+void http_request_collect(struct http_request *request, int64_t limit,
+                          void (*done)(struct http_request *request, struct slice body, void *arg),
+                          void *arg);
+
+/* Back-pressure on the body. */
+void http_request_pause(struct http_request *request);
+void http_request_resume(struct http_request *request);
+
+/* The first value of a lower-case name; data is NULL if there is none. */
+struct slice http_request_header(const struct http_request *request, struct slice name);
+
+/* The decoded value of a query parameter, which the caller frees, or NULL. */
+char *http_request_parameter(const struct http_request *request, const char *name);
+
+/* Whether the request carries this bearer token. Takes constant time. */
+bool http_request_has_token(const struct http_request *request, const char *token);
+
+/* A response is begin, any headers, body, any writes, and end. The server adds the framing and the
+ * date, and leaves out the bytes for HEAD, 204 and 304. */
+void http_response_begin(struct http_request *request, int status);
+void http_response_header(struct http_request *request, struct slice name, struct slice value);
+void http_response_body(struct http_request *request, int64_t length);
+void http_response_write(struct http_request *request, struct slice bytes);
+void http_response_end(struct http_request *request);
+
+/* True while so much waits to be sent that the handler should write no more until on_drain. */
+bool http_response_is_congested(const struct http_request *request);
+
+/* Ends a response that cannot be completed, in a way that the client can tell. */
+void http_response_abort(struct http_request *request);
+
+/* Whole responses. A problem is an RFC 9457 document with the given detail. */
+void http_respond_json(struct http_request *request, int status, const json_t *body);
+void http_respond_problem(struct http_request *request, int status, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+
+/* Answers 101 for protocol and hands over the connection, or returns -1 if that cannot be sent.
+ * Either way the request is gone. The client must have waited for the answer. */
+int http_response_upgrade(struct http_request *request, const char *protocol);

@@ -1,0 +1,41 @@
+headers = include_directories('.')
+
+archive = dependency('libarchive', include_type: 'system')
+curl = dependency('libcurl', include_type: 'system')
+jansson = dependency('jansson', version: '>=2.14')
+libm = cc.find_library('m')
+pcre2 = dependency('libpcre2-8')
+seccomp = dependency('libseccomp')
+sodium = dependency('libsodium')
+sqlite = dependency('sqlite3')
+uv = dependency('libuv')
+yaml = dependency('yaml-0.1')
+
+llhttp = dependency('libllhttp', required: false)
+if not llhttp.found()
+  # Debian 12 has no such library, but its node-llhttp package ships the C sources.
+  llhttp_headers = include_directories('/usr/share/include/llhttp', is_system: true)
+  llhttp = declare_dependency(
+    include_directories: llhttp_headers,
+    link_with: static_library(
+      'llhttp',
+      ['/usr/share/llhttp/api.c', '/usr/share/llhttp/http.c', '/usr/share/llhttp/llhttp.c'],
+      include_directories: llhttp_headers,
+      c_args: '-w',
+    ),
+  )
+endif
+
+# Each folder sets sources and uses, and becomes a library and a dependency of its own name.
+# A library uses only those before it, and no role uses another.
+libraries = ['base', 'http', 'model', 'bundle', 'store', 'client', 'sandbox']
+roles = ['controller', 'router', 'executor', 'agent', 'supervisor']
+
+foreach module : libraries + roles + ['cli']
+  subdir(module)
+  set_variable(module, declare_dependency(
+    link_with: static_library(module, sources, include_directories: headers, dependencies: uses),
+    include_directories: headers,
+    dependencies: uses,
+  ))
+endforeach

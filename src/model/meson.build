@@ -1,0 +1,5 @@
+sources = files(
+  'role.c',
+
+)
+uses = [base, http, pcre2, yaml]

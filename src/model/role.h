@@ -1,0 +1,44 @@
+/* role.h: what each role is started with. */
+#pragma once
+
+#include <uv.h>
+
+#include "model/settings.h"
+
+/* Names in a server's data folder. */
+#define DATA_ADMIN_TOKEN "admin.token" /* one line */
+#define DATA_RUN "run"                 /* what lasts only while the server runs */
+#define DATA_API_SOCKET DATA_RUN "/api.sock"
+#define DATA_INVOKE_SOCKET DATA_RUN "/invoke.sock"
+#define DATA_EXECUTOR_SOCKET DATA_RUN "/executor.sock"
+#define DATA_SERVER_FILE DATA_RUN "/server.json" /* pid, listen, api, invoke; there once ready */
+
+/* The listening sockets that a role inherits, by role. */
+enum role_socket {
+    ROLE_SOCKET_API = 0,       /* controller: --api */
+    ROLE_SOCKET_LOCAL_API = 1, /* controller: DATA_API_SOCKET */
+    ROLE_SOCKET_PUBLIC = 0,    /* router: --listen */
+    ROLE_SOCKET_INVOKE = 1,    /* router: --invoke */
+    ROLE_SOCKET_EXECUTOR = 0,  /* executor: DATA_EXECUTOR_SOCKET */
+    ROLE_SOCKET_KEEPER = 1,    /* executor: its line to the supervisor */
+};
+enum { ROLE_SOCKET_COUNT = 2 };
+
+/* Lives as long as the process, whose working folder is the data folder. */
+struct role {
+    const char *name; /* "controller", "executor", "router-0": the same after a restart */
+    const char *data_dir;
+    const char *admin_token;
+    const char *role_token; /* what roles show one another; never given to users */
+    const char *api_address, *invoke_address, *executor_address; /* as net.h writes them */
+    const char *public_address;
+    int sockets[ROLE_SOCKET_COUNT];
+    struct settings settings;
+    uv_loop_t *loop;
+};
+
+/* Tells the supervisor that the role now serves. Later calls do nothing. */
+void role_announce_ready(void);
+
+/* The descriptor on which that is said, and the first of the inherited sockets. */
+enum { ROLE_READY_FD = 3, ROLE_FIRST_SOCKET_FD = 4 };

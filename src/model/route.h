@@ -1,0 +1,38 @@
+/* route.h: what an http trigger matches, parsed from its config. */
+#pragma once
+
+#include "base/json.h"
+
+struct route_pattern;
+
+struct route_segment {
+    char *literal;                 /* percent-decoded; NULL in a template */
+    char *name;                    /* of a template's variable */
+    char *regex;                   /* NULL unless written {name:regex} */
+    struct route_pattern *pattern; /* the regex, compiled */
+};
+
+struct route {
+    char *host; /* lower-case; NULL for any */
+    struct route_segment *segments;
+    size_t segment_count;
+    bool prefix; /* also matches what lies below */
+    bool strip_prefix;
+    bool cloud_events;
+    char **methods; /* upper-case; none means all */
+    size_t method_count;
+};
+
+/* config is a trigger's spec.config. The caller owns *ret. */
+int route_parse(const json_t *config, struct route **ret, struct error *err);
+
+/* Accepts NULL. */
+void route_free(struct route *route);
+
+/* The same for two routes that match the same hosts and paths, whatever their variables are called.
+ * Such routes conflict if they share a method. The caller frees it. */
+char *route_key(const struct route *route);
+bool route_shares_method(const struct route *a, const struct route *b);
+
+/* Whether the whole decoded segment matches. A match that takes too many steps fails. */
+bool route_pattern_matches(struct route_pattern *pattern, struct slice segment);

@@ -1,0 +1,19 @@
+/* scale.h: the settings of a stored Function that make no revision, with defaults filled in. */
+#pragma once
+
+#include "base/json.h"
+
+enum scale_metric { SCALE_CONCURRENCY, SCALE_RPS, SCALE_BACKLOG, SCALE_LATENCY };
+
+struct scale {
+    int64_t min, max;
+    int64_t concurrency; /* 0 leaves it to the runtime */
+    int64_t idle_ms;
+    enum scale_metric metric;
+    double target; /* for each instance, but milliseconds for latency; 0 for the default */
+    int64_t queue; /* calls that may wait, at each router */
+    int64_t queue_timeout_ms;
+};
+
+/* The object has passed validation, so this cannot fail. */
+struct scale scale_read(const json_t *function);

@@ -1,0 +1,30 @@
+/* settings.h: what a server's settings file can change. */
+#pragma once
+
+#include "base/error.h"
+#include "base/json.h"
+
+struct settings {
+    bool isolated;   /* false only on an explicit "isolation: none" */
+    int64_t routers; /* processes that share the listeners */
+
+    int64_t max_body;          /* bytes in a request to a function */
+    int64_t header_timeout_ms; /* for a client to send a request's head */
+    int64_t client_timeout_ms; /* of silence from a client that should read or write */
+    int64_t keep_alive_ms;
+
+    int64_t max_bundle; /* bytes, unpacked */
+    int64_t max_bundle_files;
+    int64_t max_function_log; /* bytes on disk for one function */
+    int64_t max_total_log;
+
+    int64_t tmp_size;      /* bytes in a sandbox's /tmp */
+    int64_t memory_budget; /* bytes for all sandboxes; 0 for a share of the machine's */
+    int64_t max_frozen;    /* idle templates and instances that are kept */
+};
+
+/* Reads and checks a YAML or JSON settings file. The caller owns *ret. */
+int settings_read_file(const char *path, json_t **ret, struct error *err);
+
+/* Fills in a default for whatever document, which may be NULL, leaves out. */
+int settings_from_json(const json_t *document, struct settings *ret, struct error *err);

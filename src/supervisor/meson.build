@@ -1,0 +1,4 @@
+sources = files(
+
+)
+uses = [base, model, sandbox]

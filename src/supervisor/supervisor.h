@@ -1,0 +1,18 @@
+/* supervisor.h: `kaon serve`. Holds the sockets, and runs each role as a child process. */
+#pragma once
+
+#include "model/role.h"
+
+struct supervisor_options {
+    const char *data_dir;
+    const char *listen, *api;
+    const char *invoke;     /* NULL for the socket in the data folder */
+    const json_t *settings; /* a checked settings document, or NULL */
+    bool quiet;             /* leaves out the lines that say where it serves */
+};
+
+/* Serves until SIGTERM or SIGINT. The process must have no other thread. */
+int supervisor_run(const struct supervisor_options *options, struct error *err);
+
+/* The other side: in a child started as `kaon role NAME`, fills *ret from what it inherited. */
+int supervisor_enter_role(const char *name, struct role *ret, struct error *err);

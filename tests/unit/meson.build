@@ -1,0 +1,17 @@
+cmocka = dependency('cmocka', required: false, disabler: true)
+
+# Tests mirror the sources: each folder lists in units the NAME of each NAME_test.c.
+foreach module : libraries + roles + ['cli']
+  if import('fs').is_dir(module)
+    subdir(module)
+    foreach unit : units
+      test(module / unit, executable(
+        '@0@-@1@'.format(module, unit),
+        module / unit + '_test.c',
+        include_directories: include_directories('.'),
+        dependencies: [get_variable(module), cmocka],
+        build_by_default: false,
+      ))
+    endforeach
+  endif
+endforeach
