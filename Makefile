@@ -1,0 +1,54 @@
+# Meson does the building; this file names the everyday commands.
+
+PREFIX ?= /usr/local
+TOOLS := build/venv/bin
+PYTEST := $(TOOLS)/python -m pytest
+
+.PHONY: all run test test-vm lint bench install clean sanitized test-tools
+
+all:
+	@test -e build/build.ninja || meson setup build
+	@ninja -C build
+
+sanitized:
+	@test -e build/asan/build.ninja || meson setup build/asan -Db_sanitize=address,undefined
+	@ninja -C build/asan
+
+test-tools:
+	@scripts/install-packages build run test
+	@scripts/install-tools test
+
+run:
+	@scripts/install-packages build run
+	@$(MAKE) --no-print-directory all
+	@scripts/serve-examples $(ARGS)
+
+test: test-tools
+	@$(MAKE) --no-print-directory all sanitized
+	meson test -C build --print-errorlogs
+	meson test -C build/asan --print-errorlogs
+	$(PYTEST) $(ARGS)
+	KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 $(PYTEST) tests/e2e $(ARGS)
+
+test-vm: test-tools
+	@$(MAKE) --no-print-directory all
+	@scripts/test-vm $(ARGS)
+
+lint:
+	@scripts/install-packages build run test lint
+	@scripts/install-tools test lint
+	@$(MAKE) --no-print-directory all
+	@scripts/lint $(ARGS)
+
+bench:
+	@scripts/install-packages build run test bench
+	@scripts/install-tools bench
+	@$(MAKE) --no-print-directory all
+	@PYTHONPATH=tests/e2e $(TOOLS)/python -m bench $(ARGS)
+
+install: all
+	meson configure build --prefix $(abspath $(PREFIX))
+	meson install -C build
+
+clean:
+	rm -rf build
