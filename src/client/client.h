@@ -1,4 +1,7 @@
-/* client.h: calls to the API from an event loop. Loop thread only. */
+/* client.h: calls to the API from an event loop. Loop thread only.
+ *
+ * Calls take turns on a few connections, in the order sent. Any callback may send or cancel calls.
+ */
 #pragma once
 
 #include <uv.h>
@@ -13,12 +16,20 @@ struct client_request {
     const char *path;   /* with its query */
     const json_t *json; /* a body; for PATCH it goes as a merge patch */
     struct slice body;  /* or these bytes, of content_type */
+    const int *file;    /* or this whole file, which is borrowed until the call ends */
     const char *content_type;
+    const char *const *headers; /* each "Name: value", then NULL */
     int64_t timeout_ms; /* for the whole call, but for each silence in a stream; 0 for 30 s */
+    bool urgent;        /* does not wait for its turn */
 
     /* If set, takes the body of a 2xx reply piece by piece, and may cancel the call. Returning a
      * negative errno ends the call with that result. */
     int (*on_data)(struct slice bytes, void *arg);
+    /* The same for a body with a JSON value on each line. Take a reference to keep one. */
+    int (*on_message)(json_t *message, void *arg);
+    /* If set, is told of the reply's head, and on_data then takes the body whatever the status.
+     * Such a request is never sent twice, even if its connection breaks. */
+    void (*on_head)(int status, const json_t *headers, void *arg);
 };
 
 /* Valid during the callback. */
@@ -26,6 +37,7 @@ struct client_reply {
     int result;         /* 0 for 2xx; else a negative errno: -ENOENT for 404, -ESTALE for 409... */
     int status;         /* 0 if no reply came */
     json_t *json;       /* the body, if it was JSON */
+    json_t *headers;    /* an object, by lower-case name */
     struct error error; /* the problem's detail, or why no reply came */
 };
 
@@ -34,6 +46,9 @@ typedef void client_done_fn(const struct client_reply *reply, void *arg);
 /* address is as net.h writes it, or a URL. Copies both strings. */
 struct client *client_new(uv_loop_t *loop, const char *address, const char *token);
 uv_loop_t *client_loop(const struct client *client);
+
+/* Accepts NULL. Cancels every call. Not from within a callback. */
+void client_free(struct client *client);
 
 /* Copies request. Calls done, which may be NULL, exactly once and never before returning, unless
  * the call is cancelled first. The call is gone once done has been called. */

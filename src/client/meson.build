@@ -1,4 +1,6 @@
 sources = files(
-
+  'client.c',
+  'follower.c',
+  'transport.c',
 )
 uses = [base, model, curl]

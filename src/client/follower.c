@@ -1,0 +1,231 @@
+#include "client/follower.h"
+
+#include "base/encoding.h"
+#include "base/log.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "base/timer.h"
+
+enum {
+    PAGE_SIZE = 500,
+    FIRST_RETRY_MS = 50,
+    LAST_RETRY_MS = 250,
+    FAILURES_WORTH_A_WORD = 10, /* fewer are a controller that restarts */
+};
+
+/* An object that has been reported. Its key is "KIND/NAMESPACE/NAME". */
+struct known {
+    int64_t version;
+    uint64_t listing; /* the last one that showed it */
+    char uid[];
+};
+
+struct follower {
+    struct client *client;
+    const char *kinds, *member;
+    const struct follower_events *events;
+    void *arg;
+
+    struct map known;
+    uint64_t listing; /* counts the lists begun */
+    int64_t version;  /* every change up to this one has been reported */
+    bool current;     /* a list is complete, so a watch may go on from version */
+    bool announced;
+
+    struct timer *retry;
+    int64_t failures; /* in a row */
+};
+
+static void request_page(struct follower *follower, const char *cursor);
+static void watch(struct follower *follower);
+
+/* Versions are opaque to users, but every store counts them upwards. */
+static int64_t version_at(const json_t *root, const char *path)
+{
+    int64_t version = 0;
+    text_parse_number(slice_of(json_text_at(root, path, "")), &version);
+    return version;
+}
+
+static char *key_of(const json_t *object)
+{
+    return xasprintf("%s/%s/%s", json_text_at(object, "kind", ""),
+                     json_text_at(object, "metadata.namespace", ""),
+                     json_text_at(object, "metadata.name", ""));
+}
+
+static void forget(struct follower *follower, const char *key)
+{
+    AUTO_FREE char *parts = xstrdup(key);
+    free(map_remove(&follower->known, slice_of(parts)));
+
+    char *name = parts;
+    const char *kind = strsep(&name, "/");
+    const char *namespace = strsep(&name, "/");
+    follower->events->remove(kind, namespace, name, follower->arg);
+}
+
+static void learn(struct follower *follower, const char *key, json_t *object)
+{
+    const char *uid = json_text_at(object, "metadata.uid", "");
+    int64_t version = version_at(object, "metadata.resourceVersion");
+
+    struct known *known = map_get(&follower->known, slice_of(key));
+    if (known && !text_equal(known->uid, uid)) {
+        forget(follower, key);
+        known = NULL;
+    }
+    bool changed = !known || known->version != version;
+    if (!known) {
+        known = xmalloc(sizeof *known + strlen(uid) + 1);
+        memcpy(known->uid, uid, strlen(uid) + 1);
+        map_put(&follower->known, slice_of(key), known);
+    }
+    known->version = version;
+    known->listing = follower->listing;
+    if (changed)
+        follower->events->put(object, follower->arg);
+}
+
+static void resume(void *arg)
+{
+    struct follower *follower = arg;
+    if (follower->current) {
+        watch(follower);
+        return;
+    }
+    follower->listing++;
+    follower->version = -1;
+    request_page(follower, "");
+}
+
+static void retry_later(struct follower *follower, const struct client_reply *reply)
+{
+    follower->failures++;
+    if (follower->failures == FAILURES_WORTH_A_WORD)
+        log_warning("cannot follow %s, and will keep trying: %s", follower->kinds,
+                    reply->result < 0 ? reply->error.message : "the watch keeps ending");
+    timer_start(follower->retry, MIN(FIRST_RETRY_MS * follower->failures, LAST_RETRY_MS));
+}
+
+static void finish_listing(struct follower *follower)
+{
+    MAP_FOR_EACH(entry, &follower->known) {
+        const struct known *known = entry->value;
+        if (known->listing != follower->listing)
+            forget(follower, entry->key);
+    }
+    follower->current = true;
+    if (!follower->announced && follower->events->listed)
+        follower->events->listed(follower->arg);
+    follower->announced = true;
+    watch(follower);
+}
+
+static void on_page(const struct client_reply *reply, void *arg)
+{
+    struct follower *follower = arg;
+    const json_t *items = json_at(reply->json, "items");
+    if (reply->result < 0 || !json_is_array(items)) {
+        retry_later(follower, reply);
+        return;
+    }
+    /* Watching from the first page's version catches what changes while the others are read. */
+    if (follower->version < 0)
+        follower->version = version_at(reply->json, "metadata.resourceVersion");
+
+    size_t i;
+    json_t *object;
+    json_array_foreach(items, i, object) {
+        AUTO_FREE char *key = key_of(object);
+        learn(follower, key, object);
+    }
+    const char *cursor = json_text_at(reply->json, "metadata.continue", "");
+    if (*cursor)
+        request_page(follower, cursor);
+    else
+        finish_listing(follower);
+}
+
+static void request_page(struct follower *follower, const char *cursor)
+{
+    AUTO_FREE char *escaped = url_encode(slice_of(cursor));
+    AUTO_FREE char *path =
+        xasprintf("/v1/objects?kinds=%s&member=%s&limit=%d%s%s", follower->kinds, follower->member,
+                  PAGE_SIZE, *cursor ? "&continue=" : "", escaped);
+    struct client_request request = {.path = path, .urgent = true};
+    client_send(follower->client, &request, on_page, follower);
+}
+
+static void acknowledge(struct follower *follower, json_t *sync)
+{
+    AUTO_FREE char *path = xasprintf("/v1/members/%s/ack", follower->member);
+    AUTO_JSON json_t *body = json_pack("{sO}", "sync", sync);
+    struct client_request request = {.method = "POST", .path = path, .json = body, .urgent = true};
+    client_send(follower->client, &request, NULL, NULL);
+}
+
+static void apply_change(struct follower *follower, json_t *object, bool deleted)
+{
+    AUTO_FREE char *key = key_of(object);
+    const struct known *known = map_get(&follower->known, slice_of(key));
+    int64_t version = version_at(object, "metadata.resourceVersion");
+    follower->version = MAX(follower->version, version);
+
+    if (known && known->version > version)
+        return; /* A late page of the list has already shown what came after. */
+    if (!deleted)
+        learn(follower, key, object);
+    else if (known)
+        forget(follower, key);
+}
+
+static int on_event(json_t *event, void *arg)
+{
+    struct follower *follower = arg;
+    follower->failures = 0;
+
+    json_t *object = json_at(event, "object");
+    if (object)
+        apply_change(follower, object, text_equal(json_text_at(event, "type", ""), "DELETED"));
+    else
+        follower->version = MAX(follower->version, version_at(event, "resourceVersion"));
+
+    json_t *sync = json_at(event, "sync");
+    if (sync)
+        acknowledge(follower, sync);
+    return 0;
+}
+
+static void on_watch_ended(const struct client_reply *reply, void *arg)
+{
+    struct follower *follower = arg;
+    if (reply->status >= 400 && reply->status < 500)
+        follower->current = false;
+    retry_later(follower, reply);
+}
+
+static void watch(struct follower *follower)
+{
+    AUTO_FREE char *path =
+        xasprintf("/v1/objects?kinds=%s&member=%s&watch=true&resourceVersion=%jd", follower->kinds,
+                  follower->member, (intmax_t)follower->version);
+    struct client_request request = {.path = path, .urgent = true, .on_message = on_event};
+    client_send(follower->client, &request, on_watch_ended, follower);
+}
+
+struct follower *follower_start(struct client *client, const char *kinds, const char *member,
+                                const struct follower_events *events, void *arg)
+{
+    struct follower *follower = xmalloc(sizeof *follower);
+    *follower = (struct follower){
+        .client = client,
+        .kinds = kinds,
+        .member = member,
+        .events = events,
+        .arg = arg,
+        .retry = timer_new(client_loop(client), resume, follower),
+    };
+    resume(follower);
+    return follower;
+}
