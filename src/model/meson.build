@@ -1,5 +1,18 @@
 sources = files(
+  'kind.c',
+  'name.c',
+  'patch.c',
+  'revision.c',
   'role.c',
 
+  'scalar.c',
+  'scale.c',
+  'schema.c',
+  'selector.c',
+  'settings.c',
+  'specs.c',
+  'suggest.c',
+  'yaml_read.c',
+  'yaml_write.c',
 )
-uses = [base, http, pcre2, yaml]
+uses = [base, http, libm, pcre2, yaml]

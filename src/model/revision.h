@@ -3,6 +3,8 @@
 
 #include "base/json.h"
 
+#define REVISION_DEFAULT_STYLE "event"
+
 /* Borrows from the object. */
 struct revision {
     const char *namespace, *function, *function_uid;

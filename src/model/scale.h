@@ -5,6 +5,9 @@
 
 enum scale_metric { SCALE_CONCURRENCY, SCALE_RPS, SCALE_BACKLOG, SCALE_LATENCY };
 
+/* By enum scale_metric; ends with NULL. */
+extern const char *const scale_metric_names[];
+
 struct scale {
     int64_t min, max;
     int64_t concurrency; /* 0 leaves it to the runtime */

@@ -1,0 +1,63 @@
+#include "model/name.h"
+
+#include "base/text.h"
+
+#define DIGITS "0123456789"
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+#define LETTERS LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+enum { LONGEST_KEY = 253 };
+
+static bool is_made_of(const char *text, const char *alphabet, size_t longest)
+{
+    size_t length = strspn(text, alphabet);
+    return length > 0 && length <= longest && text[length] == '\0';
+}
+
+int name_check(const char *text, struct error *err)
+{
+    if (is_made_of(text, LOWER DIGITS "-_", NAME_LONGEST) && text[0] != '-')
+        return 0;
+    return error_say(err, -EINVAL,
+                     "\"%.80s\" is not a valid name: use up to %d lower-case letters, digits, "
+                     "- and _, and do not start with -",
+                     text, NAME_LONGEST);
+}
+
+int name_check_target(const char *text, struct error *err)
+{
+    const char *at = strchrnul(text, '@');
+    int64_t number;
+    if (*at && (at[1] == '0' || text_parse_number(slice_of(at + 1), &number) < 0))
+        return error_say(err, -EINVAL,
+                         "\"%.80s\" does not end in a revision number, as bill@3 does", text);
+
+    AUTO_FREE char *name = xstrndup(text, (size_t)(at - text));
+    return name_check(name, err);
+}
+
+int name_check_label(const char *text, struct error *err)
+{
+    if (is_made_of(text, LETTERS DIGITS "-_./", LONGEST_KEY))
+        return 0;
+    return error_say(err, -EINVAL, "a key must be up to %d letters, digits, -, _, . and /",
+                     LONGEST_KEY);
+}
+
+int name_check_variable(const char *text, struct error *err)
+{
+    if (is_made_of(text, LETTERS DIGITS "-_.", LONGEST_KEY))
+        return 0;
+    return error_say(err, -EINVAL, "a variable's name must be up to %d letters, digits, -, _ and .",
+                     LONGEST_KEY);
+}
+
+int name_check_file(const char *text, struct error *err)
+{
+    if (is_made_of(text, LETTERS DIGITS "-_.", LONGEST_KEY) && !text_equal(text, ".") &&
+        !text_equal(text, ".."))
+        return 0;
+    return error_say(err, -EINVAL,
+                     "must be a plain file name of up to %d letters, digits, -, _ and .",
+                     LONGEST_KEY);
+}

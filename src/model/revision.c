@@ -1,0 +1,31 @@
+#include "model/revision.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "model/scalar.h"
+
+struct revision revision_read(const json_t *object)
+{
+    const json_t *spec = json_at(object, "spec");
+    return (struct revision){
+        .namespace = json_text_at(object, "metadata.namespace", ""),
+        .function = json_text_at(spec, "function", ""),
+        .function_uid = json_text_at(spec, "functionUid", ""),
+        .number = json_int_at(spec, "number", 0),
+        .runtime = json_text_at(spec, "runtime", ""),
+        .digest = json_text_at(spec, "source.digest", ""),
+        .handler = json_text_at(spec, "handler", ""),
+        .style = json_text_at(spec, "style", REVISION_DEFAULT_STYLE),
+        .env = json_at(spec, "env"),
+        .secrets = json_at(spec, "secrets"),
+        .configs = json_at(spec, "configs"),
+        .signatures = json_at(object, "status.signatures"),
+        .network = json_text_at(spec, "network", "host"),
+        .timeout_ms = scalar_amount_at(spec, "timeout", duration_parse, 30 * SECOND_MS),
+        .load_timeout_ms = scalar_amount_at(spec, "loadTimeout", duration_parse, MINUTE_MS),
+        .memory = scalar_amount_at(spec, "memory", size_parse, 256 * MIB),
+        .millicores = scalar_amount_at(spec, "cpu", cpu_parse, 1000),
+        .processes = json_int_at(spec, "processes", 256),
+        .fork = json_bool_at(spec, "fork", true),
+    };
+}

@@ -1,0 +1,80 @@
+#include "model/settings.h"
+
+#include "base/clock.h"
+#include "base/fs.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/scalar.h"
+#include "model/schema.h"
+#include "model/yaml.h"
+
+static const struct schema fields[] = {
+    {"isolation", SCHEMA_TEXT, .choices = (const char *[]){"namespaces", "none", NULL}},
+    {"routers", SCHEMA_INTEGER, .min = 1, .max = 64},
+    {"maxBody", SCHEMA_AMOUNT, .parse = size_parse, .min = 1},
+    {"headerTimeout", SCHEMA_AMOUNT, .parse = duration_parse, .min = 1},
+    {"clientTimeout", SCHEMA_AMOUNT, .parse = duration_parse, .min = 1},
+    {"keepAlive", SCHEMA_AMOUNT, .parse = duration_parse, .min = 1},
+    {"maxBundle", SCHEMA_AMOUNT, .parse = size_parse, .min = KIB},
+    {"maxBundleFiles", SCHEMA_INTEGER, .min = 1, .max = 100000000},
+    {"maxFunctionLog", SCHEMA_AMOUNT, .parse = size_parse, .min = 4 * KIB},
+    {"maxTotalLog", SCHEMA_AMOUNT, .parse = size_parse, .min = 4 * KIB},
+    {"tmpSize", SCHEMA_AMOUNT, .parse = size_parse, .min = 4 * KIB},
+    {"memoryBudget", SCHEMA_AMOUNT, .parse = size_parse, .min = MIB},
+    {"maxFrozen", SCHEMA_INTEGER, .max = 1000000},
+    {0},
+};
+
+static const struct schema schema = {.type = SCHEMA_RECORD, .fields = fields};
+
+int settings_read_file(const char *path, json_t **ret, struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int r = fs_read_file(AT_FDCWD, path, MIB, &text, err);
+    if (r < 0)
+        return r;
+
+    AUTO_YAML struct yaml_file file = {0};
+    r = yaml_read(path, buffer_slice(&text), &file, err);
+    if (r < 0)
+        return r;
+    if (file.count > 1)
+        return error_say(err, -EINVAL, "%s:%d: a settings file holds one document", path,
+                         yaml_line(&file.documents[1], ""));
+    if (file.count == 0) {
+        *ret = json_object();
+        return 0;
+    }
+
+    struct fault fault;
+    if (schema_check(&schema, file.documents[0].value, ret, &fault) < 0)
+        return error_say(err, -EINVAL, "%s:%d: %s", path,
+                         yaml_line(&file.documents[0], fault.field), fault.error.message);
+    return 0;
+}
+
+int settings_from_json(const json_t *document, struct settings *ret, struct error *err)
+{
+    AUTO_JSON json_t *given = NULL;
+    struct fault fault;
+    if (document && schema_check(&schema, document, &given, &fault) < 0)
+        return error_say(err, -EINVAL, "%s", fault.error.message);
+
+    *ret = (struct settings){
+        .isolated = !text_equal(json_text_at(given, "isolation", NULL), "none"),
+        .routers = json_int_at(given, "routers", 1),
+        .max_body = scalar_amount_at(given, "maxBody", size_parse, 32 * MIB),
+        .header_timeout_ms =
+            scalar_amount_at(given, "headerTimeout", duration_parse, 10 * SECOND_MS),
+        .client_timeout_ms = scalar_amount_at(given, "clientTimeout", duration_parse, MINUTE_MS),
+        .keep_alive_ms = scalar_amount_at(given, "keepAlive", duration_parse, 75 * SECOND_MS),
+        .max_bundle = scalar_amount_at(given, "maxBundle", size_parse, GIB),
+        .max_bundle_files = json_int_at(given, "maxBundleFiles", 100000),
+        .max_function_log = scalar_amount_at(given, "maxFunctionLog", size_parse, 16 * MIB),
+        .max_total_log = scalar_amount_at(given, "maxTotalLog", size_parse, GIB),
+        .tmp_size = scalar_amount_at(given, "tmpSize", size_parse, 512 * MIB),
+        .memory_budget = scalar_amount_at(given, "memoryBudget", size_parse, 0),
+        .max_frozen = json_int_at(given, "maxFrozen", 1000),
+    };
+    return 0;
+}

@@ -1,0 +1,314 @@
+#include "model/specs.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/digest.h"
+#include "base/encoding.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/name.h"
+#include "model/route.h"
+#include "model/scalar.h"
+#include "model/scale.h"
+
+#define LARGEST_ENV (32 * KIB)
+#define LARGEST_DATA MIB
+#define LONGEST_WAIT_MS (24 * HOUR_MS)
+
+enum { LONGEST_LINE = 1024, LONGEST_LIST = 64, MOST_INSTANCES = 10000, MOST_SLOTS = 1000 };
+
+#define DURATION(name, least, most)                                                 \
+    {                                                                               \
+        name, SCHEMA_AMOUNT, .parse = duration_parse, .min = (least), .max = (most) \
+    }
+#define LIST_OF(name, of)                                    \
+    {                                                        \
+        name, SCHEMA_LIST, .item = (of), .max = LONGEST_LIST \
+    }
+
+/* Shared parts */
+
+static int check_line(const char *text, struct error *err)
+{
+    if (strlen(text) > LONGEST_LINE)
+        return error_say(err, -EINVAL, "may be at most %d bytes long", LONGEST_LINE);
+    for (; *text; text++)
+        if (iscntrl((unsigned char)*text))
+            return error_say(err, -EINVAL, "must not hold control characters or line breaks");
+    return 0;
+}
+
+static int check_filled_line(const char *text, struct error *err)
+{
+    return *text ? check_line(text, err) : error_say(err, -EINVAL, "must not be empty");
+}
+
+const struct schema spec_text = {.type = SCHEMA_TEXT};
+const struct schema spec_line = {.type = SCHEMA_TEXT, .check_text = check_line};
+static const struct schema a_name = {.type = SCHEMA_TEXT, .check_text = name_check};
+
+static int check_size(size_t size, int64_t limit, struct fault *fault)
+{
+    if (size <= (size_t)limit)
+        return 0;
+    return fault_say(fault, "", "holds %zu bytes, more than the limit of %s", size,
+                     size_format(limit).text);
+}
+
+static size_t map_bytes(const json_t *map)
+{
+    size_t size = 0;
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)map, key, value)
+        size += strlen(key) + json_string_length(value);
+    return size;
+}
+
+int spec_check_map_size(const json_t *map, int64_t limit, struct fault *fault)
+{
+    return check_size(map_bytes(map), limit, fault);
+}
+
+int spec_check_part(json_t *record, const char *name, const struct schema *schema,
+                    struct fault *fault)
+{
+    AUTO_JSON json_t *empty = json_object();
+    const json_t *given = json_object_get(record, name);
+    json_t *tidy;
+    if (schema_check(schema, given ? given : empty, &tidy, fault) < 0)
+        return fault_within(fault, name);
+    json_object_set_new(record, name, tidy);
+    return 0;
+}
+
+static int check_env(json_t *env, struct fault *fault)
+{
+    return spec_check_map_size(env, LARGEST_ENV, fault);
+}
+
+static int check_min_below_max(json_t *record, struct fault *fault)
+{
+    int64_t max = json_int_at(record, "max", INT64_MAX);
+    if (json_int_at(record, "min", 0) > max)
+        return fault_say(fault, "min", "must not be above max, which is %" PRId64, max);
+    return 0;
+}
+
+static int drop_repeats(json_t *list, struct fault *fault)
+{
+    (void)fault;
+    AUTO_MAP struct map seen = {0};
+    for (size_t i = 0; i < json_array_size(list);) {
+        if (map_put(&seen, slice_of(json_string_value(json_array_get(list, i))), list))
+            json_array_remove(list, i);
+        else
+            i++;
+    }
+    return 0;
+}
+
+/* Function */
+
+static int check_digest(const char *text, struct error *err)
+{
+    if (digest_is_valid(text))
+        return 0;
+    return error_say(err, -EINVAL, "must be " DIGEST_PREFIX " and 64 lower-case hex digits");
+}
+
+static int check_source(json_t *source, struct fault *fault)
+{
+    if (json_object_size(source) != 1)
+        return fault_say(fault, "", "must have exactly one of path, inline and digest");
+    return check_size(json_string_length(json_at(source, "inline")), LARGEST_DATA, fault);
+}
+
+static const struct schema source_fields[] = {
+    {"path", SCHEMA_TEXT, .check_text = check_filled_line},
+    {"inline", SCHEMA_TEXT},
+    {"digest", SCHEMA_TEXT, .check_text = check_digest},
+    {0},
+};
+
+static int check_scale(json_t *scale, struct fault *fault)
+{
+    const json_t *target = json_at(scale, "target");
+    if (text_equal(json_text_at(scale, "metric", NULL), "latency")) {
+        if (target && scalar_amount_at(scale, "target", duration_parse, 0) <= 0)
+            return fault_say(fault, "target", "must be a duration such as 200ms for latency");
+    } else if (target && json_number_value(target) <= 0) {
+        return fault_say(fault, "target", "must be a number above 0 unless the metric is latency");
+    }
+    return check_min_below_max(scale, fault);
+}
+
+static const struct schema scale_fields[] = {
+    {"min", SCHEMA_INTEGER, .max = MOST_INSTANCES},
+    {"max", SCHEMA_INTEGER, .min = 1, .max = MOST_INSTANCES},
+    {"concurrency", SCHEMA_INTEGER, .min = 1, .max = MOST_SLOTS},
+    DURATION("idle", 0, 0),
+    {"queue", SCHEMA_INTEGER, .min = 1, .max = 1000000},
+    {"metric", SCHEMA_TEXT, .choices = scale_metric_names},
+    {"target", SCHEMA_AMOUNT},
+    {0},
+};
+
+static const struct schema function_fields[] = {
+    {"runtime", SCHEMA_TEXT, .required = true, .check_text = name_check},
+    {"source", SCHEMA_RECORD, .required = true, .fields = source_fields, .check = check_source},
+    {"handler", SCHEMA_TEXT, .check_text = check_filled_line},
+    {"style", SCHEMA_TEXT, .check_text = name_check},
+    {"env", SCHEMA_MAP, .check_key = name_check_variable, .item = &spec_text, .check = check_env},
+    {"secrets", SCHEMA_LIST, .item = &a_name, .max = LONGEST_LIST, .check = drop_repeats},
+    {"configs", SCHEMA_LIST, .item = &a_name, .max = LONGEST_LIST, .check = drop_repeats},
+    DURATION("timeout", 1, LONGEST_WAIT_MS),
+    DURATION("queueTimeout", 1, LONGEST_WAIT_MS),
+    DURATION("loadTimeout", 1, LONGEST_WAIT_MS),
+    {"memory", SCHEMA_AMOUNT, .parse = size_parse, .min = 16 * MIB, .max = 1024 * GIB},
+    {"cpu", SCHEMA_AMOUNT, .parse = cpu_parse, .min = 10, .max = 1024000},
+    {"processes", SCHEMA_INTEGER, .min = 1, .max = 1000000},
+    {"network", SCHEMA_TEXT, .choices = (const char *[]){"host", "none", NULL}},
+    {"fork", SCHEMA_BOOLEAN},
+    {"scale", SCHEMA_RECORD, .fields = scale_fields, .check = check_scale},
+    {0},
+};
+
+const struct schema spec_of_function = {.type = SCHEMA_RECORD, .fields = function_fields};
+
+/* Trigger */
+
+static int check_route(json_t *config, struct fault *fault)
+{
+    /* A prefix is a path of its own, or says whether path is one. */
+    bool is_prefix;
+    if (scalar_parse_boolean(json_text_at(config, "prefix", ""), &is_prefix) == 0)
+        json_object_set_new(config, "prefix", json_boolean(is_prefix));
+
+    struct route *route;
+    if (route_parse(config, &route, &fault->error) < 0)
+        return -EINVAL;
+    route_free(route);
+    return 0;
+}
+
+static const struct schema http_fields[] = {
+    {"path", SCHEMA_TEXT, .check_text = check_line},
+    {"prefix", SCHEMA_TEXT, .check_text = check_line},
+    {"stripPrefix", SCHEMA_BOOLEAN},
+    {"host", SCHEMA_TEXT, .check_text = check_line},
+    LIST_OF("methods", &spec_line),
+    {"cloudEvents", SCHEMA_BOOLEAN},
+    {0},
+};
+
+static const struct trigger_type {
+    const char *name;
+    struct schema config;
+    size_t most_functions;
+} trigger_types[] = {
+    {"http", {.type = SCHEMA_RECORD, .fields = http_fields, .check = check_route}, 1},
+};
+
+static int check_trigger(json_t *spec, struct fault *fault)
+{
+    const char *name = json_text_at(spec, "type", "");
+    AUTO_BUFFER struct buffer valid = {0};
+
+    for (size_t i = 0; i < ARRAY_LEN(trigger_types); i++) {
+        const struct trigger_type *type = &trigger_types[i];
+        buffer_printf(&valid, "%s%s", i ? ", " : "", type->name);
+        if (!text_equal(type->name, name))
+            continue;
+        if (json_array_size(json_at(spec, "functions")) > type->most_functions)
+            return fault_say(fault, "functions", "a trigger of type %s takes at most %zu", name,
+                             type->most_functions);
+        return spec_check_part(spec, "config", &type->config, fault);
+    }
+    return fault_say(fault, "type", "unknown trigger type \"%s\"; this server has %s", name,
+                     buffer_string(&valid));
+}
+
+static const struct schema a_target = {.type = SCHEMA_TEXT, .check_text = name_check_target};
+
+static const struct schema trigger_fields[] = {
+    {"type", SCHEMA_TEXT, .required = true, .check_text = name_check},
+    {"config", SCHEMA_ANY},
+    {"functions", SCHEMA_LIST, .required = true, .item = &a_target, .max = LONGEST_LIST},
+    {0},
+};
+
+const struct schema spec_of_trigger = {
+    .type = SCHEMA_RECORD, .fields = trigger_fields, .check = check_trigger};
+
+/* Secret and Config */
+
+static int check_data(json_t *spec, struct fault *fault)
+{
+    const json_t *texts = json_at(spec, "data");
+    size_t size = map_bytes(texts);
+
+    const char *key;
+    json_t *encoded;
+    json_object_foreach(json_at(spec, "binaryData"), key, encoded) {
+        AUTO_FREE char *field = xasprintf("binaryData.%s", key);
+        AUTO_BUFFER struct buffer bytes = {0};
+        if (json_object_get(texts, key))
+            return fault_say(fault, field, "is also in data");
+        if (base64_decode(slice_of(json_string_value(encoded)), &bytes) < 0)
+            return fault_say(fault, field, "must be base64");
+        size += strlen(key) + bytes.length;
+    }
+    return check_size(size, LARGEST_DATA, fault);
+}
+
+static const struct schema data_fields[] = {
+    {"data", SCHEMA_MAP, .keep_empty = true, .check_key = name_check_file, .item = &spec_text},
+    {"binaryData", SCHEMA_MAP, .keep_empty = true, .check_key = name_check_file,
+     .item = &spec_text},
+    {0},
+};
+
+const struct schema spec_of_data = {
+    .type = SCHEMA_RECORD, .fields = data_fields, .check = check_data};
+
+/* Runtime */
+
+static int check_extension(const char *text, struct error *err)
+{
+    if (text[0] == '.' && name_check_file(text, err) == 0)
+        return 0;
+    return error_say(err, -EINVAL, "must be a file extension such as .py");
+}
+
+static const struct schema an_extension = {.type = SCHEMA_TEXT, .check_text = check_extension};
+
+static const struct schema pool_fields[] = {
+    {"min", SCHEMA_INTEGER, .max = 1000},
+    {"max", SCHEMA_INTEGER, .max = 1000},
+    {0},
+};
+
+static const struct schema run_fields[] = {
+    {"command", SCHEMA_LIST, .required = true, .item = &spec_text, .max = LONGEST_LIST},
+    LIST_OF("locate", &spec_text),
+    {"files", SCHEMA_TEXT, .check_text = name_check_file},
+    {"env", SCHEMA_MAP, .check_key = name_check_variable, .item = &spec_text, .check = check_env},
+    {"forks", SCHEMA_BOOLEAN},
+    {0},
+};
+
+static const struct schema runtime_fields[] = {
+    LIST_OF("extensions", &an_extension),
+    {"handler", SCHEMA_TEXT, .check_text = check_filled_line},
+    LIST_OF("styles", &a_name),
+    {"concurrency", SCHEMA_INTEGER, .min = 1, .max = MOST_SLOTS},
+    {"pool", SCHEMA_RECORD, .fields = pool_fields, .check = check_min_below_max},
+    {"run", SCHEMA_RECORD, .required = true, .fields = run_fields},
+    {0},
+};
+
+const struct schema spec_of_runtime = {.type = SCHEMA_RECORD, .fields = runtime_fields};
