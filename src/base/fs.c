@@ -78,6 +78,26 @@ int fs_replace_file(int dir, const char *path, mode_t mode, struct slice bytes, 
     return r < 0 ? error_set(err, r, "write %s", path) : 0;
 }
 
+const char *fs_temporary_folder(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    return chosen && *chosen ? chosen : "/tmp";
+}
+
+int fs_open_temporary(const char *folder, int *ret_fd, struct error *err)
+{
+    folder = folder ? folder : fs_temporary_folder();
+    AUTO_FREE char *path = xasprintf("%s/.kaon-XXXXXX", folder);
+    int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    /* Not every file system can make a file without a name. */
+    if (fd < 0 && errno == EOPNOTSUPP && (fd = mkostemp(path, O_CLOEXEC)) >= 0)
+        unlink(path);
+    if (fd < 0)
+        return error_set(err, -errno, "make a temporary file in %s", folder);
+    *ret_fd = fd;
+    return 0;
+}
+
 int fs_make_folders(int dir, const char *path, mode_t mode, struct error *err)
 {
     AUTO_FREE char *partial = xstrdup(path);

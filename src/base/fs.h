@@ -21,6 +21,12 @@ int fs_write_control(int dir, const char *path, const char *text, struct error *
 /* Replaces the file whole or not at all, and returns once it is on disk. */
 int fs_replace_file(int dir, const char *path, mode_t mode, struct slice bytes, struct error *err);
 
+/* Opens a new file with no name, which goes when it is closed. folder may be NULL for $TMPDIR. */
+int fs_open_temporary(const char *folder, int *ret_fd, struct error *err);
+
+/* The folder for temporary files: $TMPDIR, or /tmp. */
+const char *fs_temporary_folder(void);
+
 /* Makes the folder and those above it that are missing. */
 int fs_make_folders(int dir, const char *path, mode_t mode, struct error *err);
 

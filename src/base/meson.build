@@ -1,6 +1,7 @@
 sources = files(
   'alloc.c',
   'buffer.c',
+  'charset.c',
   'clock.c',
   'digest.c',
   'encoding.c',

@@ -41,6 +41,17 @@ static size_t decode(struct slice text, uint32_t *ret)
     return length;
 }
 
+bool text_is_utf8(struct slice bytes)
+{
+    while (bytes.length) {
+        uint32_t point = 0;
+        bytes = slice_skip(bytes, decode(bytes, &point));
+        if (!point)
+            return false;
+    }
+    return true;
+}
+
 void text_append_utf8(struct buffer *out, struct slice bytes)
 {
     while (bytes.length) {

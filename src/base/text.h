@@ -12,6 +12,9 @@ static inline bool text_equal(const char *a, const char *b)
 /* Copies as much as fits, never half a UTF-8 character, and ends it with NUL. */
 void text_copy(char *target, size_t size, const char *source);
 
+/* Whether bytes are valid UTF-8 without a NUL. */
+bool text_is_utf8(struct slice bytes);
+
 /* Appends bytes, with U+FFFD for each NUL and each byte that is not valid UTF-8. */
 void text_append_utf8(struct buffer *out, struct slice bytes);
 

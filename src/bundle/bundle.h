@@ -1,15 +1,17 @@
 /* bundle.h: a function's files in one canonical form, so that equal contents have equal digests.
  *
  * A bundle is an uncompressed tar of sorted regular files, folders and inward links, with no times
- * or owners. Everything here blocks, and is safe on any thread. */
+ * or owners. Everything here blocks, and is safe on any thread. A source that is refused gives
+ * -EFBIG if it is past a limit, and -EINVAL otherwise. Bundles and archives are read from their
+ * start, wherever their offset is. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
-#include "base/slice.h"
 
 struct bundle_limits {
     int64_t bytes; /* of all files together, unpacked */
-    int64_t files;
+    int64_t files; /* folders and links count too */
 };
 
 /* Writes to out the bundle of a file, folder, zip or tar, honouring .kaonignore. */
@@ -22,6 +24,20 @@ int bundle_pack_archive(int archive, const struct bundle_limits *limits, int out
 /* Writes to out the bundle of one file. */
 int bundle_pack_text(const char *name, struct slice text, int out, struct error *err);
 
+/* The end of name that makes bundle_pack take it for an archive, such as ".tar.gz", or NULL. */
+const char *bundle_archive_suffix(const char *name);
+
+/* A number that changes when a file that bundle_pack would read does. Reads no contents. */
+uint64_t bundle_stamp(const char *path, const struct bundle_limits *limits);
+
 /* Checks the bytes against digest (-EBADMSG), and only then unpacks them into the empty folder dir,
  * readable by every user. */
 int bundle_unpack(int bundle, const char *digest, int dir, struct error *err);
+
+/* Calls found with the path of each file and link, in order. */
+int bundle_list(int bundle, void (*found)(const char *path, void *arg), void *arg,
+                struct error *err);
+
+/* Appends one file's contents to out. -ENOENT if it is absent, -EFBIG past limit bytes. */
+int bundle_read_file(int bundle, const char *path, size_t limit, struct buffer *out,
+                     struct error *err);

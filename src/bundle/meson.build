@@ -1,5 +1,11 @@
 sources = files(
+  'archive.c',
+  'folder.c',
+  'ignore.c',
   'manifest.c',
-
+  'pack.c',
+  'reader.c',
+  'tree.c',
+  'unpack.c',
 )
 uses = [base, archive]

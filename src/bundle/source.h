@@ -1,0 +1,25 @@
+/* source.h: fills a tree from what users hand in, less what is ignored. Private to bundles. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "bundle/tree.h"
+
+/* A bundle's first entry is its root, with this for its owner's name. That tells it from any other
+ * tar: its files have been chosen already, and none is ignored a second time. */
+#define SOURCE_BUNDLE_MARK "kaon-bundle-1"
+
+/* Walks the folder that is the tree's store. Mixes the state of every file into *stamp. */
+int source_read_folder(struct tree *tree, uint64_t *stamp, struct error *err);
+
+/* Copies the contents into the tree's store, an empty file. */
+int source_read_archive(struct tree *tree, int archive, struct error *err);
+
+/* Differs once the file has been written, replaced or renamed. */
+uint64_t source_stamp(const struct stat *status);
+
+static inline int source_refuse_special(const char *path, struct error *err)
+{
+    return error_say(err, -EINVAL, "%s is a device, pipe or socket, which a function cannot hold",
+                     path);
+}
