@@ -6,8 +6,9 @@
 #include "model/settings.h"
 
 /* Names in a server's data folder. */
-#define DATA_ADMIN_TOKEN "admin.token" /* one line */
-#define DATA_RUN "run"                 /* what lasts only while the server runs */
+#define DATA_ADMIN_TOKEN "admin.token"   /* one line */
+#define DATA_RUN "run"                   /* what lasts only while the server runs */
+#define DATA_PRIVATE DATA_RUN "/private" /* the sockets of instances */
 #define DATA_API_SOCKET DATA_RUN "/api.sock"
 #define DATA_INVOKE_SOCKET DATA_RUN "/invoke.sock"
 #define DATA_EXECUTOR_SOCKET DATA_RUN "/executor.sock"
@@ -34,6 +35,7 @@ struct role {
     const char *public_address;
     int sockets[ROLE_SOCKET_COUNT];
     struct settings settings;
+    const json_t *host; /* what sandboxes can have here: ownUids, cgroups, notices */
     uv_loop_t *loop;
 };
 

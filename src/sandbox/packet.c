@@ -1,0 +1,146 @@
+#include "sandbox/packet.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/fs.h"
+
+/* A longer message goes in a memory file, as the last descriptor of a datagram that holds only
+ * the marker. */
+enum { LARGEST_DATAGRAM = 16 * 1024 };
+#define SPILL_MARKER SLICE("@")
+
+union rights {
+    struct cmsghdr alignment;
+    char space[CMSG_SPACE(PACKET_MAX_FDS * sizeof(int))];
+};
+
+int packet_pair(int *ret_one, int *ret_other, struct error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_set(err, -errno, "make a socket pair");
+    *ret_one = ends[0];
+    *ret_other = ends[1];
+    return 0;
+}
+
+ssize_t packet_send_bytes(int socket, struct slice bytes, const int *fds, size_t fd_count)
+{
+    union rights rights = {0};
+    struct iovec vector = {(void *)bytes.data, bytes.length};
+    struct msghdr header = {.msg_iov = &vector, .msg_iovlen = 1};
+    if (fd_count) {
+        header.msg_control = &rights;
+        header.msg_controllen = CMSG_SPACE(fd_count * sizeof(int));
+        struct cmsghdr *control = &rights.alignment;
+        control->cmsg_level = SOL_SOCKET;
+        control->cmsg_type = SCM_RIGHTS;
+        control->cmsg_len = CMSG_LEN(fd_count * sizeof(int));
+        memcpy(CMSG_DATA(control), fds, fd_count * sizeof(int));
+    }
+    ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL));
+    return sent < 0 ? -errno : sent;
+}
+
+static ssize_t send_spilled(int socket, struct slice text, const int *fds, size_t fd_count)
+{
+    AUTO_CLOSE int file = memfd_create("packet", MFD_CLOEXEC);
+    int r = file < 0 ? -errno : fs_write_all(file, text);
+    if (r < 0)
+        return r;
+
+    int all[PACKET_MAX_FDS];
+    for (size_t i = 0; i < fd_count; i++)
+        all[i] = fds[i];
+    all[fd_count] = file;
+    return packet_send_bytes(socket, SPILL_MARKER, all, fd_count + 1);
+}
+
+int packet_send(int socket, const json_t *message, const int *fds, size_t fd_count)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    json_append(&text, message);
+    ssize_t sent = text.length <= LARGEST_DATAGRAM
+                       ? packet_send_bytes(socket, buffer_slice(&text), fds, fd_count)
+                       : send_spilled(socket, buffer_slice(&text), fds, fd_count);
+    return sent < 0 ? (int)sent : 0;
+}
+
+static int read_spilled(struct packet *packet, size_t limit, struct buffer *out)
+{
+    if (packet->fd_count == 0)
+        return -EBADMSG;
+    AUTO_CLOSE int file = packet->fds[--packet->fd_count];
+
+    /* Only a memory file has seals, and reading one cannot block. */
+    struct error err;
+    if (fcntl(file, F_GET_SEALS) < 0 || lseek(file, 0, SEEK_SET) < 0 ||
+        fs_read_all(file, limit, out, &err) < 0)
+        return -EBADMSG;
+    return 0;
+}
+
+static void collect_rights(struct msghdr *header, struct packet *packet)
+{
+    struct cmsghdr *control = CMSG_FIRSTHDR(header);
+    if (control && control->cmsg_level == SOL_SOCKET && control->cmsg_type == SCM_RIGHTS) {
+        packet->fd_count = (control->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+        memcpy(packet->fds, CMSG_DATA(control), packet->fd_count * sizeof(int));
+    }
+}
+
+int packet_receive(int socket, size_t limit, struct packet *ret)
+{
+    char datagram[LARGEST_DATAGRAM];
+    union rights rights;
+    struct iovec vector = {datagram, sizeof datagram};
+    struct msghdr header = {
+        .msg_iov = &vector,
+        .msg_iovlen = 1,
+        .msg_control = &rights,
+        .msg_controllen = sizeof rights,
+    };
+    /* A peer that left with input unread shows as one reset, ahead of what it had sent. */
+    ssize_t got;
+    do
+        got = recvmsg(socket, &header, MSG_CMSG_CLOEXEC);
+    while (got < 0 && (errno == EINTR || errno == ECONNRESET));
+    if (got < 0)
+        return errno == EAGAIN ? -EAGAIN : -EPIPE;
+
+    AUTO_PACKET struct packet packet = {0};
+    collect_rights(&header, &packet);
+    if (got == 0)
+        return -EPIPE;
+    if (header.msg_flags & MSG_TRUNC)
+        return -EBADMSG;
+
+    AUTO_BUFFER struct buffer spilled = {0};
+    struct slice text = {datagram, (size_t)got};
+    if (slice_equal(text, SPILL_MARKER)) {
+        if (read_spilled(&packet, limit, &spilled) < 0)
+            return -EBADMSG;
+        text = buffer_slice(&spilled);
+    }
+    struct error err;
+    if (json_parse(text, &packet.message, &err) < 0 || !json_is_object(packet.message))
+        return -EBADMSG;
+
+    *ret = packet;
+    packet = (struct packet){0};
+    return 0;
+}
+
+int packet_take_fd(struct packet *packet, size_t index)
+{
+    return index < packet->fd_count ? take_fd(&packet->fds[index]) : -1;
+}
+
+void packet_release(struct packet *packet)
+{
+    json_decref(packet->message);
+    for (size_t i = 0; i < packet->fd_count; i++)
+        close_fd(&packet->fds[i]);
+    *packet = (struct packet){0};
+}

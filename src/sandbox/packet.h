@@ -1,0 +1,34 @@
+/* packet.h: a JSON message and some descriptors, as one datagram on a Unix socket pair. */
+#pragma once
+
+#include <sys/socket.h>
+
+#include "base/json.h"
+
+enum { PACKET_MAX_FDS = 8 };
+
+struct packet {
+    json_t *message;
+    int fds[PACKET_MAX_FDS];
+    size_t fd_count;
+};
+
+/* Both ends block, and close on exec. */
+int packet_pair(int *ret_one, int *ret_other, struct error *err);
+
+/* Borrows message and fds, of which there may be one fewer than PACKET_MAX_FDS. Returns 0 or a
+ * negative errno: -EAGAIN if a non-blocking socket is full. */
+int packet_send(int socket, const json_t *message, const int *fds, size_t fd_count);
+
+/* Returns 0, -EAGAIN, -EPIPE once the peer has gone, or -EBADMSG for anything that is not a JSON
+ * object of up to limit bytes. The caller releases *ret. */
+int packet_receive(int socket, size_t limit, struct packet *ret);
+
+/* Moves a descriptor out of the packet. -1 if there is none at that index. */
+int packet_take_fd(struct packet *packet, size_t index);
+
+void packet_release(struct packet *packet);
+#define AUTO_PACKET CLEANUP(packet_release)
+
+/* The layer below, for any Unix socket. Returns the bytes sent, or a negative errno. */
+ssize_t packet_send_bytes(int socket, struct slice bytes, const int *fds, size_t fd_count);

@@ -1,0 +1,48 @@
+/* The child's side of starting a role. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "base/log.h"
+#include "base/net.h"
+#include "sandbox/packet.h"
+#include "supervisor/supervisor.h"
+
+int supervisor_enter_role(const char *name, struct role *ret, struct error *err)
+{
+    /* The role borrows from these for as long as the process lives. */
+    static struct packet briefing;
+    static char *data_dir;
+
+    if (packet_receive(ROLE_READY_FD, MIB, &briefing) < 0)
+        return error_say(err, -EINVAL, "roles are started by `kaon serve`, not by hand");
+    const json_t *message = briefing.message;
+
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != json_int_at(message, "server.pid", 0))
+        return error_say(err, -ESRCH, "the supervisor has gone");
+
+    AUTO_FREE char *title = xasprintf("kaon-%s", name);
+    prctl(PR_SET_NAME, title);
+    log_set_name(name);
+    signal(SIGPIPE, SIG_IGN);
+    close_range(ROLE_READY_FD, ~0U, CLOSE_RANGE_CLOEXEC);
+
+    data_dir = getcwd(NULL, 0);
+    if (!data_dir)
+        return error_set(err, -errno, "find the data folder");
+    *ret = (struct role){
+        .name = name,
+        .data_dir = data_dir,
+        .admin_token = json_text_at(message, "adminToken", NULL),
+        .role_token = json_text_at(message, "roleToken", NULL),
+        .api_address = NET_UNIX_PREFIX DATA_API_SOCKET,
+        .invoke_address = json_text_at(message, "server.invoke", NULL),
+        .executor_address = NET_UNIX_PREFIX DATA_EXECUTOR_SOCKET,
+        .public_address = json_text_at(message, "server.listen", NULL),
+        .sockets = {ROLE_FIRST_SOCKET_FD, ROLE_FIRST_SOCKET_FD + 1},
+        .host = json_at(message, "host"),
+        .loop = uv_default_loop(),
+    };
+    return settings_from_json(json_at(message, "settings"), &ret->settings, err);
+}

@@ -1,0 +1,25 @@
+/* premises.h: what a server takes from the machine before any role starts, and gives back at the
+ * end: the data folder's lock, the listening sockets, namespaces and cgroups. */
+#pragma once
+
+#include "sandbox/cgroup_tree.h"
+#include "supervisor/supervisor.h"
+
+struct premises {
+    char *data_dir; /* absolute */
+    int lock;
+    int public_socket, api_socket, local_api_socket, invoke_socket, executor_socket;
+    struct cgroup_tree cgroups;
+    json_t *server;   /* for DATA_SERVER_FILE */
+    json_t *briefing; /* for each role: see supervisor_enter_role */
+};
+
+/* Also makes the data folder the working folder. A busy port or folder changes nothing. Call
+ * premises_close whatever the result. */
+int premises_open(struct premises *premises, const struct supervisor_options *options,
+                  const struct settings *settings, struct error *err);
+
+/* Tells commands that the server is there. */
+int premises_announce(const struct premises *premises, struct error *err);
+
+void premises_close(struct premises *premises);

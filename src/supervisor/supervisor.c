@@ -1,0 +1,326 @@
+#include "supervisor/supervisor.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/poller.h"
+#include "base/process.h"
+#include "base/timer.h"
+#include "sandbox/packet.h"
+#include "supervisor/keeper.h"
+#include "supervisor/premises.h"
+
+enum {
+    START_TIMEOUT_MS = 300000,
+    STOP_TIMEOUT_MS = 5000,  /* for each role, and then for the sandboxes */
+    HEALTHY_AFTER_MS = 1000, /* a role that lived this long is restarted at once */
+    FIRST_RESTART_DELAY_MS = 20,
+    LONGEST_RESTART_DELAY_MS = 1000,
+    MOST_DESCRIPTORS = 1 << 20,
+};
+
+/* In the order of starting. They stop in the other, so that the last logs reach the controller. */
+enum child_kind { CHILD_CONTROLLER, CHILD_EXECUTOR, CHILD_ROUTER };
+
+struct child {
+    struct supervisor *supervisor;
+    enum child_kind kind;
+    char *name;
+    pid_t pid; /* 0 while it is down */
+    int64_t started_at;
+    int64_t restart_delay;
+    bool has_served;
+    int line; /* carries the briefing down and "ready" up */
+    struct poller *line_poller;
+    struct timer *restart;
+};
+
+static const int handled_signals[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
+
+struct supervisor {
+    uv_loop_t loop;
+    uv_signal_t signals[ARRAY_LEN(handled_signals)];
+    struct premises premises;
+    struct keeper *keeper;
+    struct child *children;
+    size_t child_count;
+    struct timer *deadline; /* of starting, or of the present step of stopping */
+    enum { STARTING, SERVING, STOPPING } state;
+    struct child *stopping; /* asked to stop, and not gone yet */
+    bool quiet;
+    int result;
+    struct error *err;
+};
+
+static void stop_next(struct supervisor *supervisor)
+{
+    for (size_t i = supervisor->child_count; i-- > 0;) {
+        struct child *child = &supervisor->children[i];
+        timer_stop(child->restart);
+        if (child->pid && !supervisor->stopping) {
+            supervisor->stopping = child;
+            kill(child->pid, SIGTERM);
+            timer_start(supervisor->deadline, STOP_TIMEOUT_MS);
+        }
+    }
+    if (supervisor->stopping)
+        return;
+
+    /* What is left are agents, which we inherited as the subreaper and which now lose their line.
+     */
+    keeper_free(take_ptr(&supervisor->keeper));
+    siginfo_t unused;
+    if (waitid(P_ALL, 0, &unused, WEXITED | WNOHANG | WNOWAIT) < 0)
+        uv_stop(&supervisor->loop);
+}
+
+static void stop(struct supervisor *supervisor, int result)
+{
+    if (supervisor->state == STOPPING)
+        return;
+    supervisor->state = STOPPING;
+    supervisor->result = result;
+    timer_start(supervisor->deadline, STOP_TIMEOUT_MS);
+    stop_next(supervisor);
+}
+
+static void on_deadline(void *arg)
+{
+    struct supervisor *supervisor = arg;
+    if (supervisor->state == STARTING) {
+        stop(supervisor,
+             error_say(supervisor->err, -ETIMEDOUT, "the roles took too long to start"));
+    } else if (supervisor->stopping) {
+        kill(supervisor->stopping->pid, SIGKILL);
+        timer_start(supervisor->deadline, STOP_TIMEOUT_MS);
+    } else {
+        uv_stop(&supervisor->loop);
+    }
+}
+
+static void announce_if_all_serve(struct supervisor *supervisor)
+{
+    for (size_t i = 0; i < supervisor->child_count; i++)
+        if (!supervisor->children[i].has_served)
+            return;
+
+    int r = premises_announce(&supervisor->premises, supervisor->err);
+    if (r < 0) {
+        stop(supervisor, r);
+        return;
+    }
+    supervisor->state = SERVING;
+    timer_stop(supervisor->deadline);
+    const json_t *server = supervisor->premises.server;
+    if (!supervisor->quiet)
+        log_info("serving functions on http://%s and the API on http://%s, with data in %s",
+                 json_text_at(server, "listen", ""), json_text_at(server, "api", ""),
+                 supervisor->premises.data_dir);
+}
+
+static void close_line(struct child *child)
+{
+    poller_free(take_ptr(&child->line_poller));
+    close_fd(&child->line);
+}
+
+static void on_line(int events, void *arg)
+{
+    (void)events;
+    struct child *child = arg;
+    char byte;
+    if (read(child->line, &byte, 1) == 1)
+        child->has_served = true;
+    close_line(child);
+    if (child->supervisor->state == STARTING)
+        announce_if_all_serve(child->supervisor);
+}
+
+static int spawn(struct child *child, struct error *err)
+{
+    struct supervisor *supervisor = child->supervisor;
+    const struct premises *premises = &supervisor->premises;
+
+    AUTO_CLOSE int ours = -1;
+    AUTO_CLOSE int theirs = -1;
+    AUTO_CLOSE int keeper = -1;
+    int r = packet_pair(&ours, &theirs, err);
+    if (r == 0 && child->kind == CHILD_EXECUTOR)
+        r = keeper_connect(supervisor->keeper, &keeper, err);
+    if (r < 0)
+        return r;
+    r = packet_send(ours, premises->briefing, NULL, 0);
+    if (r < 0)
+        return error_set(err, r, "brief the %s", child->name);
+
+    const int sockets[][ROLE_SOCKET_COUNT] = {
+        [CHILD_CONTROLLER] = {premises->api_socket, premises->local_api_socket},
+        [CHILD_EXECUTOR] = {premises->executor_socket, keeper},
+        [CHILD_ROUTER] = {premises->public_socket, premises->invoke_socket},
+    };
+    const int *own = sockets[child->kind];
+    const int fds[] = {-1, STDOUT_FILENO, STDERR_FILENO, theirs, own[0], own[1]};
+    char *argv[] = {"kaon", "role", child->name, NULL};
+    struct process_spec spec = {"/proc/self/exe", argv, environ, fds, ARRAY_LEN(fds)};
+    r = process_spawn(&spec, &child->pid, err);
+    if (r < 0)
+        return r;
+
+    child->line = take_fd(&ours);
+    child->line_poller = poller_new(&supervisor->loop, child->line, UV_READABLE, on_line, child);
+    return 0;
+}
+
+static void restart_later(struct child *child)
+{
+    if (clock_now_ms() - child->started_at >= HEALTHY_AFTER_MS)
+        child->restart_delay = 0;
+    timer_start(child->restart, child->restart_delay);
+    child->restart_delay =
+        CLAMP(child->restart_delay * 2, FIRST_RESTART_DELAY_MS, LONGEST_RESTART_DELAY_MS);
+}
+
+static void start(void *arg)
+{
+    struct child *child = arg;
+    struct supervisor *supervisor = child->supervisor;
+    child->started_at = clock_now_ms();
+
+    struct error err;
+    int r = spawn(child, &err);
+    if (r < 0 && supervisor->state == STARTING) {
+        stop(supervisor, error_say(supervisor->err, r, "%s", err.message));
+    } else if (r < 0) {
+        log_error("%s", err.message);
+        restart_later(child);
+    }
+}
+
+static void on_child_exit(struct child *child, int status)
+{
+    struct supervisor *supervisor = child->supervisor;
+    child->pid = 0;
+    close_line(child);
+
+    if (supervisor->state == STOPPING) {
+        if (supervisor->stopping == child)
+            supervisor->stopping = NULL;
+    } else if (!child->has_served && WIFEXITED(status)) {
+        /* It has said why, and would only say so again. */
+        stop(supervisor,
+             error_say(supervisor->err, -ECHILD, "the %s could not start", child->name));
+    } else {
+        log_warning("the %s %s; starting it again", child->name,
+                    process_describe_ending(status).text);
+        restart_later(child);
+    }
+}
+
+static void reap(struct supervisor *supervisor)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+        for (size_t i = 0; i < supervisor->child_count; i++)
+            if (supervisor->children[i].pid == pid)
+                on_child_exit(&supervisor->children[i], status);
+    if (supervisor->state == STOPPING)
+        stop_next(supervisor);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    if (number == SIGCHLD)
+        reap(handle->data);
+    else
+        stop(handle->data, 0);
+}
+
+static void watch_signals(struct supervisor *supervisor)
+{
+    for (size_t i = 0; i < ARRAY_LEN(handled_signals); i++) {
+        struct sigaction inherited;
+        sigaction(handled_signals[i], NULL, &inherited);
+        if (handled_signals[i] == SIGHUP && inherited.sa_handler == SIG_IGN)
+            continue; /* under nohup */
+        uv_signal_init(&supervisor->loop, &supervisor->signals[i]);
+        supervisor->signals[i].data = supervisor;
+        uv_signal_start(&supervisor->signals[i], on_signal, handled_signals[i]);
+    }
+}
+
+static void add_child(struct supervisor *supervisor, enum child_kind kind, char *name)
+{
+    struct child *child = &supervisor->children[supervisor->child_count++];
+    *child = (struct child){.supervisor = supervisor, .kind = kind, .name = name, .line = -1};
+    child->restart = timer_new(&supervisor->loop, start, child);
+    timer_start(child->restart, 0);
+}
+
+static void close_loop(struct supervisor *supervisor)
+{
+    for (size_t i = 0; i < supervisor->child_count; i++) {
+        timer_free(supervisor->children[i].restart);
+        free(supervisor->children[i].name);
+    }
+    for (size_t i = 0; i < ARRAY_LEN(handled_signals); i++)
+        if (supervisor->signals[i].data)
+            uv_close((uv_handle_t *)&supervisor->signals[i], NULL);
+    timer_free(supervisor->deadline);
+    uv_run(&supervisor->loop, UV_RUN_NOWAIT);
+    uv_loop_close(&supervisor->loop);
+    free(supervisor->children);
+}
+
+static int supervise(struct supervisor *supervisor, size_t routers)
+{
+    int r = uv_loop_init(&supervisor->loop);
+    if (r < 0)
+        return error_set(supervisor->err, r, "make an event loop");
+    watch_signals(supervisor);
+    supervisor->keeper = keeper_new(&supervisor->loop);
+    supervisor->deadline = timer_new(&supervisor->loop, on_deadline, supervisor);
+    timer_start(supervisor->deadline, START_TIMEOUT_MS);
+
+    supervisor->children = xcalloc(CHILD_ROUTER + routers, sizeof *supervisor->children);
+    add_child(supervisor, CHILD_CONTROLLER, xstrdup("controller"));
+    add_child(supervisor, CHILD_EXECUTOR, xstrdup("executor"));
+    for (size_t i = 0; i < routers; i++)
+        add_child(supervisor, CHILD_ROUTER, xasprintf("router-%zu", i));
+
+    uv_run(&supervisor->loop, UV_RUN_DEFAULT);
+    close_loop(supervisor);
+    return supervisor->result;
+}
+
+static void prepare_process(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = MIN(files.rlim_max, (rlim_t)MOST_DESCRIPTORS);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+int supervisor_run(const struct supervisor_options *options, struct error *err)
+{
+    struct settings settings;
+    int r = settings_from_json(options->settings, &settings, err);
+    if (r < 0)
+        return r;
+    prepare_process();
+
+    struct supervisor supervisor = {.quiet = options->quiet, .err = err};
+    r = premises_open(&supervisor.premises, options, &settings, err);
+    if (r == 0)
+        r = supervise(&supervisor, (size_t)settings.routers);
+    premises_close(&supervisor.premises);
+    return r;
+}
