@@ -1,3 +1,15 @@
-foreach file : ['runtime.yaml']
-  configure_file(input: file, output: file, copy: true, install_dir: runtimes_dir / 'python')
+python_dir = runtimes_dir / 'python'
+
+foreach file : ['runtime.yaml', 'start.py']
+  configure_file(input: file, output: file, copy: true, install_dir: python_dir)
 endforeach
+
+subdir('_kaon')
+
+custom_target(
+  input: python_modules,
+  output: 'precompiled',
+  command: [find_program('python3'), '-I', files('precompile.py'), '@OUTPUT@', '@INPUT@'],
+  install: true,
+  install_dir: python_dir,
+)

@@ -9,7 +9,7 @@ spec:
   concurrency: 1
   pool: {min: 2, max: 32}
   run:
-    command: [python3, -I, -S, -B, "{runtime}/start.py"]
+    command: [python3, -I, -S, -B, -u, "{runtime}/start.py"]
     locate: [-I, -S, -c, "import os, sys; print(os.path.realpath(sys.executable))"]
     files: python
     forks: true

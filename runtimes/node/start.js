@@ -1,0 +1,114 @@
+// Kaon's Node runtime: docs/runtime-contract.md says what it does.
+// A process's life: warm up, load one handler, then serve it.
+"use strict";
+
+const fs = require("node:fs");
+const net = require("node:net");
+const failures = require("./failures.js");
+const loader = require("./loader.js");
+const logs = require("./logs.js");
+const { serveConnection } = require("./server.js");
+
+const CONTROL_FD = 3;
+const LISTENER_FD = 4;
+
+/**
+ * A style's module has adapt(), which makes a handler answer calls.
+ * @type {Record<string, () => {adapt: typeof import("./style-event.js").adapt}>}
+ */
+const STYLES = {
+  event: () => require("./style-event.js"),
+};
+
+/**
+ * Makes one call over a real socket, so that the first true one finds its code compiled.
+ * @returns {Promise<void>}
+ */
+function rehearse() {
+  const path = `${process.env.TMPDIR ?? "/tmp"}/.kaon-rehearsal-${process.pid}`;
+  const about = { name: "", namespace: "", revision: 1, runtime: "", memory: 1 };
+  const answer = STYLES.event().adapt(async (event) => ({ hello: event.query.name }), about);
+  const server = net.createServer((socket) => serveConnection(socket, answer));
+  return new Promise((resolve) => {
+    server.on("error", () => resolve()).on("close", resolve);
+    server.listen(path, () => {
+      const client = net.connect(path);
+      client.on("error", () => {}).on("close", () => server.close());
+      client.on("data", () => client.destroy());
+      client.write("GET /?name=world HTTP/1.1\r\nhost: kaon\r\n\r\n");
+    });
+  });
+}
+
+/**
+ * @param {net.Socket} control
+ * @returns {Promise<loader.Order>}
+ */
+function receiveOrder(control) {
+  let unread = "";
+  return new Promise((resolve) => {
+    control.on("data", (text) => {
+      const lines = (unread + text).split("\n");
+      unread = lines.pop() ?? "";
+      const order = lines.map((line) => JSON.parse(line)).find(({ type }) => type === "load");
+      if (order) resolve(order);
+    });
+  });
+}
+
+/** @param {object} message */
+function send(message) {
+  fs.writeSync(CONTROL_FD, `${JSON.stringify(message)}\n`);
+}
+
+/** @param {unknown} error */
+function failLoad(error) {
+  send({ type: "failed", message: failures.describeLoad(error) });
+  process.off("exit", reportExit).exit(1);
+}
+
+function reportExit() {
+  failLoad(new Error("the code exited while it was loading"));
+}
+
+/** @param {loader.Order} order */
+async function load(order) {
+  if (!Object.hasOwn(STYLES, order.style)) {
+    throw new failures.LoadError(`the Node runtime has no style '${order.style}'`);
+  }
+  process.on("uncaughtException", failLoad).on("exit", reportExit);
+  const answer = STYLES[order.style]().adapt(await loader.loadHandler(order), order.function);
+  process.off("uncaughtException", failLoad).off("exit", reportExit);
+  return answer;
+}
+
+/** One call's mistake must not end the others, which Node's default of exiting would. */
+function surviveStrayErrors() {
+  process.on("unhandledRejection", (error) => failures.log(error, "Unhandled rejection: "));
+  process.on("uncaughtException", (error) => {
+    const call = logs.currentCall();
+    if (call) call.fail(error);
+    else failures.log(error, "Uncaught exception: ");
+  });
+}
+
+async function main() {
+  logs.captureOutput();
+  const control = new net.Socket({ fd: CONTROL_FD, writable: false }).setEncoding("utf8");
+  control.on("error", () => process.exit(0)).on("end", () => process.exit(0));
+  await rehearse();
+
+  // Listening is slow the first time, so it starts now. An early connection waits unread.
+  const answer = receiveOrder(control).then(load);
+  const listener = net.createServer((socket) => {
+    socket.on("error", () => {});
+    answer.then((loaded) => serveConnection(socket, loaded), failLoad);
+  });
+  listener.listen({ fd: LISTENER_FD, backlog: 4096 }, () => send({ type: "ready" }));
+
+  await answer;
+  surviveStrayErrors();
+  send({ type: "loaded" });
+}
+
+main().catch(failLoad);

@@ -1,0 +1,56 @@
+"""The `event` style: handler(event, context) returns the reply."""
+
+from __future__ import annotations
+
+from time import time
+
+from _kaon import replies
+from _kaon.event import BadRequest, Context, Event
+from _kaon.loader import LoadError
+from _kaon.server import Hangup
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import _socket
+    from collections.abc import Callable
+    from typing import Any
+
+    from _kaon.server import Answer
+
+CO_VARARGS = 0x04
+CO_COROUTINE_OR_ASYNC_GENERATOR = 0x80 | 0x200
+
+
+def adapt(handler: Callable[..., object], function: dict[str, Any]) -> Answer:
+    if type(handler) is type(adapt):
+        if handler.__code__.co_flags & CO_COROUTINE_OR_ASYNC_GENERATOR:
+            __import__("_kaon.aio")  # now, and not once in each forked instance
+        handler = _with_two_parameters(handler)
+    send = replies.send
+
+    def answer(connection: _socket.socket, head: bytes, body: bytes) -> None:
+        try:
+            result = handler(Event(head, body, time(), function), Context(head, function))
+            send(connection, head, result)
+        except (Hangup, SystemExit):
+            raise
+        except BadRequest as error:
+            send(connection, head, replies.Response(f"{error}\n", 400))
+        except BaseException as error:
+            from _kaon import failures
+
+            failures.send(connection, head, error)
+
+    return answer
+
+
+def _with_two_parameters(handler: Callable[..., object]) -> Callable[..., object]:
+    """As in JavaScript, a handler may leave out the parameters that it does not use."""
+    code = handler.__code__
+    count = code.co_argcount
+    if count - len(handler.__defaults__ or ()) > 2:
+        place = f"{code.co_filename}, line {code.co_firstlineno}"
+        raise LoadError(f"{place}: {code.co_name} needs {count} arguments, not (event, context)")
+    if count >= 2 or code.co_flags & CO_VARARGS:
+        return handler
+    return lambda *arguments: handler(*arguments[:count])

@@ -1,0 +1,13 @@
+# Python compiles this file at every start, so the rest is in _kaon, precompiled.
+import marshal
+import sys
+from _frozen_importlib_external import MAGIC_NUMBER
+
+folder = __file__.rpartition("/")[0]
+with open(folder + "/precompiled", "rb", 0) as image:
+    if image.read(4) == MAGIC_NUMBER:
+        exec(*marshal.loads(image.read()))
+sys.path.append(folder)
+__import__("_kaon")
+sys.path.pop()
+__import__("_kaon.main").main.main()

@@ -1,0 +1,115 @@
+"""Finding the handler, saying why it cannot load, and the compile cache."""
+
+import pytest
+
+HELLO = {"python": "def handler(e, c):\n    return 'hi'\n", "node": "exports.handler = () => 'hi';\n"}
+ENDING = {"python": ".py", "node": ".js"}
+
+
+@pytest.mark.parametrize("name", ["my-fn", "my.fn.v2", "my fn", "é", "src/app", "json", "http"])
+def test_any_file_name_loads(serve, language, name):
+    files = {name + ENDING[language]: HELLO[language]}
+    assert serve(files, files, handler=f"{name}.handler").call().text == "hi"
+
+
+def test_a_file_saved_on_windows_loads(serve, language):
+    files = {"a" + ENDING[language]: ("\ufeff" + HELLO[language].replace("\n", "\r\n")).encode()}
+    assert serve(files, files, handler="a.handler").call().text == "hi"
+
+
+def test_variables_and_folder_are_set_before_the_import(serve):
+    runtime = serve(
+        """
+        import os, subprocess, time
+        child = subprocess.check_output("echo $A; exec ls /dev/fd", shell=True, close_fds=False)
+        seen = [os.environ["A"], os.getcwd(), time.localtime(0).tm_hour, child.decode().split()]
+        def handler(): return seen
+        """,
+        """
+        const child = require("child_process").execSync("echo $A; exec ls /dev/fd").toString();
+        const seen = [process.env.A, process.cwd(), new Date(0).getHours(), child.trim().split("\\n")];
+        exports.handler = () => seen;
+        """,
+        env={"A": "é", "TZ": "JST-9"},
+    )
+    in_child = ["é", "0", "1", "2", "3"]  # the last is the listing's own descriptor
+    assert runtime.call().json() == ["é", str(runtime.root), 9, in_child]
+
+
+def test_a_syntax_error_gives_file_and_line(refuse):
+    message = refuse(
+        {"main.py": "import helper", "helper.py": "a = 1\nb = 2\ndef (:\n"},
+        {"index.js": "require('./helper')", "helper.js": "let a;\nlet b;\nlet = = 1;\n"},
+    )
+    assert "SyntaxError" in message
+    assert 'helper.py", line 3' in message or "helper.js:3" in message
+
+
+@pytest.mark.parametrize(
+    ("python", "node", "cause"),
+    [
+        ("raise ValueError('é' * 50_000)", "throw new Error('é'.repeat(50_000))", "éé"),
+        ("import absent", "require('absent')", "absent"),
+        ("exit(0)", "process.exit(0)", "exited while it was loading"),
+    ],
+)
+def test_a_failed_import_gives_its_cause_and_line(refuse, python, node, cause):
+    message = refuse(f"pass\n{python}", f"0;\n{node}")
+    assert cause in message
+    assert 'main.py", line 2' in message or "index.js:2" in message
+
+
+def test_a_missing_file_is_reported_with_the_files_found(refuse):
+    files = {"app.txt": "", "lib/util.txt": ""}
+    assert "the files are: app.txt, lib/util.txt" in refuse(files, files)
+
+
+def test_a_missing_function_is_reported_with_those_found(refuse):
+    message = refuse("handler = 1\ndef main(): pass", "exports.handler = 1; exports.main = () => {}")
+    assert "no function 'handler'" in message
+    assert message.endswith(": main")
+
+
+def test_a_handler_without_a_file_and_an_unknown_style(refuse):
+    assert "FILE.FUNCTION" in refuse("", "", handler="handler")
+    assert "no style 'baroque'" in refuse("", "", style="baroque")
+
+
+@pytest.mark.parametrize("loaded", [False, True])
+def test_the_process_ends_with_its_control_socket(start, language, loaded):
+    runtime = start()
+    if loaded:
+        runtime.load(HELLO[language])
+    runtime.control.close()
+    assert runtime.process.wait(10) == 0
+
+
+def with_helper(word):
+    return (
+        {"main.py": "from lib.word import handler", "lib/word.py": f"def handler(): return '{word}'"},
+        {
+            "index.js": "#!/usr/bin/env node\nexports.handler = require('./lib/word');",
+            "lib/word.js": f"const word = '{word}'; module.exports = () => word;",
+        },
+    )
+
+
+def test_the_cache_takes_the_place_of_compiling(serve, tmp_path):
+    """A revision's source never changes. Here it does, to show which of the two ran."""
+    cache = str(tmp_path / "cache")
+    assert serve(*with_helper("old"), cacheTo=cache).call().text == "old"
+    assert serve(*with_helper("new"), cacheFrom=cache).call().text == "old"
+
+
+def test_a_damaged_cache_is_ignored(serve, tmp_path):
+    cache = tmp_path / "cache"
+    serve(*with_helper("old"), cacheTo=str(cache))
+    whole = cache.read_bytes()
+    for damaged in b"", whole[:6], whole[:30], b"x" + whole[1:], whole.replace(b"old", b"odd"):
+        cache.write_bytes(damaged)
+        assert serve(*with_helper("new"), cacheFrom=str(cache)).call().text == "new"
+
+
+@pytest.mark.parametrize("field", ["cacheFrom", "cacheTo"])
+def test_a_cache_that_cannot_be_opened_is_no_failure(serve, tmp_path, field):
+    assert serve(*with_helper("hi"), **{field: str(tmp_path / "no/cache")}).call().text == "hi"

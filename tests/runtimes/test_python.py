@@ -1,0 +1,110 @@
+"""What only Python has: one name space for all modules, and a costly standard library."""
+
+import pytest
+
+
+@pytest.fixture
+def language():
+    return "python"
+
+
+def test_hello_runs_without_threads_or_heavy_modules(serve):
+    runtime = serve(
+        """
+        import posix, sys
+        def handler(event, context):
+            print(event.query, event.headers, event.data)
+            return [len(posix.listdir("/proc/self/task")), list(sys.modules)]
+        """
+    )
+    reply = runtime.call("POST", "/?a=%20", ["content-type: application/json"], b"{}")
+    threads, modules = reply.json()
+    assert threads == 1
+    assert not {"collections", "enum", "json", "os", "re", "socket", "typing"} & set(modules)
+
+
+def test_files_named_like_standard_modules_break_nothing(serve):
+    names = ["email", "json", "logging", "random", "re", "select", "traceback", "server", "logs"]
+    files = {f"{name}.py": f"own = '{name}'" for name in names}
+    files["queue/__init__.py"] = "from queue.inner import own"
+    files["queue/inner.py"] = "own = 'queue'"
+    files["html/page.txt"] = "only data"
+    files["main.py"] = f"""
+        import {", ".join(names)}, html, http.client, tempfile
+        from queue import own
+        async def handler(event, context):
+            context.logger.info(html.escape(tempfile.mktemp()))
+            return [event.data, own] + [module.own for module in ({", ".join(names)})]
+        """
+    runtime = serve(files)
+    json = ["content-type: application/json"]
+    assert runtime.call("POST", "/", json, b" 1").json() == [1, "queue", *names]
+    assert runtime.call("POST", "/", json, b"{").status == 400
+
+
+def test_a_file_can_import_the_standard_module_of_its_own_name(serve):
+    files = {"random.py": "import random\ndef handler(): return random.randint(4, 4)"}
+    assert serve(files, handler="random.handler").call().json() == 4
+
+
+@pytest.mark.parametrize("handler", ["app.web.handler", "app/web.handler", "app.handler"])
+def test_a_handler_in_a_package_is_imported_once(serve, handler):
+    files = {
+        "app/__init__.py": "from .web import handler",
+        "app/web.py": "from .word import word\nprint('once')\ndef handler(): return word",
+        "app/word.py": "word = 'hi'",
+    }
+    runtime = serve(files, handler=handler)
+    assert runtime.call().text == "hi"
+    assert runtime.log() == [(None, "once")]
+
+
+def test_pythonpath_adds_folders(serve):
+    files = {"main.py": "from word import handler", "vendor/word.py": "def handler(): return 'hi'"}
+    assert serve(files, env={"PYTHONPATH": "vendor"}).call().text == "hi"
+
+
+def test_a_handler_that_needs_more_arguments_fails_to_load(refuse):
+    assert "line 1: handler needs 3 arguments" in refuse("def handler(a, b, c): pass")
+
+
+def test_common_values_have_a_json_form(serve):
+    runtime = serve(
+        """
+        import dataclasses, datetime, decimal
+        @dataclasses.dataclass
+        class Bill:
+            day: datetime.date
+            total: decimal.Decimal
+        def handler(): return Bill(datetime.date(2020, 1, 2), decimal.Decimal("1.10"))
+        """
+    )
+    assert runtime.call().json() == {"day": "2020-01-02", "total": "1.10"}
+
+
+def test_an_open_file_is_streamed(serve):
+    runtime = serve({"main.py": "def handler(): return open('big', 'rb')", "big": b"x" * 200_000})
+    assert runtime.call().body == b"x" * 200_000
+
+
+def test_a_default_socket_timeout_leaves_idle_connections_alone(serve):
+    runtime = serve("import socket\nsocket.setdefaulttimeout(1e-6)\ndef handler(): return 'hi'")
+    assert [runtime.call().text for _ in range(20)] == ["hi"] * 20
+
+
+@pytest.mark.parametrize("concurrency", [1, 2])
+def test_async_calls_share_one_event_loop(serve, concurrency):
+    runtime = serve(
+        """
+        import asyncio
+        loops = set()
+        async def handler():
+            loops.add(asyncio.get_running_loop())
+            return len(loops)
+        """,
+        concurrency=concurrency,
+    )
+    for _ in range(3):
+        slot = runtime.connect()
+        assert slot.call().json() == 1
+        slot.socket.close()
