@@ -1,4 +1,15 @@
 sources = files(
-
+  'body.c',
+  'connection.c',
+  'forward.c',
+  'head.c',
+  'lines.c',
+  'message.c',
+  'percent.c',
+  'request.c',
+  'response.c',
+  'server.c',
+  'stream.c',
+  'upstream.c',
 )
 uses = [base, llhttp]

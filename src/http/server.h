@@ -9,19 +9,17 @@
 #include <uv.h>
 
 #include "base/json.h"
+#include "http/message.h"
 
 struct http_server;
-
-struct http_header {
-    struct slice name, value; /* a received name is lower-case */
-};
-
-enum { HTTP_LENGTH_UNKNOWN = -1 };
 
 /* The slices last as long as the request. */
 struct http_request {
     struct slice method;
-    struct slice path, query; /* as sent; query is without its "?" */
+    struct slice path, query; /* as sent; query is without its "?", and NULL if there is none */
+    struct slice host;        /* as sent, with any port; may be empty */
+    struct slice peer;        /* the client's IP address; empty on a Unix socket */
+    struct slice id;          /* 32 hex digits, if the server serves calls */
     const struct http_header *headers;
     size_t header_count;
     int64_t body_length; /* or HTTP_LENGTH_UNKNOWN when chunked */
@@ -29,6 +27,8 @@ struct http_request {
 
 struct http_server_options {
     int64_t header_timeout_ms, client_timeout_ms, keep_alive_ms;
+    /* Gives every response a Kaon-Request-Id, and the server's own 413 and 431 a Kaon-Error. */
+    bool serves_calls;
     void (*on_request)(struct http_request *request, void *arg);
     void *arg;
 };
@@ -60,7 +60,8 @@ void http_request_collect(struct http_request *request, int64_t limit,
                           void (*done)(struct http_request *request, struct slice body, void *arg),
                           void *arg);
 
-/* Back-pressure on the body. */
+/* Back-pressure on the body, and on its end. A client that expects 100 Continue gets it once the
+ * body is first wanted. */
 void http_request_pause(struct http_request *request);
 void http_request_resume(struct http_request *request);
 
@@ -72,6 +73,8 @@ char *http_request_parameter(const struct http_request *request, const char *nam
 
 /* Whether the request carries this bearer token. Takes constant time. */
 bool http_request_has_token(const struct http_request *request, const char *token);
+
+uv_loop_t *http_request_loop(const struct http_request *request);
 
 /* A response is begin, any headers, body, any writes, and end. The server adds the framing and the
  * date, and leaves out the bytes for HEAD, 204 and 304. */
@@ -91,6 +94,10 @@ void http_response_abort(struct http_request *request);
 void http_respond_json(struct http_request *request, int status, const json_t *body);
 void http_respond_problem(struct http_request *request, int status, const char *format, ...)
     PRINTF_LIKE(3, 4);
+
+/* For a problem with headers or members of its own: ends a response that has been begun. Takes the
+ * reference to members, an object or NULL. */
+void http_response_problem(struct http_request *request, const char *detail, json_t *members);
 
 /* Answers 101 for protocol and hands over the connection, or returns -1 if that cannot be sent.
  * Either way the request is gone. The client must have waited for the answer. */

@@ -4,6 +4,7 @@ sources = files(
   'patch.c',
   'revision.c',
   'role.c',
+  'route.c',
 
   'scalar.c',
   'scale.c',

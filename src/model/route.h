@@ -3,6 +3,8 @@
 
 #include "base/json.h"
 
+enum { ROUTE_MAX_SEGMENTS = 32 };
+
 struct route_pattern;
 
 struct route_segment {
@@ -13,8 +15,8 @@ struct route_segment {
 };
 
 struct route {
-    char *host; /* lower-case; NULL for any */
-    struct route_segment *segments;
+    char *host;                     /* lower-case; NULL for any */
+    struct route_segment *segments; /* an exact path that ends in "/" ends in an empty literal */
     size_t segment_count;
     bool prefix; /* also matches what lies below */
     bool strip_prefix;
@@ -36,3 +38,16 @@ bool route_shares_method(const struct route *a, const struct route *b);
 
 /* Whether the whole decoded segment matches. A match that takes too many steps fails. */
 bool route_pattern_matches(struct route_pattern *pattern, struct slice segment);
+
+/* Whether the method is in the route's list. */
+bool route_names_method(const struct route *route, struct slice method);
+
+/* Whether a decoded segment is "." or "..", or holds one between slashes or backslashes. */
+bool route_segment_has_dots(struct slice segment);
+
+struct route_host {
+    struct slice name; /* without a final dot */
+    struct slice port; /* with its colon; may be empty */
+};
+
+struct route_host route_host_split(struct slice host);

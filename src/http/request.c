@@ -1,0 +1,117 @@
+/* What a handler can ask of a request. */
+#include <sodium.h>
+
+#include "http/connection.h"
+#include "http/percent.h"
+
+void http_request_listen(struct http_request *request, const struct http_request_events *events,
+                         void *arg)
+{
+    struct exchange *exchange = &connection_of(request)->exchange;
+    exchange->events = events;
+    exchange->arg = arg;
+}
+
+static void stop_listening(struct http_request *request)
+{
+    static const struct http_request_events none;
+    http_request_listen(request, &none, NULL);
+}
+
+bool http_request_limit_body(struct http_request *request, int64_t limit)
+{
+    struct connection *connection = connection_of(request);
+    connection->exchange.body_limit = limit;
+    if (request->body_length <= limit)
+        return true;
+    stop_listening(request);
+    connection_refuse_large_body(connection);
+    return false;
+}
+
+static void on_collected_piece(struct slice bytes, void *arg)
+{
+    struct connection *connection = arg;
+    buffer_append(&connection->collection, bytes);
+}
+
+static void on_collected(void *arg)
+{
+    struct connection *connection = arg;
+    struct exchange *exchange = &connection->exchange;
+    struct slice body = {buffer_string(&connection->collection), connection->collection.length};
+    stop_listening(&exchange->request);
+    exchange->collected(&exchange->request, body, exchange->collected_arg);
+}
+
+void http_request_collect(struct http_request *request, int64_t limit,
+                          void (*done)(struct http_request *request, struct slice body, void *arg),
+                          void *arg)
+{
+    static const struct http_request_events events = {on_collected_piece, on_collected};
+
+    struct connection *connection = connection_of(request);
+    if (!http_request_limit_body(request, limit))
+        return;
+    connection->exchange.collected = done;
+    connection->exchange.collected_arg = arg;
+    http_request_listen(request, &events, connection);
+}
+
+void http_request_pause(struct http_request *request)
+{
+    struct connection *connection = connection_of(request);
+    connection->exchange.paused = true;
+    stream_pause(connection->stream);
+    timer_stop(connection->deadline);
+}
+
+void http_request_resume(struct http_request *request)
+{
+    struct connection *connection = connection_of(request);
+    if (!connection->exchange.paused)
+        return;
+    connection->exchange.paused = false;
+    stream_resume(connection->stream);
+}
+
+struct slice http_request_header(const struct http_request *request, struct slice name)
+{
+    return http_header_find(request->headers, request->header_count, name);
+}
+
+/* What cannot be decoded stands for itself, so that the handler's own check names it. */
+static char *decode_form_value(struct slice value)
+{
+    AUTO_FREE char *spaced = xstrndup(value.data, value.length);
+    for (char *plus = spaced; (plus = strchr(plus, '+'));)
+        *plus = ' ';
+    AUTO_BUFFER struct buffer decoded = {0};
+    if (percent_decode(slice_of(spaced), &decoded) < 0)
+        return take_ptr(&spaced);
+    return buffer_take(&decoded);
+}
+
+char *http_request_parameter(const struct http_request *request, const char *name)
+{
+    for (struct slice rest = request->query; rest.length;) {
+        struct slice value = slice_split(&rest, '&');
+        if (slice_equal(slice_split(&value, '='), slice_of(name)))
+            return decode_form_value(value);
+    }
+    return NULL;
+}
+
+bool http_request_has_token(const struct http_request *request, const char *token)
+{
+    struct slice shown = http_request_header(request, SLICE("authorization"));
+    struct slice scheme = slice_split(&shown, ' ');
+    shown = slice_trim(shown);
+    return slice_equal_nocase(scheme, SLICE("Bearer")) && shown.length > 0 &&
+           shown.length == strlen(token) && sodium_memcmp(shown.data, token, shown.length) == 0;
+}
+
+uv_loop_t *http_request_loop(const struct http_request *request)
+{
+    return connection_of(request)->server->loop;
+}

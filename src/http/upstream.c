@@ -1,0 +1,241 @@
+#include "http/upstream.h"
+
+#include "base/net.h"
+#include "http/body.h"
+
+enum upstream_state { UPSTREAM_IDLE, UPSTREAM_HEAD, UPSTREAM_BODY };
+
+/* One request and its reply. */
+struct attempt {
+    bool on_kept_connection;
+    uint64_t sent_before;
+    bool asks_for_head, needs_length, has_body;
+    enum http_framing framing;
+    bool request_ended, heard_from, spoils_connection;
+    struct http_body_reader body;
+};
+
+struct http_upstream {
+    uv_loop_t *loop;
+    const struct http_upstream_events *events;
+    void *arg;
+    struct stream *stream; /* NULL while there is no connection */
+    enum upstream_state state;
+    struct attempt attempt;
+    struct http_head_reader reader;
+};
+
+void http_upstream_close(struct http_upstream *upstream)
+{
+    stream_free(take_ptr(&upstream->stream));
+    upstream->state = UPSTREAM_IDLE;
+}
+
+static void fail(struct http_upstream *upstream, enum http_upstream_fault fault, const char *reason)
+{
+    http_upstream_close(upstream);
+    upstream->events->on_fault(fault, reason, upstream->arg);
+}
+
+static void start_body(struct attempt *attempt, const struct http_head *head)
+{
+    if (attempt->asks_for_head || head->status == 204 || head->status == 304) {
+        attempt->body = http_body_start(HTTP_FRAMED_BY_LENGTH, 0);
+        /* A careless server sends the body anyway, which would pass for the next reply. */
+        attempt->spoils_connection |= head->chunked || head->content_length > 0;
+    } else if (head->chunked) {
+        attempt->body = http_body_start(HTTP_FRAMED_BY_CHUNKS, 0);
+    } else if (head->content_length != HTTP_LENGTH_UNKNOWN) {
+        attempt->body = http_body_start(HTTP_FRAMED_BY_LENGTH, head->content_length);
+    } else {
+        attempt->body = http_body_start(HTTP_FRAMED_BY_CLOSE, 0);
+    }
+    attempt->spoils_connection |= !head->keep_alive;
+}
+
+static int read_head(struct http_upstream *upstream, struct slice *input,
+                     struct http_reply_part *part, struct error *err)
+{
+    const struct http_head *head = &upstream->reader.head;
+    int r = http_head_read(&upstream->reader, input, err);
+    if (r < 0 || !upstream->reader.complete)
+        return r;
+    if (head->status == 101)
+        return error_say(err, -EINVAL, "it switches protocols unasked");
+    if (head->status < 200) {
+        http_head_start(&upstream->reader, HTTP_HEAD_OF_RESPONSE);
+        return 0;
+    }
+    start_body(&upstream->attempt, head);
+    upstream->state = UPSTREAM_BODY;
+    part->head = head;
+    return 0;
+}
+
+static void end_reply(struct http_upstream *upstream, bool surplus)
+{
+    const struct attempt *attempt = &upstream->attempt;
+    bool request_sent = attempt->request_ended && stream_backlog(upstream->stream) == 0;
+    upstream->state = UPSTREAM_IDLE;
+    if (surplus || attempt->spoils_connection || !request_sent)
+        http_upstream_close(upstream);
+}
+
+/* Whatever calls back does so last, because the callback may free the upstream. */
+static size_t on_data(struct slice bytes, void *arg)
+{
+    struct http_upstream *upstream = arg;
+    if (bytes.length == 0)
+        return 0;
+    if (upstream->state == UPSTREAM_IDLE) {
+        http_upstream_close(upstream); /* Nobody asked for these bytes. */
+        return bytes.length;
+    }
+
+    struct slice input = bytes;
+    struct http_reply_part part = {0};
+    struct error err;
+    upstream->attempt.heard_from = true;
+    int r = upstream->state == UPSTREAM_HEAD ? read_head(upstream, &input, &part, &err) : 0;
+    if (r == 0 && upstream->state == UPSTREAM_BODY) {
+        r = http_body_read(&upstream->attempt.body, &input, &part.bytes, &err);
+        part.last = http_body_is_done(&upstream->attempt.body);
+    }
+    if (r < 0) {
+        fail(upstream, HTTP_UPSTREAM_MALFORMED, err.message);
+        return bytes.length;
+    }
+
+    if (part.last)
+        end_reply(upstream, input.length > 0);
+    if (part.head || part.bytes.length || part.last)
+        upstream->events->on_reply(&part, upstream->arg);
+    return bytes.length - input.length;
+}
+
+/* A reset means that the server closed with bytes unread. With no body, those were the head. */
+static bool went_unseen(const struct http_upstream *upstream, int error)
+{
+    const struct attempt *attempt = &upstream->attempt;
+    if (attempt->heard_from)
+        return false;
+    return stream_sent(upstream->stream) == attempt->sent_before ||
+           (error == -ECONNRESET && !attempt->has_body);
+}
+
+static void on_end(int error, void *arg)
+{
+    struct http_upstream *upstream = arg;
+    const struct attempt *attempt = &upstream->attempt;
+    const char *reason = error < 0 ? strerror(-error) : "it closed the connection";
+
+    if (upstream->state == UPSTREAM_IDLE) {
+        http_upstream_close(upstream);
+    } else if (went_unseen(upstream, error)) {
+        fail(upstream, attempt->on_kept_connection ? HTTP_UPSTREAM_STALE : HTTP_UPSTREAM_REFUSED,
+             reason);
+    } else if (attempt->body.framing == HTTP_FRAMED_BY_CLOSE && error == 0) {
+        http_upstream_close(upstream);
+        upstream->events->on_reply(&(struct http_reply_part){.last = true}, upstream->arg);
+    } else {
+        fail(upstream, HTTP_UPSTREAM_CLOSED, reason);
+    }
+}
+
+static void on_drain(void *arg)
+{
+    struct http_upstream *upstream = arg;
+    if (upstream->state != UPSTREAM_IDLE)
+        upstream->events->on_drain(upstream->arg);
+}
+
+struct http_upstream *http_upstream_new(uv_loop_t *loop, const struct http_upstream_events *events,
+                                        void *arg)
+{
+    struct http_upstream *upstream = xmalloc(sizeof *upstream);
+    *upstream = (struct http_upstream){.loop = loop, .events = events, .arg = arg};
+    return upstream;
+}
+
+int http_upstream_begin(struct http_upstream *upstream, const char *address, struct slice head,
+                        struct error *err)
+{
+    static const struct stream_events events = {on_data, on_end, on_drain};
+
+    bool kept = upstream->stream != NULL;
+    if (!kept) {
+        int fd;
+        int r = net_connect(address, &fd, err);
+        if (r < 0)
+            return r;
+        upstream->stream = stream_new(upstream->loop, fd, 0, &events, upstream);
+    }
+
+    bool asks_for_head = slice_starts_with(head, SLICE("HEAD "));
+    upstream->attempt = (struct attempt){
+        .on_kept_connection = kept,
+        .sent_before = stream_sent(upstream->stream),
+        .asks_for_head = asks_for_head,
+        .needs_length = !asks_for_head && !slice_starts_with(head, SLICE("GET ")),
+    };
+    upstream->state = UPSTREAM_HEAD;
+    http_head_start(&upstream->reader, HTTP_HEAD_OF_RESPONSE);
+    buffer_append(stream_output(upstream->stream), head);
+    return 0;
+}
+
+void http_upstream_body(struct http_upstream *upstream, int64_t length)
+{
+    struct attempt *attempt = &upstream->attempt;
+    struct buffer *out = stream_output(upstream->stream);
+    attempt->has_body = length != 0;
+    if (length == HTTP_LENGTH_UNKNOWN) {
+        attempt->framing = HTTP_FRAMED_BY_CHUNKS;
+        buffer_append(out, SLICE("transfer-encoding: chunked\r\n"));
+    } else if (length > 0 || attempt->needs_length) {
+        http_append_number_header(out, SLICE("content-length"), length);
+    }
+    buffer_append(out, SLICE("\r\n"));
+}
+
+void http_upstream_write(struct http_upstream *upstream, struct slice bytes)
+{
+    http_body_write(upstream->stream, upstream->attempt.framing, bytes);
+}
+
+void http_upstream_end(struct http_upstream *upstream)
+{
+    upstream->attempt.request_ended = true;
+    http_body_write_end(upstream->stream, upstream->attempt.framing);
+    stream_flush(upstream->stream);
+}
+
+bool http_upstream_is_congested(const struct http_upstream *upstream)
+{
+    return stream_is_congested(upstream->stream);
+}
+
+void http_upstream_pause(struct http_upstream *upstream)
+{
+    stream_pause(upstream->stream);
+}
+
+void http_upstream_resume(struct http_upstream *upstream)
+{
+    stream_resume(upstream->stream);
+}
+
+void http_upstream_half_close(struct http_upstream *upstream)
+{
+    upstream->attempt.spoils_connection = true;
+    stream_shutdown(upstream->stream);
+}
+
+void http_upstream_free(struct http_upstream *upstream)
+{
+    if (!upstream)
+        return;
+    stream_free(upstream->stream);
+    http_head_release(&upstream->reader);
+    free(upstream);
+}
