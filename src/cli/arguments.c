@@ -1,0 +1,130 @@
+#include <ctype.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "model/suggest.h"
+
+const struct flag help_flag = {"help", .help = "Show this help", .letter = 'h'};
+
+static bool is_spelled(const struct flag *flag, struct slice spelling)
+{
+    if (spelling.data[1] != '-')
+        return spelling.data[1] == flag->letter;
+    return slice_equal(slice_skip(spelling, 2), slice_of(flag->name));
+}
+
+/* spelling has its dashes. */
+static int find_flag(const struct command *command, struct slice spelling, const struct flag **ret,
+                     struct error *err)
+{
+    *ret = &help_flag;
+    if (is_spelled(&help_flag, spelling))
+        return 0;
+
+    struct slice name = slice_skip(spelling, 2);
+    AUTO_FREE char *typed = xstrndup(name.data, name.length);
+    struct suggestion suggestion = {.typed = typed};
+    for (size_t i = 0; i < ARRAY_LEN(command->flags); i++) {
+        for (const struct flag *flag = command->flags[i]; flag && flag->name; flag++) {
+            *ret = flag;
+            if (is_spelled(flag, spelling))
+                return 0;
+            suggest_offer(&suggestion, flag->name);
+        }
+    }
+    if (*typed && suggestion.best)
+        return usage_error(err, "unknown flag %.*s; did you mean --%s?", SLICE_ARGS(spelling),
+                           suggestion.best);
+    return usage_error(err, "unknown flag %.*s", SLICE_ARGS(spelling));
+}
+
+/* Reads "--name", "--name=value", "-n" or "-nvalue", and returns whether it used up next too. */
+static int read_flag(const struct command *command, const char *word, const char *next,
+                     struct arguments *arguments, struct error *err)
+{
+    size_t length = word[1] == '-' ? strcspn(word, "=") : 2;
+    const struct flag *flag;
+    int r = find_flag(command, (struct slice){word, length}, &flag, err);
+    if (r < 0)
+        return r;
+
+    const char *attached = word[length] ? word + length + (word[length] == '=') : NULL;
+    bool takes_next = flag->value && !attached;
+    if (attached && !flag->value)
+        return usage_error(err, "--%s takes no value", flag->name);
+    if (takes_next && (!next || (next[0] == '-' && next[1] == '-' && isalpha(next[2] & 0x7f))))
+        return usage_error(err, "--%s needs a value: %s", flag->name, flag->value);
+
+    const char *value = attached ? attached : "";
+    arguments->flags[arguments->flag_count++] =
+        (struct given_flag){flag, takes_next ? next : value};
+    return takes_next;
+}
+
+static int check_word_count(const struct command *command, const struct arguments *arguments,
+                            struct error *err)
+{
+    if (arguments_has(arguments, help_flag.name))
+        return 0;
+    if (arguments->word_count < command->least_words)
+        return usage_error(err, "too few arguments: kaon %s %s", command->name, command->operands);
+    if (arguments->word_count > command->most_words)
+        return usage_error(err, "unexpected argument \"%s\"",
+                           arguments->words[command->most_words]);
+    return 0;
+}
+
+int arguments_parse(const struct command *command, const char *const *words, size_t count,
+                    struct arguments *ret, struct error *err)
+{
+    struct arguments arguments = {
+        .words = xcalloc(count + 1, sizeof *arguments.words),
+        .flags = xcalloc(count + 1, sizeof *arguments.flags),
+    };
+    int r = 0;
+    bool only_words = false;
+    for (size_t i = 0; i < count && r >= 0; i++) {
+        const char *word = words[i];
+        if (only_words || word[0] != '-' || !word[1]) {
+            arguments.words[arguments.word_count++] = word;
+        } else if (text_equal(word, "--")) {
+            only_words = true;
+        } else {
+            r = read_flag(command, word, i + 1 < count ? words[i + 1] : NULL, &arguments, err);
+            i += r > 0;
+        }
+    }
+    if (r >= 0)
+        r = check_word_count(command, &arguments, err);
+    if (r < 0)
+        arguments_release(&arguments);
+    else
+        *ret = arguments;
+    return r;
+}
+
+void arguments_release(struct arguments *arguments)
+{
+    free(arguments->words);
+    free(arguments->flags);
+    *arguments = (struct arguments){0};
+}
+
+const char *arguments_value(const struct arguments *arguments, const char *name,
+                            const char *fallback)
+{
+    for (size_t i = arguments->flag_count; i-- > 0;)
+        if (text_equal(arguments->flags[i].flag->name, name))
+            return arguments->flags[i].value;
+    return fallback;
+}
+
+bool arguments_has(const struct arguments *arguments, const char *name)
+{
+    return arguments_value(arguments, name, NULL) != NULL;
+}
+
+const char *arguments_word(const struct arguments *arguments, size_t index)
+{
+    return index < arguments->word_count ? arguments->words[index] : NULL;
+}

@@ -1,0 +1,73 @@
+/* command.h: the commands and their flags, as tables that both parsing and help read. */
+#pragma once
+
+#include "base/error.h"
+
+/* The result of a command that was used wrongly, rather than one that failed. */
+#define WRONG_USAGE (-EDOM)
+#define usage_error(err, ...) error_say(err, WRONG_USAGE, __VA_ARGS__)
+
+struct flag {
+    const char *name;  /* without its dashes */
+    const char *value; /* what help calls its value; NULL for a switch */
+    const char *help;
+    const char *field; /* the dotted path in an object that it sets, if any */
+    char letter;
+    bool repeats;
+};
+
+struct given_flag {
+    const struct flag *flag;
+    const char *value; /* "" for a switch */
+};
+
+/* What followed a command's name. The strings are the process's own arguments. */
+struct arguments {
+    const char **words;
+    size_t word_count;
+    struct given_flag *flags;
+    size_t flag_count;
+};
+
+struct command {
+    const char *name; /* one word, or two */
+    const char *operands;
+    size_t least_words, most_words;
+    const char *summary; /* NULL keeps it out of help */
+    const char *details;
+    const char *example;
+    const struct flag *flags[4]; /* each table ends with a flag that has no name */
+
+    /* Returns 0, WRONG_USAGE or another negative errno. The caller prints err, unless it is
+     * empty. */
+    int (*run)(const struct arguments *arguments, struct error *err);
+};
+
+/* In the order of help, then NULL. */
+extern const struct command *const commands[];
+
+extern const struct command serve_command, run_command, deploy_command, call_command, logs_command,
+    status_command, rollback_command, trigger_set_command, secret_set_command, config_set_command,
+    get_command, apply_command, diff_command, delete_command, help_command, version_command,
+    role_command;
+
+/* Finds the command that words start with, and says how many of them name it. */
+int command_find(const char *const *words, size_t count, const struct command **ret,
+                 size_t *ret_used, struct error *err);
+
+/* Reads what follows the command's name. The caller releases *ret. */
+int arguments_parse(const struct command *command, const char *const *words, size_t count,
+                    struct arguments *ret, struct error *err);
+void arguments_release(struct arguments *arguments);
+
+/* The last value of the named flag, or fallback if it was not given. */
+const char *arguments_value(const struct arguments *arguments, const char *name,
+                            const char *fallback);
+bool arguments_has(const struct arguments *arguments, const char *name);
+
+/* NULL past the last word. */
+const char *arguments_word(const struct arguments *arguments, size_t index);
+
+/* Every command takes --help. */
+extern const struct flag help_flag;
+void help_print(const struct command *command);

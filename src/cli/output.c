@@ -1,0 +1,88 @@
+#include "cli/output.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "model/yaml.h"
+
+static void write_line(FILE *stream, const char *text)
+{
+    AUTO_BUFFER struct buffer safe = {0};
+    text_append_printable(&safe, slice_of(text));
+    buffer_append_byte(&safe, '\n');
+    fwrite(safe.data, 1, safe.length, stream);
+}
+
+void print(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    write_line(stdout, text);
+}
+
+void note(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    fflush(stdout); /* The two may go to one pipe, and should keep their order there. */
+    write_line(stderr, text);
+}
+
+char *indent(const char *prefix, const char *text)
+{
+    struct buffer out = {0};
+    for (struct slice rest = slice_of(text); rest.length;) {
+        struct slice line = slice_split(&rest, '\n');
+        buffer_printf(&out, "%s%.*s%s", prefix, SLICE_ARGS(line), rest.length ? "\n" : "");
+    }
+    return buffer_take(&out);
+}
+
+const struct flag format_flags[] = {
+    {"output", "json|yaml", "Print data instead of text", .letter = 'o'},
+    {0},
+};
+
+int format_of(const struct arguments *arguments, enum format *ret, struct error *err)
+{
+    static const char *const names[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_YAML] = "yaml"};
+    const char *name = arguments_value(arguments, "output", names[FORMAT_TEXT]);
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        if (text_equal(name, names[i])) {
+            *ret = (enum format)i;
+            return 0;
+        }
+    }
+    return usage_error(err, "--output must be json or yaml, not \"%s\"", name);
+}
+
+/* JSON may hold DEL and the C1 controls as they are; an escape means the same and is harmless. */
+static void append_json(struct buffer *out, const json_t *value, size_t layout)
+{
+    AUTO_FREE char *text = json_dumps(value, layout | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    for (const unsigned char *byte = (unsigned char *)text; byte && *byte; byte++) {
+        if (byte[0] == 0x7f)
+            buffer_append(out, SLICE("\\u007f"));
+        else if (byte[0] == 0xc2 && byte[1] <= 0x9f)
+            buffer_printf(out, "\\u%04x", *++byte);
+        else
+            buffer_append_byte(out, (char)*byte);
+    }
+}
+
+void print_value(const json_t *value, enum format format)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (format == FORMAT_YAML)
+        yaml_append(&text, value);
+    else
+        append_json(&text, value, format == FORMAT_JSON ? JSON_INDENT(2) : JSON_COMPACT);
+    if (text.length && text.data[text.length - 1] == '\n')
+        text.length--;
+    write_line(stdout, buffer_string(&text));
+}

@@ -1,0 +1,28 @@
+/* output.h: all that commands say. Names, logs and errors hold other people's text, so nothing
+ * here lets a control character through. */
+#pragma once
+
+#include "base/json.h"
+#include "cli/command.h"
+
+/* One or more lines of result, on stdout. */
+void print(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* The same for progress and errors, on stderr. */
+void note(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* text with prefix before each of its lines, and no final newline. The caller frees it. */
+char *indent(const char *prefix, const char *text);
+
+enum format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_YAML,
+    FORMAT_JSON_LINE, /* what FORMAT_JSON becomes in a stream */
+};
+
+extern const struct flag format_flags[];
+int format_of(const struct arguments *arguments, enum format *ret, struct error *err);
+
+/* Takes any format but FORMAT_TEXT. */
+void print_value(const json_t *value, enum format format);

@@ -1,0 +1,52 @@
+/* `kaon role NAME` is how the supervisor starts each of its children. */
+#include <signal.h>
+
+#include "cli/command.h"
+#include "controller/controller.h"
+#include "executor/executor.h"
+#include "router/router.h"
+#include "supervisor/supervisor.h"
+
+static const struct role_entry {
+    const char *name;
+    int (*start)(const struct role *role, struct error *err);
+} roles[] = {
+    {0},
+};
+
+/* Several of one role are told apart by a suffix: "router-1". */
+static const struct role_entry *find_role(const char *name)
+{
+    struct slice stem = {name, strcspn(name, "-")};
+    for (const struct role_entry *entry = roles; entry->name; entry++)
+        if (slice_equal(stem, slice_of(entry->name)))
+            return entry;
+    return NULL;
+}
+
+static int run_role(const struct arguments *arguments, struct error *err)
+{
+    const char *name = arguments->words[0];
+    const struct role_entry *entry = find_role(name);
+    if (!entry)
+        return usage_error(err, "unknown role \"%s\"", name);
+
+    signal(SIGPIPE, SIG_IGN);
+    struct role role;
+    int r = supervisor_enter_role(name, &role, err);
+    if (r == 0)
+        r = entry->start(&role, err);
+    if (r < 0)
+        return error_wrap(err, r, "%s", name);
+    uv_run(role.loop, UV_RUN_DEFAULT);
+    return 0;
+}
+
+const struct command role_command = {
+    .name = "role",
+    .operands = "NAME",
+    .least_words = 1,
+    .most_words = 1,
+    .details = "The server starts its own processes this way.",
+    .run = run_role,
+};
