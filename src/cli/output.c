@@ -32,6 +32,12 @@ void note(const char *format, ...)
     write_line(stderr, text);
 }
 
+int error_reported(struct error *err)
+{
+    err->message[0] = '\0';
+    return -ECANCELED;
+}
+
 char *indent(const char *prefix, const char *text)
 {
     struct buffer out = {0};
@@ -39,6 +45,16 @@ char *indent(const char *prefix, const char *text)
         struct slice line = slice_split(&rest, '\n');
         buffer_printf(&out, "%s%.*s%s", prefix, SLICE_ARGS(line), rest.length ? "\n" : "");
     }
+    return buffer_take(&out);
+}
+
+char *join(const json_t *strings, const char *separator)
+{
+    struct buffer out = {0};
+    size_t i;
+    json_t *string;
+    json_array_foreach(strings, i, string)
+        buffer_printf(&out, "%s%s", i ? separator : "", json_text_at(string, "", ""));
     return buffer_take(&out);
 }
 
@@ -75,14 +91,26 @@ static void append_json(struct buffer *out, const json_t *value, size_t layout)
     }
 }
 
-void print_value(const json_t *value, enum format format)
+static void print_data(const json_t *value, enum format format, bool one_of_many)
 {
     AUTO_BUFFER struct buffer text = {0};
-    if (format == FORMAT_YAML)
+    if (format == FORMAT_YAML) {
+        buffer_append(&text, one_of_many ? SLICE("---\n") : SLICE(""));
         yaml_append(&text, value);
-    else
-        append_json(&text, value, format == FORMAT_JSON ? JSON_INDENT(2) : JSON_COMPACT);
+    } else {
+        append_json(&text, value, one_of_many ? JSON_COMPACT : JSON_INDENT(2));
+    }
     if (text.length && text.data[text.length - 1] == '\n')
         text.length--;
     write_line(stdout, buffer_string(&text));
+}
+
+void print_value(const json_t *value, enum format format)
+{
+    print_data(value, format, false);
+}
+
+void print_item(const json_t *value, enum format format)
+{
+    print_data(value, format, true);
 }

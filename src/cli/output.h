@@ -11,14 +11,19 @@ void print(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The same for progress and errors, on stderr. */
 void note(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Ends a command whose failure has been explained already, at more length than err holds. */
+int error_reported(struct error *err);
+
 /* text with prefix before each of its lines, and no final newline. The caller frees it. */
 char *indent(const char *prefix, const char *text);
+
+/* The strings of an array, which may be NULL, with separator between them. The caller frees it. */
+char *join(const json_t *strings, const char *separator);
 
 enum format {
     FORMAT_TEXT,
     FORMAT_JSON,
     FORMAT_YAML,
-    FORMAT_JSON_LINE, /* what FORMAT_JSON becomes in a stream */
 };
 
 extern const struct flag format_flags[];
@@ -26,3 +31,6 @@ int format_of(const struct arguments *arguments, enum format *ret, struct error 
 
 /* Takes any format but FORMAT_TEXT. */
 void print_value(const json_t *value, enum format format);
+
+/* The same for one of many: JSON on one line, or YAML after "---". */
+void print_item(const json_t *value, enum format format);

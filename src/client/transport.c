@@ -167,6 +167,7 @@ void transport_start(struct transport *transport, CURL *transfer, const char *pa
     curl_easy_setopt(transfer, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
+    curl_easy_setopt(transfer, CURLOPT_TCP_KEEPALIVE, 1L);
     if (transport->direct)
         curl_easy_setopt(transfer, CURLOPT_PROXY, "");
     if (transport->socket_path) {

@@ -1,0 +1,32 @@
+/* code.h: a function's files, packed here so that the server is sent only what it lacks. */
+#pragma once
+
+#include "base/digest.h"
+#include "base/map.h"
+#include "bundle/bundle.h"
+#include "cli/session.h"
+
+struct code {
+    char *path;
+    struct digest digest;
+    struct map files;   /* every path in the bundle, as a set */
+    char *package_main; /* what package.json names, or NULL */
+    int bundle;         /* may be closed to spare descriptors; an upload then packs again */
+    bool on_server;
+};
+
+/* The server's limits, so that too much is refused before it is sent. */
+int code_limits(struct session *session, struct bundle_limits *ret, struct error *err);
+
+/* Packs a file, folder or archive, and asks whether the server has it. The caller frees *ret. */
+int code_pack(struct session *session, const char *path, struct code **ret, struct error *err);
+
+/* Does nothing if it is there already. */
+int code_upload(struct session *session, struct code *code, struct error *err);
+
+void code_free(struct code **code);
+#define AUTO_CODE CLEANUP(code_free)
+
+/* A valid function name from a path's base name: "My Func.py" gives "my-func". NULL if nothing is
+ * left of it. The caller frees it. */
+char *code_name(const char *path);

@@ -1,0 +1,264 @@
+#include "cli/deploy.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "cli/entry.h"
+#include "cli/function_flags.h"
+#include "cli/outcome.h"
+#include "cli/output.h"
+#include "cli/routes.h"
+#include "cli/write.h"
+#include "model/patch.h"
+
+/* All that is known and decided before the first write. */
+struct plan {
+    json_t *function, *trigger;             /* as stored, or NULL */
+    json_t *function_patch, *trigger_patch; /* the latter is NULL without --route */
+    struct code *code;                      /* NULL without a path */
+    bool drop_route;
+};
+
+static void plan_release(struct plan *plan)
+{
+    json_decref(plan->function);
+    json_decref(plan->trigger);
+    json_decref(plan->function_patch);
+    json_decref(plan->trigger_patch);
+    code_free(&plan->code);
+}
+
+/* What the function has now, unless this deploy unsets it. */
+static const char *kept(const struct plan *plan, const char *field)
+{
+    return json_at(plan->function_patch, field) ? NULL : json_text_at(plan->function, field, NULL);
+}
+
+/* A runtime and handler that are not named stay while the new files still fit them. Once they do
+ * not, a handler with a name of the user's own choosing is missed rather than replaced. */
+static int find_entry(const struct plan *plan, const json_t *runtimes, struct entry *ret,
+                      struct error *err)
+{
+    struct entry_wish named = {json_text_at(plan->function_patch, "spec.runtime", NULL),
+                               json_text_at(plan->function_patch, "spec.handler", NULL)};
+    const char *runtime = named.runtime ? named.runtime : kept(plan, "spec.runtime");
+    const char *handler = named.handler ? named.handler : kept(plan, "spec.handler");
+    bool chosen = named.handler || (handler && !text_equal(strrchr(handler, '.'), ".handler"));
+    const char *required = chosen ? handler : NULL;
+
+    const struct entry_wish wishes[] = {
+        {runtime, handler}, {runtime, required}, {named.runtime, required}};
+    int r = -ENOENT;
+    for (size_t i = 0; i < ARRAY_LEN(wishes) && r == -ENOENT; i++)
+        r = entry_find(plan->code, runtimes, wishes[i], ret, err);
+    return r;
+}
+
+static int plan_code(struct session *session, const char *path, struct plan *plan,
+                     struct error *err)
+{
+    AUTO_JSON json_t *runtimes = NULL;
+    struct entry entry;
+    int r = runtimes_fetch(session, session->namespace, &runtimes, err);
+    if (r == 0)
+        r = code_pack(session, path, &plan->code, err);
+    if (r == 0)
+        r = find_entry(plan, runtimes, &entry, err);
+    if (r < 0)
+        return r;
+
+    AUTO_FREE char *handler = entry.handler;
+    json_t *patch = plan->function_patch;
+    patch_set(patch, "spec.runtime", json_string(reference_of(entry.runtime).name));
+    patch_set(patch, "spec.handler", handler ? json_text(slice_of(handler)) : json_null());
+    patch_set(patch, "spec.source.digest", json_string(plan->code->digest.text));
+    return 0;
+}
+
+/* Runs before the code is packed, so that a mistyped flag is refused at once. */
+static int check_settings(const struct plan *plan, struct error *err)
+{
+    AUTO_JSON json_t *function = patch_merge(plan->function, plan->function_patch);
+    AUTO_JSON json_t *draft = json_deep_copy(function);
+    patch_set(draft, "spec.source", json_pack("{ss}", "path", "."));
+    if (!json_at(draft, "spec.runtime"))
+        patch_set(draft, "spec.runtime", json_string("undecided"));
+
+    AUTO_JSON json_t *tidy = NULL;
+    struct fault fault;
+    if (kind_check_object(draft, OBJECT_FROM_MANIFEST, &tidy, &fault) == 0)
+        return 0;
+    const struct flag *flag = function_flag_for(fault.field);
+    if (!flag)
+        return usage_error(err, "%s", fault.error.message);
+    return usage_error(err, "--%s%s", flag->name, fault.error.message + strlen(flag->field));
+}
+
+static bool calls_only(const json_t *trigger, const char *function)
+{
+    const json_t *targets = json_at(trigger, "spec.functions");
+    return text_equal(json_text_at(trigger, "spec.type", ""), "http") &&
+           json_array_size(targets) == 1 &&
+           slice_equal(target_function(json_array_get(targets, 0)), slice_of(function));
+}
+
+static int plan_route(struct session *session, const struct deployment *deployment,
+                      struct plan *plan, struct error *err)
+{
+    const char *name = deployment->name;
+    struct reference reference = session_refer(session, KIND_TRIGGER, name);
+    int r = session_find(session, reference, &plan->trigger, err);
+    if (r < 0)
+        return r;
+    if (plan->trigger && !calls_only(plan->trigger, name)) {
+        if (deployment->route)
+            return error_say(err, -EEXIST,
+                             "--route keeps a trigger named %s, but that one serves something "
+                             "else: use \"kaon trigger set\" with another name",
+                             name);
+        json_decref(take_ptr(&plan->trigger));
+    }
+    if (!deployment->route) {
+        plan->drop_route = plan->trigger && arguments_unset(deployment->arguments, "route");
+        return 0;
+    }
+
+    json_t *patch = plan->trigger_patch = patch_new(reference);
+    patch_set_key(patch, "metadata.annotations", SLICE(ANNOTATION_ROUTE_OF), json_string(name));
+    patch_set(patch, "spec",
+              json_pack("{ss s[s] s{so sn sn}}", "type", "http", "functions", name, "config",
+                        "prefix", json_text(slice_of(deployment->route)), "path", "methods"));
+    r = write_patch(session, patch, WRITE_DRY_RUN, NULL, err);
+    return r < 0 ? error_wrap(err, r, "--route %s", deployment->route) : 0;
+}
+
+static int make_plan(struct session *session, const struct deployment *deployment,
+                     struct plan *plan, struct error *err)
+{
+    struct reference reference = session_refer(session, KIND_FUNCTION, deployment->name);
+    int r = session_find(session, reference, &plan->function, err);
+    if (r < 0)
+        return r;
+    if (!plan->function && !deployment->path)
+        return error_say(err, -ENOENT,
+                         "there is no function %s in namespace %s: give a PATH to create it",
+                         reference.name, reference.namespace);
+
+    plan->function_patch = patch_new(reference);
+    r = function_flags_apply(deployment->arguments, plan->function, plan->function_patch, err);
+    if (r == 0)
+        r = check_settings(plan, err);
+    if (r == 0)
+        r = plan_route(session, deployment, plan, err);
+    if (r == 0 && deployment->path)
+        r = plan_code(session, deployment->path, plan, err);
+    return r;
+}
+
+static int write_route(struct session *session, struct plan *plan, struct error *err)
+{
+    AUTO_JSON json_t *stored = take_ptr(&plan->trigger);
+    if (plan->trigger_patch)
+        return write_patch(session, plan->trigger_patch, WRITE_FOR_REAL, &plan->trigger, err);
+    if (!plan->drop_route) {
+        plan->trigger = take_ptr(&stored);
+        return 0;
+    }
+    AUTO_FREE char *path = reference_path(reference_of(stored), "");
+    struct client_request request = {.method = "DELETE", .path = path};
+    return session_call(session, &request, NULL, NULL, err);
+}
+
+static void report(struct session *session, const struct plan *plan, const json_t *function)
+{
+    const char *name = reference_of(function).name;
+    print("function %s %s: revision %jd is %s", name, write_effect(plan->function, function),
+          (intmax_t)json_int_at(function, "status.latestRevision", 0),
+          outcome_name(outcome_of(function)));
+    if (plan->trigger) {
+        AUTO_FREE char *url = route_url(session, plan->trigger);
+        print("%s", url);
+    } else if (!plan->function) {
+        note("Call it with \"kaon call %s\", or give it a URL with --route /%s.", name, name);
+    }
+}
+
+int deploy(struct session *session, const struct deployment *deployment, struct error *err)
+{
+    CLEANUP(plan_release) struct plan plan = {0};
+    AUTO_JSON json_t *function = NULL;
+    int r = make_plan(session, deployment, &plan, err);
+    if (r == 0 && plan.code)
+        r = code_upload(session, plan.code, err);
+    if (r == 0)
+        r = write_patch(session, plan.function_patch, WRITE_FOR_REAL, &function, err);
+    if (r < 0)
+        return r;
+
+    r = write_route(session, &plan, err);
+    if (r < 0)
+        return error_wrap(err, r, "the function is stored, but not its route");
+    r = deployment->wait ? outcome_require(session, function, err) : 0;
+    if (r == 0)
+        report(session, &plan, function);
+    return r;
+}
+
+int deploy_name(const struct arguments *arguments, const char *path, char **ret, struct error *err)
+{
+    struct stat status;
+    if (path && stat(path, &status) < 0)
+        return error_set(err, -errno, "open %s", path);
+
+    const char *given = arguments_value(arguments, "name", NULL);
+    if (given && name_check(given, err) < 0)
+        return error_wrap(err, WRONG_USAGE, "--name");
+    if (!given && !path)
+        return usage_error(err, "give a PATH to deploy, or --name to change a function's settings");
+    *ret = given ? xstrdup(given) : code_name(path);
+    return *ret ? 0 : usage_error(err, "%s gives no usable name: choose one with --name", path);
+}
+
+static int run_deploy(const struct arguments *arguments, struct error *err)
+{
+    const char *path = arguments_word(arguments, 0);
+    AUTO_FREE char *name = NULL;
+    AUTO_SESSION struct session *session = NULL;
+    int r = deploy_name(arguments, path, &name, err);
+    if (r == 0)
+        r = session_open(arguments, &session, err);
+    if (r < 0)
+        return r;
+
+    struct deployment deployment = {
+        .arguments = arguments,
+        .path = path,
+        .name = name,
+        .route = arguments_value(arguments, "route", NULL),
+        .wait = !arguments_has(arguments, "no-wait"),
+    };
+    return deploy(session, &deployment, err);
+}
+
+static const struct flag deploy_flags[] = {
+    {"name", "NAME", "The function's name (PATH's base name)"},
+    {"route", "/PATH", "Serve it at this path and below, for every method"},
+    {"unset", "FIELD[.KEY]", "Remove a setting: timeout, env.KEY, secrets.NAME, route",
+     .repeats = true},
+    {"no-wait", .help = "Return once the change is stored"},
+    {0},
+};
+
+const struct command deploy_command = {
+    .name = "deploy",
+    .operands = "[PATH]",
+    .most_words = 1,
+    .summary = "Create or update a function",
+    .details =
+        "PATH is a file, folder, zip or tar; without one, only settings change. What is not\n"
+        "named stays as it was. New code takes calls once it has loaded, and the command\n"
+        "returns when every router serves it.",
+    .example = "kaon deploy hello.py --route /hello",
+    .flags = {deploy_flags, function_flags, session_flags},
+    .run = run_deploy,
+};

@@ -1,0 +1,27 @@
+/* outcome.h: what came of a write, which the API does not wait to see. */
+#pragma once
+
+#include "cli/session.h"
+
+enum outcome { OUTCOME_LOADING, OUTCOME_READY, OUTCOME_FAILED };
+
+/* Of a Function's latest generation. */
+enum outcome outcome_of(const json_t *function);
+
+/* "loading", "ready" or "failed". */
+const char *outcome_name(enum outcome outcome);
+
+/* For a failed one: why, on several lines, and what serves instead. The caller frees it. */
+char *outcome_explain(const json_t *function);
+
+/* functions is an array of Functions as writes returned them. Gives each the status that it has
+ * once it has loaded or failed. Fails if that cannot be learned. */
+int outcome_await(struct session *session, json_t *functions, struct error *err);
+
+/* The same for one, which then is served by every router. A failed load is an error too, and is
+ * explained on stderr. */
+int outcome_require(struct session *session, json_t *function, struct error *err);
+
+/* changed is an array of Secrets and Configs. Waits until the functions that name them have let go
+ * of the old values. Call it after a sync. */
+int outcome_await_values(struct session *session, const json_t *changed, struct error *err);

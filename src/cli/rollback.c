@@ -1,0 +1,55 @@
+#include "base/text.h"
+#include "cli/outcome.h"
+#include "cli/output.h"
+
+/* Takes "3", or "bill@3" as lists show it. */
+static int read_revision(const char *name, const char *word, json_t *body, struct error *err)
+{
+    struct slice digits = slice_of(word);
+    if (slice_starts_with(digits, slice_of(name)) && word[strlen(name)] == '@')
+        digits = slice_skip(digits, strlen(name) + 1);
+    int64_t number;
+    if (text_parse_number(digits, &number) < 0 || number == 0)
+        return usage_error(err, "\"%s\" is not a revision number: see \"kaon get revisions %s\"",
+                           word, name);
+    json_object_set_new(body, "revision", json_integer(number));
+    return 0;
+}
+
+static int rollback(const struct arguments *arguments, struct error *err)
+{
+    const char *name = arguments->words[0], *revision = arguments_word(arguments, 1);
+    AUTO_JSON json_t *body = json_object();
+    AUTO_SESSION struct session *session = NULL;
+    int r = name_check(name, err) < 0 ? WRONG_USAGE : 0;
+    if (r == 0 && revision)
+        r = read_revision(name, revision, body, err);
+    if (r == 0)
+        r = session_open(arguments, &session, err);
+    if (r < 0)
+        return r;
+
+    AUTO_FREE char *path = reference_path(session_refer(session, KIND_FUNCTION, name), "/rollback");
+    struct client_request request = {.method = "POST", .path = path, .json = body};
+    AUTO_JSON json_t *function = NULL;
+    r = session_call(session, &request, NULL, &function, err);
+    if (r == 0)
+        r = outcome_require(session, function, err);
+    if (r == 0)
+        print("function %s rolled back: revision %jd is ready", name,
+              (intmax_t)json_int_at(function, "status.latestRevision", 0));
+    return r;
+}
+
+const struct command rollback_command = {
+    .name = "rollback",
+    .operands = "NAME [REVISION]",
+    .least_words = 1,
+    .most_words = 2,
+    .summary = "Serve a function's earlier code and settings again",
+    .details = "Makes a new revision from an old one: by default the last that worked before the\n"
+               "present one. Scale and labels stay. \"kaon get revisions NAME\" lists the choices.",
+    .example = "kaon rollback hello 1",
+    .flags = {session_flags},
+    .run = rollback,
+};

@@ -1,0 +1,110 @@
+#include "cli/table.h"
+
+#include <locale.h>
+#include <wchar.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/output.h"
+
+enum { GAP = 2, WIDEST_COLUMN = 64 };
+
+void table_add(struct table *table, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    for (char *space = text; (space = strpbrk(space, "\n\t"));)
+        *space = ' ';
+
+    if (table->cell_count == table->capacity) {
+        table->capacity = MAX(2 * table->capacity, TABLE_MOST_COLUMNS);
+        table->cells = xrealloc(table->cells, table->capacity, sizeof *table->cells);
+    }
+    struct buffer safe = {0};
+    text_append_printable(&safe, slice_of(*text ? text : "-"));
+    table->cells[table->cell_count++] = buffer_take(&safe);
+}
+
+void table_add_count(struct table *table, int64_t count)
+{
+    if (count)
+        table_add(table, "%jd", (intmax_t)count);
+    else
+        table_add(table, "-");
+}
+
+void table_add_age(struct table *table, const char *time)
+{
+    static const struct {
+        char letter;
+        int64_t ms;
+    } units[] = {{'d', 24 * HOUR_MS}, {'h', HOUR_MS}, {'m', MINUTE_MS}, {'s', SECOND_MS}};
+
+    int64_t then;
+    if (timestamp_parse(time, &then) < 0) {
+        table_add(table, "-");
+        return;
+    }
+    int64_t age = MAX(clock_wall_ms() - then, 0);
+    size_t i = 0;
+    while (i + 1 < ARRAY_LEN(units) && age < 2 * units[i].ms)
+        i++;
+    table_add(table, "%jd%c", (intmax_t)(age / units[i].ms), units[i].letter);
+}
+
+/* In a terminal's columns. The thread's locale must be UTF-8 for more than ASCII to count right. */
+static size_t width_of(const char *text)
+{
+    size_t length = strlen(text);
+    AUTO_FREE wchar_t *wide = xcalloc(length + 1, sizeof *wide);
+    int width = mbstowcs(wide, text, length + 1) <= length ? wcswidth(wide, length) : -1;
+    return width < 0 ? length : (size_t)width;
+}
+
+static void measure_row(struct table *table, const char *const *cells, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t width = width_of(cells[i]);
+        table->widths[i] = CLAMP(width, table->widths[i], WIDEST_COLUMN);
+    }
+}
+
+static void print_row(const struct table *table, const char *const *cells, size_t count)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t width = width_of(cells[i]);
+        size_t padding = i + 1 < count ? MAX(table->widths[i], width) - width + GAP : 0;
+        buffer_printf(&line, "%s%*s", cells[i], (int)padding, "");
+    }
+    print("%s%s", table->margin ? table->margin : "", buffer_string(&line));
+}
+
+void table_print(struct table *table)
+{
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t outer = uselocale(utf8);
+    size_t columns = 0;
+    while (table->headings[columns])
+        columns++;
+
+    const char *const *cells = (const char *const *)table->cells;
+    measure_row(table, table->headings, columns);
+    for (size_t i = 0; i < table->cell_count; i += columns)
+        measure_row(table, cells + i, columns);
+    if (!table->begun)
+        print_row(table, table->headings, columns);
+    for (size_t i = 0; i < table->cell_count; i += columns)
+        print_row(table, cells + i, columns);
+    table->begun = true;
+
+    uselocale(outer);
+    if (utf8)
+        freelocale(utf8);
+    while (table->cell_count)
+        free(table->cells[--table->cell_count]);
+    free(take_ptr(&table->cells));
+    table->capacity = 0;
+}
