@@ -45,6 +45,16 @@ static inline void list_prepend(struct list *list, struct list_node *node)
     list->length++;
 }
 
+/* node must be in no list. */
+static inline void list_insert_before(struct list_node *next, struct list_node *node)
+{
+    struct list *list = next->owner;
+    *node = (struct list_node){.previous = next->previous, .next = next, .owner = list};
+    *(next->previous ? &next->previous->next : &list->first) = node;
+    next->previous = node;
+    list->length++;
+}
+
 static inline void *list_item_at(struct list_node *node, size_t offset)
 {
     return node ? (char *)node - offset : NULL;

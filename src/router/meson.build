@@ -1,4 +1,14 @@
 sources = files(
-
+  'call.c',
+  'catalog.c',
+  'entry.c',
+  'fleet.c',
+  'headers.c',
+  'link.c',
+  'problem.c',
+  'queue.c',
+  'relay.c',
+  'router.c',
+  'table.c',
 )
 uses = [base, http, model, client]

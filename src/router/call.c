@@ -1,0 +1,168 @@
+#include "router/call.h"
+
+#include "base/units.h"
+#include "router/queue.h"
+#include "router/relay.h"
+
+enum {
+    MAX_GATHERED_BODY = 64 * KIB,
+    MAX_SPARE_CALLS = 1024,
+    KEPT_CAPACITY = 2 * KIB,
+};
+
+void call_tell_start(struct call *call)
+{
+    const struct instance *instance = call->slot ? call->slot->instance : NULL;
+    if (instance && instance->start[0] && call->queued_us <= instance->started_us)
+        http_response_header(call->request, SLICE("Kaon-Start"), slice_of(instance->start));
+}
+
+void call_answer_problem(struct call *call, enum problem_kind kind, const char *detail,
+                         const char *cause)
+{
+    if (!call->request)
+        return;
+    if (call->responding) {
+        http_response_abort(take_ptr(&call->request));
+        return;
+    }
+
+    json_t *members = NULL;
+    if (call->authenticated && call->reports_failure && call->body.length)
+        members = json_pack("{s:o}", "trace", json_text(buffer_slice(&call->body)));
+    bool explained = call->authenticated && cause && *cause;
+    AUTO_FREE char *text = explained ? xasprintf("%s: %s", detail, cause) : xstrdup(detail);
+    problem_begin(call->request, kind);
+    call_tell_start(call);
+    http_response_problem(take_ptr(&call->request), text, members);
+}
+
+void call_log(struct call *call, const char *message)
+{
+    if (call->target)
+        link_log_failure(call->router->link, call->target, call->slot ? call->slot->instance : NULL,
+                         (struct slice){call->id, sizeof call->id}, message);
+}
+
+static void on_body(struct slice bytes, void *arg)
+{
+    struct call *call = arg;
+    if (call->state == CALL_GATHERING)
+        buffer_append(&call->body, bytes);
+    else if (call->state == CALL_RUNNING)
+        relay_send_body(call, bytes);
+}
+
+static void on_body_end(void *arg)
+{
+    struct call *call = arg;
+    call->body_ended = true;
+    if (call->state == CALL_GATHERING)
+        queue_admit(call);
+    else if (call->state == CALL_RUNNING)
+        relay_end_body(call);
+}
+
+static void on_drain(void *arg)
+{
+    struct call *call = arg;
+    if (call->state == CALL_RUNNING)
+        relay_resume(call);
+}
+
+static void on_abort(void *arg)
+{
+    struct call *call = arg;
+    call->request = NULL;
+    if (call->state == CALL_RUNNING)
+        relay_abandon(call);
+    else if (call->state != CALL_BROKEN)
+        queue_finish(call);
+}
+
+static void on_deadline(void *arg)
+{
+    struct call *call = arg;
+    if (call->state == CALL_GATHERING) {
+        int64_t limit_ms = call->router->role->settings.client_timeout_ms;
+        AUTO_FREE char *detail =
+            xasprintf("the request's body took more than %s", duration_format(limit_ms).text);
+        queue_fail(call, PROBLEM_SLOW_CLIENT, detail, NULL);
+    } else if (call->state == CALL_WAITING) {
+        queue_time_out(call);
+    } else {
+        relay_time_out(call);
+    }
+}
+
+static struct buffer emptied(struct buffer buffer)
+{
+    if (buffer.capacity > KEPT_CAPACITY)
+        buffer_release(&buffer);
+    buffer.length = 0;
+    return buffer;
+}
+
+static struct call *call_new(struct router *router)
+{
+    struct call *call = LIST_FIRST(&router->spare_calls, struct call, in_line);
+    if (call) {
+        list_remove(&call->in_line);
+        return call;
+    }
+    call = xmalloc(sizeof *call);
+    *call = (struct call){
+        .router = router,
+        .deadline = timer_new(router->role->loop, on_deadline, call),
+    };
+    return call;
+}
+
+void call_free(struct call *call)
+{
+    struct router *router = call->router;
+    list_remove(&call->of_function);
+    if (router->spare_calls.length == MAX_SPARE_CALLS) {
+        timer_free(call->deadline);
+        buffer_release(&call->head);
+        buffer_release(&call->body);
+        free(call);
+        return;
+    }
+    timer_stop(call->deadline);
+    *call = (struct call){
+        .router = router,
+        .deadline = call->deadline,
+        .head = emptied(call->head),
+        .body = emptied(call->body),
+    };
+    list_prepend(&router->spare_calls, &call->in_line);
+}
+
+void call_start(struct router *router, struct http_request *request, struct function *function,
+                int64_t revision, const struct origin *origin)
+{
+    static const struct http_request_events events = {on_body, on_body_end, on_drain, on_abort};
+
+    const struct settings *settings = &router->role->settings;
+    if (!http_request_limit_body(request, settings->max_body))
+        return;
+
+    struct call *call = call_new(router);
+    call->state = CALL_GATHERING;
+    call->request = request;
+    call->authenticated = origin->authenticated;
+    call->function = function;
+    call->revision = revision;
+    call->streams_body =
+        request->body_length == HTTP_LENGTH_UNKNOWN || request->body_length > MAX_GATHERED_BODY;
+    memcpy(call->id, request->id.data, sizeof call->id);
+    list_append(&function->calls, &call->of_function);
+    headers_for_instance(&call->head, request, origin);
+    http_request_listen(request, &events, call);
+
+    if (call->streams_body)
+        queue_admit(call);
+    else if (request->body_length > 0)
+        timer_start(call->deadline, settings->client_timeout_ms);
+}

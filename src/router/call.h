@@ -1,0 +1,78 @@
+/* call.h: one request to a function, from its head to the end of its reply.
+ *
+ *     GATHERING ──► WAITING ──► RUNNING ──► BROKEN
+ *                      ▲───────────┘ if the function never saw it
+ *
+ * call.c deals with the caller, queue.c with the waiting, and relay.c with the instance. A call
+ * can end in any state. It outlives a caller who leaves while it has a slot, because the instance
+ * is busy all the same. Loop thread only. */
+#pragma once
+
+#include "base/timer.h"
+#include "router/catalog.h"
+#include "router/headers.h"
+#include "router/link.h"
+#include "router/problem.h"
+
+/* What all calls share. */
+struct router {
+    const struct role *role;
+    struct catalog catalog;
+    struct fleet fleet;
+    struct link *link;
+    struct list spare_calls; /* ended ones, whose timers and buffers are used again */
+};
+
+/* Each state names what its deadline is. */
+enum call_state {
+    CALL_GATHERING, /* a short body is read before a slot is spent on it; clientTimeout */
+    CALL_WAITING,   /* queueTimeout */
+    CALL_RUNNING,   /* the revision's timeout */
+    CALL_BROKEN,    /* its connection is lost; the time that the executor has to say why */
+};
+
+struct call {
+    struct router *router;
+    enum call_state state;
+    struct timer *deadline;
+
+    struct http_request *request; /* NULL once the caller has left or been answered */
+    char id[32];
+    bool authenticated;
+    struct buffer head; /* for the instance */
+    struct buffer body; /* if gathered; later, the trace of a handler that failed */
+    bool streams_body;  /* it is not gathered, but passed on as it comes */
+    bool body_ended, body_spent;
+
+    struct function *function; /* NULL once that is deleted */
+    struct list_node of_function;
+    int64_t revision;      /* 0 unless pinned */
+    struct target *target; /* a reference; NULL until a revision is known */
+    struct list_node in_line;
+    int64_t queued_us, dispatched_us;
+    int attempts;
+
+    struct slot *slot;
+    bool responding; /* the caller has been sent the reply's head, or would have been */
+    bool half_closed;
+    bool reports_failure; /* the reply is the runtime's report of this problem: */
+    enum problem_kind failure;
+};
+
+/* Takes over as the request's handler. Call it from on_request. */
+void call_start(struct router *router, struct http_request *request, struct function *function,
+                int64_t revision, const struct origin *origin);
+
+/* Adds Kaon-Start to a response that has been begun, if the call waited for its instance. */
+void call_tell_start(struct call *call);
+
+/* Tells the caller, if there still is one, and lets go of the request. Only an authenticated caller
+ * sees cause, which may be NULL. */
+void call_answer_problem(struct call *call, enum problem_kind kind, const char *detail,
+                         const char *cause);
+
+/* Adds a line to the function's log. */
+void call_log(struct call *call, const char *message);
+
+/* The call must have left its queue, slot and request. */
+void call_free(struct call *call);

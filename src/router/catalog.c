@@ -1,0 +1,194 @@
+#include "router/catalog.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+struct runtime {
+    int64_t concurrency;
+};
+
+static char *key_of(const char *namespace, const char *name)
+{
+    return xasprintf("%s/%s", namespace, name);
+}
+
+int function_reference_parse(struct slice namespace, struct slice text,
+                             struct function_reference *ret)
+{
+    struct slice digits = text;
+    struct slice name = slice_split(&digits, '@');
+    int64_t revision = 0;
+    if (name.length < text.length && (text_parse_number(digits, &revision) < 0 || revision == 0))
+        return -EINVAL;
+    *ret = (struct function_reference){
+        .key = xasprintf("%.*s/%.*s", SLICE_ARGS(namespace), SLICE_ARGS(name)),
+        .revision = revision,
+    };
+    return 0;
+}
+
+static const char *load_error_of(const json_t *object)
+{
+    size_t index;
+    const json_t *condition;
+    json_array_foreach(json_at(object, "status.conditions"), index, condition)
+        if (text_equal(json_text_at(condition, "type", NULL), "Ready") &&
+            text_equal(json_text_at(condition, "status", NULL), "False"))
+            return json_text_at(condition, "message", "");
+    return NULL;
+}
+
+static void put_function(struct catalog *catalog, struct slice key, const json_t *object)
+{
+    struct function *function = map_get(&catalog->functions, key);
+    if (!function) {
+        function = xcalloc(1, sizeof *function);
+        function->namespace = xstrdup(json_text_at(object, "metadata.namespace", ""));
+        function->uid = xstrdup(json_text_at(object, "metadata.uid", ""));
+        map_put(&catalog->functions, key, function);
+    }
+    replace_string(&function->runtime, json_text_at(object, "spec.runtime", ""));
+    replace_string(&function->load_error, load_error_of(object));
+    function->latest_revision = json_int_at(object, "status.latestRevision", 0);
+    function->scale = scale_read(object);
+
+    int64_t ready = json_int_at(object, "status.readyRevision", 0);
+    bool pending = json_int_at(object, "status.observedGeneration", 0) <
+                   json_int_at(object, "metadata.generation", 0);
+    bool changed = ready != function->ready_revision || (function->load_pending && !pending);
+    function->ready_revision = ready;
+    function->load_pending = pending;
+    if (changed)
+        catalog->on_readiness(function);
+}
+
+static void remove_function(struct catalog *catalog, struct slice key)
+{
+    struct function *function = map_remove(&catalog->functions, key);
+    if (!function)
+        return;
+    catalog->on_removal(function);
+    free(function->namespace);
+    free(function->uid);
+    free(function->runtime);
+    free(function->load_error);
+    free(function);
+}
+
+static void remove_trigger(struct catalog *catalog, struct slice key)
+{
+    struct trigger *trigger = map_remove(&catalog->triggers, key);
+    if (!trigger)
+        return;
+    route_table_remove(catalog->routes, trigger->route);
+    route_free(trigger->route);
+    free(trigger->function.key);
+    free(trigger->name);
+    free(trigger);
+}
+
+static int read_trigger(const json_t *object, struct trigger *ret, struct error *err)
+{
+    const char *namespace = json_text_at(object, "metadata.namespace", "");
+    const char *name = json_string_value(json_array_get(json_at(object, "spec.functions"), 0));
+    struct function_reference function;
+    if (!name || function_reference_parse(slice_of(namespace), slice_of(name), &function) < 0)
+        return error_say(err, -EINVAL, "it names no function");
+
+    struct route *route;
+    int r = route_parse(json_at(object, "spec.config"), &route, err);
+    if (r < 0) {
+        free(function.key);
+        return r;
+    }
+    *ret = (struct trigger){xstrdup(json_text_at(object, "metadata.name", "")), route, function};
+    return 0;
+}
+
+static void put_trigger(struct catalog *catalog, struct slice key, const json_t *object)
+{
+    remove_trigger(catalog, key);
+    if (!text_equal(json_text_at(object, "spec.type", "http"), "http"))
+        return;
+
+    AUTO_FREE struct trigger *trigger = xcalloc(1, sizeof *trigger);
+    struct error err;
+    if (read_trigger(object, trigger, &err) < 0) {
+        log_warning("trigger %.*s is not served: %s", SLICE_ARGS(key), err.message);
+        return;
+    }
+    route_table_add(catalog->routes, trigger->route, trigger);
+    map_put(&catalog->triggers, key, take_ptr(&trigger));
+}
+
+static void put_runtime(struct catalog *catalog, struct slice key, const json_t *object)
+{
+    struct runtime *runtime = xmalloc(sizeof *runtime);
+    runtime->concurrency = json_int_at(object, "spec.concurrency", 1);
+    free(map_put(&catalog->runtimes, key, runtime));
+}
+
+static void remove_runtime(struct catalog *catalog, struct slice key)
+{
+    free(map_remove(&catalog->runtimes, key));
+}
+
+static const struct followed_kind {
+    const char *name;
+    void (*put)(struct catalog *catalog, struct slice key, const json_t *object);
+    void (*remove)(struct catalog *catalog, struct slice key);
+} followed_kinds[] = {
+    {"Function", put_function, remove_function},
+    {"Trigger", put_trigger, remove_trigger},
+    {"Runtime", put_runtime, remove_runtime},
+};
+
+static const struct followed_kind *find_kind(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LEN(followed_kinds); i++)
+        if (text_equal(followed_kinds[i].name, name))
+            return &followed_kinds[i];
+    return NULL;
+}
+
+void catalog_put(struct catalog *catalog, const json_t *object)
+{
+    const struct followed_kind *kind = find_kind(json_text_at(object, "kind", NULL));
+    AUTO_FREE char *key = key_of(json_text_at(object, "metadata.namespace", ""),
+                                 json_text_at(object, "metadata.name", ""));
+    if (kind)
+        kind->put(catalog, slice_of(key), object);
+}
+
+void catalog_remove(struct catalog *catalog, const char *kind, const char *namespace,
+                    const char *name)
+{
+    const struct followed_kind *followed = find_kind(kind);
+    AUTO_FREE char *key = key_of(namespace, name);
+    if (followed)
+        followed->remove(catalog, slice_of(key));
+}
+
+struct function *catalog_find(const struct catalog *catalog,
+                              const struct function_reference *reference)
+{
+    struct function *function = map_get(&catalog->functions, slice_of(reference->key));
+    return function && reference->revision <= function->latest_revision ? function : NULL;
+}
+
+static const struct runtime *find_runtime(const struct catalog *catalog, const char *namespace,
+                                          const char *name)
+{
+    AUTO_FREE char *key = key_of(namespace, name);
+    return map_get(&catalog->runtimes, slice_of(key));
+}
+
+int64_t catalog_concurrency(const struct catalog *catalog, const struct function *function)
+{
+    if (function->scale.concurrency > 0)
+        return function->scale.concurrency;
+    const struct runtime *runtime = find_runtime(catalog, function->namespace, function->runtime);
+    if (!runtime)
+        runtime = find_runtime(catalog, "default", function->runtime);
+    return runtime ? runtime->concurrency : 1;
+}

@@ -1,0 +1,10 @@
+/* entry.h: the two ways in. Each is an on_request whose arg is the struct router. */
+#pragma once
+
+#include "http/server.h"
+
+/* Anyone, by the routes of http triggers. */
+void entry_public(struct http_request *request, void *arg);
+
+/* Holders of a token, by /v1/namespaces/NS/functions/NAME[@REVISION]/invoke[/PATH]. */
+void entry_invoke(struct http_request *request, void *arg);

@@ -1,0 +1,94 @@
+/* fleet.h: the slots that this router has been lent, as docs/router-link.md describes them.
+ *
+ *     target ── idle slots, the most recently used first, so that spare instances fall idle
+ *       ▲
+ *     instance ── all of its slots that we hold ── slot ── connection, and the call on it
+ *
+ * An instance lives while we hold a slot of it, so any function here that can give back a slot can
+ * free the instance. Nothing here reads a clock or waits for a socket. */
+#pragma once
+
+#include "base/map.h"
+
+struct call;
+struct http_upstream;
+
+enum instance_fault { FAULT_NONE, FAULT_TIMEOUT, FAULT_OUT_OF_MEMORY, FAULT_BROKEN };
+enum instance_end { END_NONE, END_CRASHED, END_OUT_OF_MEMORY };
+
+/* What the executor has yet to hear about a target. */
+struct load {
+    int64_t calls, busy_us, wait_us;
+    size_t reported_waiting;
+    uint64_t reported_at;
+    struct list_node unreported;
+};
+
+struct target {
+    struct fleet *fleet;
+    char *name; /* FUNCTION_UID@REVISION */
+    size_t references;
+    struct list idle;
+    size_t slot_count; /* idle or busy, on instances that still take calls */
+    struct list queue; /* of calls */
+    size_t active;
+    struct load load;
+};
+
+struct instance {
+    struct target *target;
+    char *id, *address;
+    int64_t timeout_ms;
+    char start[16]; /* the Kaon-Start of calls that were waiting at started_us; may be empty */
+    int64_t started_us;
+    struct list slots;
+    size_t owed; /* recalled while busy */
+    enum instance_fault fault;
+    enum instance_end end;
+};
+
+struct slot {
+    struct instance *instance;
+    struct list_node sibling, idle;
+    struct http_upstream *upstream; /* owned; made by the first call */
+    struct call *call;
+};
+
+/* Starts as all zeros but for the callback. */
+struct fleet {
+    struct map targets, instances; /* an instance that has ended is no longer listed */
+    /* That many slots have been closed, and are the executor's again. */
+    void (*on_return)(const struct instance *instance, size_t count, void *arg);
+    void *arg;
+};
+
+struct loan {
+    const char *target, *instance, *address;
+    const char *start; /* NULL unless the instance is new */
+    size_t slots;
+    int64_t timeout_ms;
+    int64_t now_us;
+};
+
+/* Finds or makes a target. The caller owns a reference to it. */
+struct target *fleet_hold_target(struct fleet *fleet, const char *name);
+struct target *target_hold(struct target *target);
+void target_release(struct target *target); /* accepts NULL */
+
+void fleet_borrow(struct fleet *fleet, const struct loan *loan);
+
+/* NULL when none is idle. The slot is busy until slot_release. */
+struct slot *target_take_slot(struct target *target);
+void slot_release(struct slot *slot);
+
+/* Returns idle slots now, and busy ones as they are released. */
+void instance_recall(struct instance *instance, size_t count);
+
+/* After either, the instance gets no more calls. Only after a fault are its slots returned. */
+void instance_fault(struct instance *instance, enum instance_fault fault);
+void instance_end(struct instance *instance, enum instance_end end);
+
+static inline bool instance_takes_calls(const struct instance *instance)
+{
+    return instance->fault == FAULT_NONE && instance->end == END_NONE;
+}

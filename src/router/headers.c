@@ -1,0 +1,73 @@
+#include "router/headers.h"
+
+static bool is_ours(struct slice name)
+{
+    struct slice prefix = SLICE("kaon-");
+    return name.length >= prefix.length &&
+           slice_equal_nocase((struct slice){name.data, prefix.length}, prefix);
+}
+
+static bool is_from_trigger(struct slice name)
+{
+    return slice_equal(name, SLICE("kaon-trigger")) || slice_equal(name, SLICE("kaon-attempt")) ||
+           slice_equal(name, SLICE("kaon-topic")) || slice_equal(name, SLICE("kaon-key"));
+}
+
+static bool names_the_caller(struct slice name)
+{
+    return slice_equal(name, SLICE("x-forwarded-for")) ||
+           slice_equal(name, SLICE("x-forwarded-proto")) ||
+           slice_equal(name, SLICE("x-forwarded-host")) || slice_equal(name, SLICE("forwarded"));
+}
+
+static bool reaches_function(const struct http_header *header, const struct origin *origin)
+{
+    struct slice name = header->name;
+    if (header->hop_by_hop)
+        return false;
+    if (is_ours(name))
+        return origin->authenticated && is_from_trigger(name);
+    if (origin->authenticated)
+        return !slice_equal(name, SLICE("authorization")); /* the platform's own token */
+    if (slice_starts_with(name, SLICE("ce-")))
+        return origin->cloud_events;
+    return !names_the_caller(name);
+}
+
+/* An authenticated caller may speak for someone else. */
+static void append_forwarded(struct buffer *out, const struct http_request *request,
+                             const struct origin *origin, struct slice name, struct slice value)
+{
+    if (value.length && !(origin->authenticated && http_request_header(request, name).data))
+        http_append_header(out, name, value);
+}
+
+void headers_for_instance(struct buffer *out, const struct http_request *request,
+                          const struct origin *origin)
+{
+    struct slice path = origin->path.length ? origin->path : SLICE("/");
+    http_append_request_line(out, request->method, path, request->query);
+    http_append_header(out, SLICE("host"),
+                       request->host.length ? request->host : SLICE("localhost"));
+    for (size_t i = 0; i < request->header_count; i++)
+        if (reaches_function(&request->headers[i], origin))
+            http_append_header(out, request->headers[i].name, request->headers[i].value);
+
+    append_forwarded(out, request, origin, SLICE("x-forwarded-for"), request->peer);
+    append_forwarded(out, request, origin, SLICE("x-forwarded-proto"), SLICE("http"));
+    append_forwarded(out, request, origin, SLICE("x-forwarded-host"), request->host);
+    http_append_header(out, SLICE("kaon-request-id"), request->id);
+    if (origin->trigger.length)
+        http_append_header(out, SLICE("kaon-trigger"), origin->trigger);
+    if (origin->params.length)
+        http_append_header(out, SLICE("kaon-params"), origin->params);
+}
+
+void headers_for_caller(struct http_request *request, const struct http_head *reply)
+{
+    for (size_t i = 0; i < reply->header_count; i++) {
+        const struct http_header *header = &reply->headers[i];
+        if (!header->hop_by_hop && !is_ours(header->name))
+            http_response_header(request, header->name, header->value);
+    }
+}

@@ -1,0 +1,21 @@
+/* headers.h: which headers cross the router, in each direction, and which it adds. */
+#pragma once
+
+#include "http/head.h"
+#include "http/server.h"
+
+/* How a request came to be a call. The slices need last only until the head is written. */
+struct origin {
+    bool authenticated;
+    bool cloud_events;
+    struct slice path;    /* as the function is to see it; empty for "/" */
+    struct slice trigger; /* these two may be empty */
+    struct slice params;
+};
+
+/* Appends the request line and headers for an instance, but for the deadline and the framing. */
+void headers_for_instance(struct buffer *out, const struct http_request *request,
+                          const struct origin *origin);
+
+/* Adds to a response that has been begun those of an instance's headers that a caller may see. */
+void headers_for_caller(struct http_request *request, const struct http_head *reply);

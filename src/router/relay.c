@@ -1,0 +1,245 @@
+#include "router/relay.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "http/upstream.h"
+#include "router/queue.h"
+
+enum {
+    MAX_TRACE = 64 * KIB,
+    VERDICT_MS = 500,    /* for the executor to say why a connection broke */
+    LAST_WORDS_MS = 100, /* to read a reply that an instance wrote just before it ended */
+    WIND_DOWN_MS = 2000, /* for an instance to drop a call that a slow client kept it on */
+};
+
+#define OUT_OF_MEMORY "the function ran out of memory"
+
+static void fault(struct call *call, enum instance_fault reason)
+{
+    link_fault(call->router->link, call->slot->instance, reason);
+}
+
+/* Ends a call that the platform fails while it has a slot. */
+static void fail(struct call *call, enum problem_kind kind, const char *detail)
+{
+    http_upstream_close(call->slot->upstream);
+    call_log(call, detail);
+    queue_fail(call, kind, detail, NULL);
+}
+
+static void half_close(struct call *call)
+{
+    if (!call->half_closed)
+        http_upstream_half_close(call->slot->upstream);
+    call->half_closed = true;
+}
+
+void relay_abandon(struct call *call)
+{
+    http_upstream_resume(call->slot->upstream);
+    if (!call->body_ended || call->responding)
+        half_close(call);
+}
+
+static void take_head(struct call *call, const struct http_head *head)
+{
+    struct slice failure = {0};
+    if (head->status == 500)
+        failure = http_header_find(head->headers, head->header_count, SLICE("kaon-failure"));
+    if (failure.data) {
+        bool starved = slice_equal(failure, SLICE("out-of-memory"));
+        call->reports_failure = true;
+        call->failure = starved ? PROBLEM_OUT_OF_MEMORY : PROBLEM_HANDLER;
+        call->body.length = 0;
+        return;
+    }
+
+    call->responding = true;
+    if (call->slot->instance->end != END_NONE)
+        timer_start(call->deadline, call->slot->instance->timeout_ms);
+    if (!call->request)
+        return;
+    http_response_begin(call->request, head->status);
+    call_tell_start(call);
+    headers_for_caller(call->request, head);
+    http_response_body(call->request, head->content_length);
+}
+
+static void take_failure_report(struct call *call, const struct http_reply_part *part)
+{
+    size_t room = MAX_TRACE - call->body.length;
+    buffer_append(&call->body, (struct slice){part->bytes.data, MIN(part->bytes.length, room)});
+    if (!part->last)
+        return;
+    if (call->failure == PROBLEM_OUT_OF_MEMORY) {
+        fault(call, FAULT_OUT_OF_MEMORY);
+        fail(call, PROBLEM_OUT_OF_MEMORY, OUT_OF_MEMORY);
+    } else {
+        queue_fail(call, PROBLEM_HANDLER, "the function's handler failed", NULL);
+    }
+}
+
+static void on_reply(const struct http_reply_part *part, void *arg)
+{
+    struct slot *slot = arg;
+    struct call *call = slot->call;
+    if (part->head)
+        take_head(call, part->head);
+    if (call->reports_failure) {
+        take_failure_report(call, part);
+        return;
+    }
+
+    if (call->request)
+        http_response_write(call->request, part->bytes);
+    if (part->last) {
+        /* The response leaves after this callback, so the instance gets its next call first. */
+        if (call->request)
+            http_response_end(take_ptr(&call->request));
+        queue_finish(call);
+    } else if (!call->request) {
+        half_close(call);
+    } else if (http_response_is_congested(call->request)) {
+        http_upstream_pause(slot->upstream);
+    }
+}
+
+/* The instance has ended, or its connection has and the executor knows of no reason. */
+static void fail_as_broken(struct call *call)
+{
+    enum instance_end end = call->slot->instance->end;
+    if (end == END_OUT_OF_MEMORY) {
+        fail(call, PROBLEM_OUT_OF_MEMORY, OUT_OF_MEMORY);
+    } else if (end == END_CRASHED) {
+        fail(call, PROBLEM_CRASHED, "the function crashed during the call");
+    } else if (call->responding) {
+        /* That is how a healthy runtime reports a stream that failed. */
+        fail(call, PROBLEM_CRASHED, "the function's reply broke off");
+    } else {
+        fault(call, FAULT_BROKEN);
+        fail(call, PROBLEM_CRASHED, "the function closed its connection without a reply");
+    }
+}
+
+static void await_verdict(struct call *call)
+{
+    call->state = CALL_BROKEN;
+    timer_start(call->deadline, VERDICT_MS);
+    if (call->responding && call->request)
+        http_response_abort(take_ptr(&call->request));
+}
+
+static void on_fault(enum http_upstream_fault kind, const char *reason, void *arg)
+{
+    struct slot *slot = arg;
+    struct call *call = slot->call;
+
+    if (kind == HTTP_UPSTREAM_MALFORMED) {
+        AUTO_FREE char *detail = xasprintf("the function's reply is not valid HTTP: %s", reason);
+        fault(call, FAULT_BROKEN);
+        fail(call, PROBLEM_CRASHED, detail);
+    } else if (call->half_closed) {
+        queue_finish(call); /* We asked it to close. */
+    } else if (kind != HTTP_UPSTREAM_CLOSED) {
+        if (kind == HTTP_UPSTREAM_REFUSED)
+            fault(call, FAULT_BROKEN);
+        queue_retry(call, reason);
+    } else if (slot->instance->end != END_NONE) {
+        fail_as_broken(call);
+    } else {
+        await_verdict(call);
+    }
+}
+
+static void on_drain(void *arg)
+{
+    struct slot *slot = arg;
+    if (slot->call->request)
+        http_request_resume(slot->call->request);
+}
+
+int relay_start(struct call *call, struct error *err)
+{
+    static const struct http_upstream_events events = {on_reply, on_fault, on_drain};
+
+    struct slot *slot = call->slot;
+    const struct instance *instance = slot->instance;
+    if (!slot->upstream)
+        slot->upstream = http_upstream_new(call->router->role->loop, &events, slot);
+
+    size_t lasting = call->head.length; /* Another attempt has another deadline. */
+    http_append_number_header(&call->head, SLICE("kaon-deadline"),
+                              clock_wall_ms() + instance->timeout_ms);
+    int r = http_upstream_begin(slot->upstream, instance->address, buffer_slice(&call->head), err);
+    call->head.length = lasting;
+    if (r < 0)
+        return r;
+
+    call->state = CALL_RUNNING;
+    call->dispatched_us = clock_now_us();
+    timer_start(call->deadline, instance->timeout_ms);
+    http_upstream_body(slot->upstream, call->request->body_length);
+    http_upstream_write(slot->upstream, buffer_slice(&call->body));
+    if (call->body_ended)
+        http_upstream_end(slot->upstream);
+    http_request_resume(call->request);
+    return 0;
+}
+
+void relay_send_body(struct call *call, struct slice bytes)
+{
+    call->body_spent = true;
+    http_upstream_write(call->slot->upstream, bytes);
+    if (http_upstream_is_congested(call->slot->upstream))
+        http_request_pause(call->request);
+}
+
+void relay_end_body(struct call *call)
+{
+    http_upstream_end(call->slot->upstream);
+}
+
+void relay_resume(struct call *call)
+{
+    http_upstream_resume(call->slot->upstream);
+}
+
+static bool client_is_slow(const struct call *call)
+{
+    if (!call->request)
+        return false;
+    bool awaits_body = !call->body_ended && !http_upstream_is_congested(call->slot->upstream);
+    return awaits_body || http_response_is_congested(call->request);
+}
+
+void relay_time_out(struct call *call)
+{
+    const struct instance *instance = call->slot->instance;
+    if (call->state == CALL_BROKEN || instance->end != END_NONE) {
+        fail_as_broken(call);
+        return;
+    }
+
+    struct quantity limit = duration_format(instance->timeout_ms);
+    if (client_is_slow(call)) {
+        AUTO_FREE char *detail =
+            xasprintf("the caller was too slow for the function's timeout of %s", limit.text);
+        call_log(call, detail);
+        call_answer_problem(call, PROBLEM_SLOW_CLIENT, detail, NULL);
+        relay_abandon(call);
+        timer_start(call->deadline, WIND_DOWN_MS);
+    } else {
+        AUTO_FREE char *detail = xasprintf("the call timed out after %s", limit.text);
+        fault(call, FAULT_TIMEOUT);
+        fail(call, PROBLEM_TIMEOUT, detail);
+    }
+}
+
+void relay_note_instance_end(struct call *call)
+{
+    /* A reply that has begun is read as far as it goes. */
+    if (call->state == CALL_BROKEN)
+        timer_start(call->deadline, 0);
+    else if (!call->responding)
+        timer_start(call->deadline, LAST_WORDS_MS);
+}

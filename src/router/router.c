@@ -1,0 +1,61 @@
+#include "router/router.h"
+
+#include "client/follower.h"
+#include "router/entry.h"
+#include "router/queue.h"
+#include "router/relay.h"
+
+static void on_put(json_t *object, void *arg)
+{
+    struct router *router = arg;
+    catalog_put(&router->catalog, object);
+}
+
+static void on_remove(const char *kind, const char *namespace, const char *name, void *arg)
+{
+    struct router *router = arg;
+    catalog_remove(&router->catalog, kind, namespace, name);
+}
+
+static void listen_on(struct router *router, enum role_socket socket,
+                      void (*on_request)(struct http_request *request, void *arg))
+{
+    const struct role *role = router->role;
+    struct http_server_options options = {
+        .header_timeout_ms = role->settings.header_timeout_ms,
+        .client_timeout_ms = role->settings.client_timeout_ms,
+        .keep_alive_ms = role->settings.keep_alive_ms,
+        .serves_calls = true,
+        .on_request = on_request,
+        .arg = router,
+    };
+    http_server_new(role->loop, role->sockets[socket], &options);
+}
+
+/* Until now callers have waited in the listeners' queues, rather than be told 404. */
+static void on_listed(void *arg)
+{
+    listen_on(arg, ROLE_SOCKET_PUBLIC, entry_public);
+    listen_on(arg, ROLE_SOCKET_INVOKE, entry_invoke);
+    role_announce_ready();
+}
+
+int router_start(const struct role *role, struct error *err)
+{
+    static const struct link_events link_events = {queue_serve, queue_refuse,
+                                                   relay_note_instance_end};
+    static const struct follower_events follower_events = {on_put, on_remove, on_listed};
+    (void)err;
+
+    struct router *router = xmalloc(sizeof *router);
+    *router = (struct router){
+        .role = role,
+        .catalog.routes = route_table_new(),
+        .catalog.on_readiness = queue_follow_readiness,
+        .catalog.on_removal = queue_forget_function,
+    };
+    router->link = link_start(role, &router->fleet, &link_events);
+    follower_start(client_new(role->loop, role->api_address, role->role_token),
+                   "functions,triggers,runtimes", role->name, &follower_events, router);
+    return 0;
+}
