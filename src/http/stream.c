@@ -134,7 +134,6 @@ static struct agenda *agenda_join(uv_loop_t *loop)
         loop->data = agenda = xcalloc(1, sizeof *agenda);
         uv_prepare_init(loop, &agenda->before_sleep);
         uv_prepare_start(&agenda->before_sleep, on_before_sleep);
-        uv_unref((uv_handle_t *)&agenda->before_sleep);
     }
     agenda->stream_count++;
     return agenda;

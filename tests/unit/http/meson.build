@@ -1,0 +1,1 @@
+units = ['body', 'head', 'lines', 'stream']
