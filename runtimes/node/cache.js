@@ -51,7 +51,10 @@ function read(file) {
  */
 function write(file, scripts) {
   let size = 0;
-  const entries = Array.from(scripts, ([name, script]) => ({ name, code: script.createCachedData() }));
+  const entries = Array.from(scripts, ([name, script]) => ({
+    name,
+    code: script.createCachedData(),
+  }));
   const kept = entries.filter(({ code }) => (size += code.length) <= MAX_CODE);
   const index = Buffer.from(JSON.stringify(kept.map(({ name, code }) => [name, code.length])));
   const data = Buffer.concat([Buffer.alloc(HEADER_SIZE), index, ...kept.map(({ code }) => code)]);

@@ -53,7 +53,11 @@ function listFiles(root) {
 function findEntry(root, file) {
   const ending = ENDINGS.find((candidate) => fs.existsSync(`${root}/${file}${candidate}`));
   if (ending) return path.join(root, file + ending);
-  if (file === "index" && fs.existsSync(`${root}/package.json`) && require(`${root}/package.json`).main) {
+  if (
+    file === "index" &&
+    fs.existsSync(`${root}/package.json`) &&
+    require(`${root}/package.json`).main
+  ) {
     return require.resolve(`${root}/`);
   }
   throw new LoadError(`there is no ${file}.js; the files are: ${listing(listFiles(root))}`);
@@ -89,7 +93,9 @@ async function importEntry(entry) {
 async function loadHandler({ root, handler, env, cacheFrom, cacheTo }) {
   const dot = handler.lastIndexOf(".");
   if (dot <= 0) {
-    throw new LoadError(`the handler '${handler}' should be FILE.FUNCTION, such as index.${handler}`);
+    throw new LoadError(
+      `the handler '${handler}' should be FILE.FUNCTION, such as index.${handler}`,
+    );
   }
   const name = handler.slice(dot + 1);
   process.chdir(root);

@@ -57,7 +57,7 @@ function write(fd, data, call = currentCall()) {
     const tag = `\x1e${id}\x1f`;
     data = Buffer.from(tag + data.toString("latin1").replace(/\n(?!$)/g, `\n${tag}`), "latin1");
   }
-  for (let written = 0; written < data.length; ) {
+  for (let written = 0; written < data.length;) {
     try {
       written += fs.writeSync(fd, data, written);
     } catch (error) {

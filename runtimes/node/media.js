@@ -72,7 +72,8 @@ function parseMultipart(body, contentType) {
 
   /** @type {Record<string, Part | Part[]>} */
   const fields = Object.create(null);
-  let start = (body.indexOf(delimiter.subarray(2)) === 0 ? -2 : findDelimiter(0)) + delimiter.length;
+  let start =
+    (body.indexOf(delimiter.subarray(2)) === 0 ? -2 : findDelimiter(0)) + delimiter.length;
   while (body.toString("latin1", start, start + 2) !== "--") {
     const end = findDelimiter(start);
     const [name, value] = parsePart(body.subarray(start, end + 2));

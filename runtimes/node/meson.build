@@ -7,6 +7,7 @@ foreach file : [
   'loader.js',
   'logs.js',
   'media.js',
+  'rehearsal.js',
   'replies.js',
   'server.js',
   'start.js',

@@ -90,7 +90,9 @@ function encode(value) {
  */
 function isStream(value) {
   if (typeof value !== "object") return false;
-  return Symbol.asyncIterator in value || (typeof value.next === "function" && Symbol.iterator in value);
+  return (
+    Symbol.asyncIterator in value || (typeof value.next === "function" && Symbol.iterator in value)
+  );
 }
 
 /**

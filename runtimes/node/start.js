@@ -7,6 +7,7 @@ const net = require("node:net");
 const failures = require("./failures.js");
 const loader = require("./loader.js");
 const logs = require("./logs.js");
+const { rehearse } = require("./rehearsal.js");
 const { serveConnection } = require("./server.js");
 
 const CONTROL_FD = 3;
@@ -19,26 +20,6 @@ const LISTENER_FD = 4;
 const STYLES = {
   event: () => require("./style-event.js"),
 };
-
-/**
- * Makes one call over a real socket, so that the first true one finds its code compiled.
- * @returns {Promise<void>}
- */
-function rehearse() {
-  const path = `${process.env.TMPDIR ?? "/tmp"}/.kaon-rehearsal-${process.pid}`;
-  const about = { name: "", namespace: "", revision: 1, runtime: "", memory: 1 };
-  const answer = STYLES.event().adapt(async (event) => ({ hello: event.query.name }), about);
-  const server = net.createServer((socket) => serveConnection(socket, answer));
-  return new Promise((resolve) => {
-    server.on("error", () => resolve()).on("close", resolve);
-    server.listen(path, () => {
-      const client = net.connect(path);
-      client.on("error", () => {}).on("close", () => server.close());
-      client.on("data", () => client.destroy());
-      client.write("GET /?name=world HTTP/1.1\r\nhost: kaon\r\n\r\n");
-    });
-  });
-}
 
 /**
  * @param {net.Socket} control

@@ -18,7 +18,8 @@ def compile_lean(source: Path) -> CodeType:
     tree = ast.parse(source.read_bytes())
     tree.body = [node for node in tree.body if getattr(node, "module", "") != "__future__"]
     flags = __future__.annotations.compiler_flag
-    return compile(tree, f"_kaon/{source.name}", "exec", flags, optimize=2)
+    code: CodeType = compile(tree, f"_kaon/{source.name}", "exec", flags, optimize=2)
+    return code
 
 
 def main(output: Path, *sources: Path) -> None:

@@ -92,8 +92,9 @@ def write_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, str):
-            content = textwrap.dedent(content).removeprefix("\n").encode()
-        path.write_bytes(content)
+            path.write_bytes(textwrap.dedent(content).removeprefix("\n").encode())
+        else:
+            path.write_bytes(content)
 
 
 @dataclass

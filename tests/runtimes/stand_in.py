@@ -19,7 +19,13 @@ import yaml
 from harness import BINARY, Reply, scaled, wait_until, write_files
 
 RUNTIMES = BINARY.parent / "runtimes"
-FUNCTION = {"name": "greet", "namespace": "shop", "revision": 7, "runtime": "any", "memory": 1 << 28}
+FUNCTION = {
+    "name": "greet",
+    "namespace": "shop",
+    "revision": 7,
+    "runtime": "any",
+    "memory": 1 << 28,
+}
 
 
 @functools.cache

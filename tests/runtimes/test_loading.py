@@ -2,7 +2,10 @@
 
 import pytest
 
-HELLO = {"python": "def handler(e, c):\n    return 'hi'\n", "node": "exports.handler = () => 'hi';\n"}
+HELLO = {
+    "python": "def handler(e, c):\n    return 'hi'\n",
+    "node": "exports.handler = () => 'hi';\n",
+}
 ENDING = {"python": ".py", "node": ".js"}
 
 
@@ -27,7 +30,8 @@ def test_variables_and_folder_are_set_before_the_import(serve):
         """,
         """
         const child = require("child_process").execSync("echo $A; exec ls /dev/fd").toString();
-        const seen = [process.env.A, process.cwd(), new Date(0).getHours(), child.trim().split("\\n")];
+        const lines = child.trim().split("\\n");
+        const seen = [process.env.A, process.cwd(), new Date(0).getHours(), lines];
         exports.handler = () => seen;
         """,
         env={"A": "é", "TZ": "JST-9"},
@@ -65,7 +69,9 @@ def test_a_missing_file_is_reported_with_the_files_found(refuse):
 
 
 def test_a_missing_function_is_reported_with_those_found(refuse):
-    message = refuse("handler = 1\ndef main(): pass", "exports.handler = 1; exports.main = () => {}")
+    message = refuse(
+        "handler = 1\ndef main(): pass", "exports.handler = 1; exports.main = () => {}"
+    )
     assert "no function 'handler'" in message
     assert message.endswith(": main")
 
@@ -86,7 +92,10 @@ def test_the_process_ends_with_its_control_socket(start, language, loaded):
 
 def with_helper(word):
     return (
-        {"main.py": "from lib.word import handler", "lib/word.py": f"def handler(): return '{word}'"},
+        {
+            "main.py": "from lib.word import handler",
+            "lib/word.py": f"def handler(): return '{word}'",
+        },
         {
             "index.js": "#!/usr/bin/env node\nexports.handler = require('./lib/word');",
             "lib/word.js": f"const word = '{word}'; module.exports = () => word;",

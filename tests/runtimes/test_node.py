@@ -92,10 +92,13 @@ def test_a_silent_stream_is_destroyed_when_the_caller_goes(serve):
 
 def test_the_event_behaves_like_a_plain_object(serve):
     runtime = serve(node="exports.handler = (e) => (console.log(e), (e.path = '/new'), e)")
-    assert runtime.call("GET", "/?__proto__=a").json().items() >= {
-        "path": "/new",
-        "query": {"__proto__": "a"},
-    }.items()
+    assert (
+        runtime.call("GET", "/?__proto__=a").json().items()
+        >= {
+            "path": "/new",
+            "query": {"__proto__": "a"},
+        }.items()
+    )
     runtime.wait_for_log("method: 'GET'")
 
 

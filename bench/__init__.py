@@ -1,0 +1,1 @@
+"""Kaon's benchmarks: `make bench ARGS=--help`."""

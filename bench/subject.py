@@ -1,0 +1,62 @@
+"""Kaon, set up to be measured."""
+
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from harness import Server, wait_until
+
+HELLO = {
+    "python": 'def handler(event, context):\n    return {"hello": event.query.get("name", "world")}\n',  # noqa: E501
+    "node": 'exports.handler = async (event) => ({ hello: event.query.name ?? "world" });\n',
+}
+NOTHING_FROZEN = {"maxFrozen": 0}
+
+
+@contextmanager
+def kaon(settings: dict[str, Any] | None = None) -> Iterator[Server]:
+    server = Server(settings)
+    try:
+        yield server.start()
+    finally:
+        server.close()
+
+
+def _put(server: Server, kind: str, name: str, spec: dict[str, Any]) -> None:
+    document = {"apiVersion": "kaon/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+    reply = server.api("PUT", f"{kind.lower()}s/{name}", document)
+    if reply.status >= 300:
+        raise RuntimeError(reply.text)
+
+
+def deploy(server: Server, names: Sequence[str], runtime: str, source: str, **scale: Any) -> None:
+    """Serves each at /NAME. Each has code of its own, so that they share no bundle or cache."""
+    comment = "#" if runtime == "python" else "//"
+
+    def deploy_one(name: str) -> None:
+        inline = f"{source}{comment} {name}\n"
+        spec = {"runtime": runtime, "source": {"inline": inline}, "scale": scale}
+        _put(server, "Function", name, spec)
+        route = {"type": "http", "config": {"prefix": f"/{name}"}, "functions": [name]}
+        _put(server, "Trigger", name, route)
+        wait_until(lambda: server.read(f"functions/{name}")["status"].get("conditions"), 120, name)
+        if not (status := server.read(f"functions/{name}")["status"]).get("readyRevision"):
+            raise RuntimeError(f"{name} did not load: {status}")
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(deploy_one, names))
+    server.api("POST", "/v1/sync")
+
+
+def settle(server: Server, pause: float) -> None:
+    """Waits until every function has scaled to zero and the pools are full, and then pauses."""
+
+    def at_rest() -> bool:
+        node = server.node()
+        running = any(function["instances"] for function in node["functions"].values())
+        return not running and all(pool["ready"] >= pool["target"] for pool in node["pools"])
+
+    wait_until(at_rest, 120, "every function to scale to zero, and the pools to fill")
+    time.sleep(pause)

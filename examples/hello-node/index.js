@@ -1,0 +1,2 @@
+/** @param {{query: {name?: string}}} event */
+exports.handler = async (event) => ({ hello: event.query.name ?? "world" });
