@@ -36,7 +36,9 @@ PROXY = """
   upstream origin {{ server unix:{path}; keepalive 128; keepalive_requests 1000000000; }}
   server {{
     listen {address};
-    location / {{ proxy_pass http://origin; proxy_http_version 1.1; proxy_set_header Connection ""; }}
+    proxy_http_version 1.1;
+    proxy_set_header Connection "";
+    location / {{ proxy_pass http://origin; }}
   }}
 """
 

@@ -9,7 +9,9 @@ from typing import Any
 from harness import Server, wait_until
 
 HELLO = {
-    "python": 'def handler(event, context):\n    return {"hello": event.query.get("name", "world")}\n',  # noqa: E501
+    "python": """def handler(event, context):
+    return {"hello": event.query.get("name", "world")}
+""",
     "node": 'exports.handler = async (event) => ({ hello: event.query.name ?? "world" });\n',
 }
 NOTHING_FROZEN = {"maxFrozen": 0}

@@ -4,6 +4,7 @@ import sys
 from _frozen_importlib_external import MAGIC_NUMBER
 
 folder = __file__.rpartition("/")[0]
+del __file__  # or multiprocessing would run this file again in its children
 with open(folder + "/precompiled", "rb", 0) as image:
     if image.read(4) == MAGIC_NUMBER:
         exec(*marshal.loads(image.read()))

@@ -73,8 +73,10 @@ def test_f01_an_uploaded_image_comes_back_unchanged(server, deploy):
             return context.response(image.body, 200, headers)
         """,
         """
-        exports.handler = ({ data: { image, title } }, context) =>
-          context.response(image.body, 200, { "Content-Type": image.contentType, "X-Title": title });
+        exports.handler = ({ data: { image, title } }, context) => {
+          const headers = { "Content-Type": image.contentType, "X-Title": title };
+          return context.response(image.body, 200, headers);
+        };
         """,
     )
     image = b"\x89PNG\r\n\x1a\n" + os.urandom(300_000) + b"\r\n--"

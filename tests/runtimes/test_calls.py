@@ -209,7 +209,7 @@ def test_an_incomplete_call_is_dropped(returning, framing):
 def test_a_slot_stays_open_until_its_abandoned_call_ends(serve):
     runtime = serve(
         "import time\ndef handler(): time.sleep(0.2); print('ended')",
-        "exports.handler = () => new Promise((r) => setTimeout(r, 200)).then(() => console.log('ended'))",  # noqa: E501
+        "exports.handler = () => new Promise((r) => setTimeout(r, 200, 'ended')).then(console.log)",
     )
     runtime.slot.send().socket.shutdown(socket.SHUT_WR)
     while runtime.slot.socket.recv(1000):

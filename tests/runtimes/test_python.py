@@ -82,6 +82,19 @@ def test_common_values_have_a_json_form(serve):
     assert runtime.call().json() == {"day": "2020-01-02", "total": "1.10"}
 
 
+def test_multiprocessing_can_spawn(serve):
+    runtime = serve(
+        """
+        import multiprocessing
+        def double(n): return 2 * n
+        def handler():
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                return pool.map(double, [1, 2])
+        """
+    )
+    assert runtime.call().json() == [2, 4]
+
+
 def test_an_open_file_is_streamed(serve):
     runtime = serve({"main.py": "def handler(): return open('big', 'rb')", "big": b"x" * 200_000})
     assert runtime.call().body == b"x" * 200_000
