@@ -19,5 +19,6 @@ sources = files(
   'timer.c',
   'units.c',
   'work.c',
+  'worker.c',
 )
 uses = [jansson, sodium, uv]

@@ -1,4 +1,6 @@
 sources = files(
-
+  'database.c',
+  'sqlite.c',
+  'store.c',
 )
 uses = [base, sqlite]

@@ -1,0 +1,35 @@
+/* driver.h: what a back end of the store implements. store.h has the contract of each call, and
+ * tests/unit/store/contract_test.c holds every driver to it. */
+#pragma once
+
+#include "store/store.h"
+
+struct store_driver {
+    const char *scheme;
+    /* location is what follows "SCHEME:" in the URL. */
+    int (*open)(uv_loop_t *loop, const char *location, const struct store_options *options,
+                struct store **ret, struct error *err);
+    void (*read)(struct store *store, const struct store_range *range, store_done_fn *done,
+                 void *arg);
+    void (*watch)(struct store *store, const struct store_watch *watch, store_done_fn *done,
+                  void *arg);
+    void (*commit)(struct store *store, const struct store_commit *commit, store_done_fn *done,
+                   void *arg);
+    void (*close)(struct store *store);
+};
+
+/* A member of each driver's own state. */
+struct store {
+    const struct store_driver *driver;
+};
+
+extern const struct store_driver store_sqlite;
+
+/* Ends with NULL. */
+extern const struct store_driver *const store_drivers[];
+
+/* Copies the entry, with its key and values, to the end of the page. */
+void store_page_append(struct store_page *page, const struct store_entry *entry);
+
+/* A deep copy in one allocation, which the caller frees. */
+struct store_commit *store_commit_copy(const struct store_commit *commit);

@@ -1,0 +1,107 @@
+/* store.h: ordered keys and their values, with a history of changes. Loop thread only.
+ *
+ * One counter, the revision, rises with every change to any key, and no two changes share a value
+ * of it. So a reader that knows one revision can learn exactly what came after. Keys are printable
+ * ASCII.
+ *
+ * Every call copies its arguments and calls done exactly once, never before returning. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/error.h"
+#include "base/slice.h"
+
+struct store;
+
+struct store_options {
+    const char *url; /* "sqlite:PATH" */
+
+    /* The oldest changes are compacted away once the history passes either bound. */
+    int64_t history_changes, history_bytes;
+};
+
+/* A key with its value, or one change to a key. */
+struct store_entry {
+    char *key;
+    int64_t revision;      /* of the key's last change */
+    struct slice value;    /* data is NULL if the change deleted the key */
+    struct slice previous; /* in a change; data is NULL if it made the key */
+};
+
+struct store_page {
+    struct store_entry *entries;
+    size_t count;
+    int64_t revision; /* the store's when it was read; for a watch, where the next one goes on */
+    bool more;        /* the page was full: another call may find more */
+};
+
+/* Valid during the callback. */
+struct store_result {
+    int code; /* 0, or a negative errno that error explains */
+    struct error error;
+    struct store_page page; /* the callee may keep it, by leaving zeros in its place */
+};
+
+typedef void store_done_fn(struct store_result *result, void *arg);
+
+struct store_range {
+    const char *key;
+    bool prefix;      /* every key that starts so, in order */
+    const char *from; /* skips the keys before this one; may be NULL */
+    size_t limit;     /* a page ends after this many, or once it is large; 0 reads all at once */
+};
+
+struct store_watch {
+    const char *prefix;
+    int64_t after;
+    bool wait; /* until the store's revision is past after */
+};
+
+/* For a key: its revision is this one, or it is absent and this is 0. For a prefix: no key under it
+ * has a later one. */
+struct store_guard {
+    const char *key;
+    bool prefix;
+    int64_t revision;
+};
+
+enum store_action { STORE_PUT, STORE_DELETE, STORE_DELETE_PREFIX };
+
+struct store_change {
+    enum store_action action;
+    const char *key;
+    struct slice value;
+};
+
+/* No two changes may touch the same key. */
+struct store_commit {
+    const struct store_guard *guards;
+    size_t guard_count;
+    const struct store_change *changes;
+    size_t change_count;
+};
+
+/* May block. */
+int store_open(uv_loop_t *loop, const struct store_options *options, struct store **ret,
+               struct error *err);
+
+/* Sees every commit that has been acknowledged. */
+void store_read(struct store *store, const struct store_range *range, store_done_fn *done,
+                void *arg);
+
+/* Gives the next page of changes, oldest first; it is empty if only other keys changed. -ERANGE if
+ * the history no longer reaches back that far, or the store has never got that far. */
+void store_watch(struct store *store, const struct store_watch *watch, store_done_fn *done,
+                 void *arg);
+
+/* Makes all the changes, in order, or none: -ESTALE if a guard fails, -ENOSPC if there is no room.
+ * On success they are on disk, and the page's revision is the last one's. */
+void store_commit(struct store *store, const struct store_commit *commit, store_done_fn *done,
+                  void *arg);
+
+/* Pending calls finish first, and must start no others; a watch that waits gets -ECANCELED. */
+void store_close(struct store *store);
+
+/* Leaves an empty page. */
+void store_page_release(struct store_page *page);
