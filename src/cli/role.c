@@ -11,6 +11,7 @@ static const struct role_entry {
     const char *name;
     int (*start)(const struct role *role, struct error *err);
 } roles[] = {
+    {"controller", controller_start},
     {0},
 };
 

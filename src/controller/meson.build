@@ -1,4 +1,28 @@
 sources = files(
-
+  'api.c',
+  'bundle_files.c',
+  'bundles.c',
+  'call.c',
+  'controller.c',
+  'edit.c',
+  'endpoints.c',
+  'feed.c',
+  'functions.c',
+  'keyring.c',
+  'layout.c',
+  'listing.c',
+  'log_files.c',
+  'logs.c',
+  'lookup.c',
+  'members.c',
+  'objects.c',
+  'relay.c',
+  'reply.c',
+  'runtimes.c',
+  'scope.c',
+  'secrets.c',
+  'transaction.c',
+  'triggers.c',
+  'watch.c',
 )
-uses = [base, http, model, bundle, store, client]
+uses = [base, http, model, bundle, store]

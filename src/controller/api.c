@@ -1,0 +1,197 @@
+#include "controller/api.h"
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "controller/endpoints.h"
+#include "http/percent.h"
+
+/* The variable parts of a path, as they were sent. */
+struct captures {
+    const struct kind *kind;
+    struct slice namespace, name;
+    bool name_is_digest;
+};
+
+static bool match_segment(struct slice pattern, struct slice segment, struct captures *captures)
+{
+    if (slice_equal(pattern, SLICE("{kind}")) || slice_equal(pattern, SLICE("{writable}"))) {
+        captures->kind = kind_by_plural(segment);
+        return captures->kind && (captures->kind->spec || slice_equal(pattern, SLICE("{kind}")));
+    }
+    if (!slice_starts_with(pattern, SLICE("{"))) {
+        captures->kind = kind_by_plural(pattern) ?: captures->kind;
+        return slice_equal(pattern, segment);
+    }
+
+    captures->name_is_digest = slice_equal(pattern, SLICE("{digest}"));
+    if (slice_equal(pattern, SLICE("{namespace}")))
+        captures->namespace = segment;
+    else if (!slice_equal(pattern, SLICE("{target}")))
+        captures->name = segment;
+    return segment.length > 0;
+}
+
+static bool match_path(const struct endpoint *endpoint, struct slice path, struct captures *ret)
+{
+    struct captures captures = {0};
+    for (struct slice rest = slice_of(endpoint->path); rest.length;) {
+        struct slice pattern = slice_split(&rest, '/');
+        if (slice_equal(pattern, SLICE("{path}")))
+            path.length = 0;
+        else if (!match_segment(pattern, slice_split(&path, '/'), &captures))
+            return false;
+    }
+    *ret = captures;
+    return path.length == 0;
+}
+
+static const struct endpoint *find_endpoint(const struct http_request *request,
+                                            struct captures *ret)
+{
+    for (const struct endpoint *endpoint = endpoints; endpoint->method; endpoint++) {
+        bool takes_method = text_equal(endpoint->method, "*") ||
+                            slice_equal(slice_of(endpoint->method), request->method);
+        if (takes_method && match_path(endpoint, request->path, ret))
+            return endpoint;
+    }
+    return NULL;
+}
+
+static void refuse_path(struct http_request *request)
+{
+    AUTO_BUFFER struct buffer allowed = {0};
+    struct captures captures;
+    for (const struct endpoint *endpoint = endpoints; endpoint->method; endpoint++)
+        if (match_path(endpoint, request->path, &captures))
+            buffer_printf(&allowed, "%s%s", allowed.length ? ", " : "", endpoint->method);
+
+    if (!allowed.length) {
+        http_respond_problem(request, 404, "the API has nothing at %.*s",
+                             SLICE_ARGS(request->path));
+        return;
+    }
+    AUTO_FREE char *detail = xasprintf("this path takes %s, not %.*s", buffer_string(&allowed),
+                                       SLICE_ARGS(request->method));
+    http_response_begin(request, 405);
+    http_response_header(request, SLICE("Allow"), buffer_slice(&allowed));
+    http_response_problem(request, detail, NULL);
+}
+
+/* Without a token, a caller does not even learn which paths exist. */
+static bool admit(struct http_request *request, const struct role *role, enum access access)
+{
+    if (access == ACCESS_OPEN || http_request_has_token(request, role->role_token))
+        return true;
+
+    if (!http_request_has_token(request, role->admin_token)) {
+        http_response_begin(request, 401);
+        http_response_header(request, SLICE("WWW-Authenticate"), SLICE("Bearer"));
+        http_response_problem(request,
+                              "send a valid token as \"Authorization: Bearer TOKEN\"; there is one "
+                              "in " DATA_ADMIN_TOKEN " in the server's data folder",
+                              NULL);
+        return false;
+    }
+    if (access == ACCESS_ROLE)
+        http_respond_problem(request, 403, "this is only for the platform's own roles");
+    return access != ACCESS_ROLE;
+}
+
+static bool lists_word(const char *words, struct slice word)
+{
+    for (struct slice rest = slice_of(words); rest.length;)
+        if (slice_equal(slice_split(&rest, ' '), word))
+            return true;
+    return false;
+}
+
+/* A mistyped dryRun must not become a real write. */
+static bool check_parameters(struct http_request *request, const char *known)
+{
+    for (struct slice rest = request->query; known && rest.length;) {
+        struct slice pair = slice_split(&rest, '&');
+        struct slice name = slice_split(&pair, '=');
+        if (name.length && !lists_word(known, name)) {
+            http_respond_problem(request, 400, "unknown parameter \"%.*s\"; this request takes: %s",
+                                 SLICE_ARGS(name), *known ? known : "none");
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A broken escape stays as it is, and so fails whatever check follows. */
+static char *decode(struct slice segment)
+{
+    if (!segment.data)
+        return NULL;
+    struct buffer text = {0};
+    if (percent_decode(segment, &text) < 0)
+        buffer_append(&text, segment);
+    return buffer_take(&text);
+}
+
+static int check_names(const struct call *call, bool name_is_digest, struct fault *fault)
+{
+    if (call->namespace && name_check(call->namespace, &fault->error) < 0)
+        return fault_within(fault, "metadata.namespace");
+    if (!call->name)
+        return 0;
+    if (name_is_digest)
+        return digest_is_valid(call->name)
+                   ? 0
+                   : fault_say(fault, "", "a digest is " DIGEST_PREFIX " and 64 hex digits");
+
+    bool is_revision = call->kind && call->kind->id == KIND_REVISION;
+    if ((is_revision ? name_check_target : name_check)(call->name, &fault->error) < 0)
+        return fault_within(fault, "metadata.name");
+    return 0;
+}
+
+static void dispatch(struct http_request *request, struct slice body, void *arg)
+{
+    struct controller *controller = arg;
+    struct captures captures = {0};
+    const struct endpoint *endpoint = find_endpoint(request, &captures);
+
+    AUTO_FREE char *namespace = decode(captures.namespace);
+    AUTO_FREE char *name = decode(captures.name);
+    struct call call = {
+        .controller = controller,
+        .request = request,
+        .from_role = http_request_has_token(request, controller->role->role_token),
+        .kind = captures.kind,
+        .namespace = namespace,
+        .name = name,
+        .body = body,
+    };
+
+    /* What cannot have this name can be neither written nor found. */
+    struct fault fault = {0};
+    if (check_names(&call, captures.name_is_digest, &fault) < 0)
+        call_refuse(request, endpoint->body_limit ? 422 : 404, fault.error.message, fault.field);
+    else
+        endpoint->handle(&call);
+}
+
+void api_handle(struct http_request *request, void *arg)
+{
+    struct controller *controller = arg;
+    struct captures captures;
+    const struct endpoint *endpoint = find_endpoint(request, &captures);
+
+    if (!admit(request, controller->role, endpoint ? endpoint->access : ACCESS_TOKEN))
+        return;
+    if (!endpoint) {
+        refuse_path(request);
+        return;
+    }
+    if (!check_parameters(request, endpoint->parameters))
+        return;
+
+    /* dispatch matches the path again, so that nothing is held while a body arrives. */
+    if (endpoint->body_limit)
+        http_request_collect(request, endpoint->body_limit, dispatch, controller);
+    else
+        dispatch(request, (struct slice){0}, controller);
+}

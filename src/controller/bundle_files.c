@@ -1,0 +1,136 @@
+#include "controller/bundle_files.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/fs.h"
+#include "base/text.h"
+
+#define FOLDER "bundles"
+#define INCOMING FOLDER "/incoming"
+
+/* A bundle that is being written. */
+struct incoming {
+    char path[sizeof INCOMING "/XXXXXX"];
+    int fd;
+};
+
+static char *path_of(const char *digest)
+{
+    return xasprintf(FOLDER "/%s.tar", digest_hex(digest));
+}
+
+static int sync_folder(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 || fsync(fd) < 0 ? -errno : 0;
+}
+
+int bundle_files_prepare(struct error *err)
+{
+    int r = fs_remove_tree(AT_FDCWD, INCOMING, err);
+    if (r == 0)
+        r = fs_make_folders(AT_FDCWD, INCOMING, 0700, err);
+    if (r < 0)
+        return r;
+    r = sync_folder(".");
+    return r < 0 ? error_set(err, r, "write the data folder") : 0;
+}
+
+int bundle_files_open_scratch(int *ret_fd, struct error *err)
+{
+    return fs_open_temporary(INCOMING, ret_fd, err);
+}
+
+static int open_incoming(struct incoming *incoming, struct error *err)
+{
+    text_copy(incoming->path, sizeof incoming->path, INCOMING "/XXXXXX");
+    incoming->fd = mkostemp(incoming->path, O_CLOEXEC);
+    return incoming->fd < 0 ? error_set(err, -errno, "create a file in " INCOMING) : 0;
+}
+
+static void close_incoming(struct incoming *incoming)
+{
+    if (incoming->fd >= 0 && incoming->path[0])
+        unlink(incoming->path);
+    close_fd(&incoming->fd);
+}
+#define AUTO_INCOMING CLEANUP(close_incoming)
+
+/* Replacing a bundle that is there already also mends one that has been damaged. */
+static int keep(struct incoming *incoming, const struct digest *digest, struct error *err)
+{
+    AUTO_FREE char *path = path_of(digest->text);
+    if (fsync(incoming->fd) < 0 || rename(incoming->path, path) < 0)
+        return error_set(err, -errno, "write %s", path);
+    incoming->path[0] = '\0';
+
+    int r = sync_folder(FOLDER);
+    return r < 0 ? error_set(err, r, "write %s", path) : 0;
+}
+
+int bundle_files_add(int archive, const struct bundle_limits *limits, struct digest *ret_digest,
+                     int64_t *ret_size, struct error *err)
+{
+    AUTO_INCOMING struct incoming incoming;
+    struct digest digest;
+    int r = open_incoming(&incoming, err);
+    if (r == 0)
+        r = bundle_pack_archive(archive, limits, incoming.fd, err);
+    if (r == 0)
+        r = digest_file(incoming.fd, &digest, err);
+    if (r == 0)
+        r = keep(&incoming, &digest, err);
+    if (r < 0)
+        return r;
+    *ret_digest = digest;
+    *ret_size = lseek(incoming.fd, 0, SEEK_END);
+    return 0;
+}
+
+int bundle_files_open(const char *digest, int *ret_fd, int64_t *ret_size, struct error *err)
+{
+    AUTO_FREE char *path = path_of(digest);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        return error_say(err, -ENOENT, "no bundle %s has been uploaded", digest);
+
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_set(err, -errno, "open %s", path);
+    *ret_fd = take_fd(&fd);
+    *ret_size = status.st_size;
+    return 0;
+}
+
+static int pack_text(struct bundle_job *job)
+{
+    AUTO_INCOMING struct incoming incoming;
+    int r = open_incoming(&incoming, &job->error);
+    if (r == 0)
+        r = bundle_pack_text(job->subject, slice_of(job->text), incoming.fd, &job->error);
+    if (r == 0)
+        r = digest_file(incoming.fd, &job->digest, &job->error);
+    return r == 0 && job->keep ? keep(&incoming, &job->digest, &job->error) : r;
+}
+
+static int check_exists(struct bundle_job *job)
+{
+    AUTO_CLOSE int fd = -1;
+    int64_t size;
+    int r = bundle_files_open(job->subject, &fd, &size, &job->error);
+    return r == -ENOENT ? -EINVAL : r;
+}
+
+void bundle_job_run(void *arg)
+{
+    struct bundle_job *job = arg;
+    job->digest = (struct digest){0};
+    job->result = job->text ? pack_text(job) : check_exists(job);
+}
+
+void bundle_job_release(struct bundle_job *job)
+{
+    free(job->subject);
+    free(job->text);
+}

@@ -1,0 +1,33 @@
+/* bundle_files.h: the folder of bundles, each named by its digest. A bundle is on disk, under its
+ * name, before any of these reports it. They block, and are safe on any thread. */
+#pragma once
+
+#include "base/digest.h"
+#include "bundle/bundle.h"
+
+/* Makes the folder, and clears what a crash left unfinished. */
+int bundle_files_prepare(struct error *err);
+
+/* A nameless file, on the same disk, for an upload. */
+int bundle_files_open_scratch(int *ret_fd, struct error *err);
+
+/* Keeps the bundle of an open zip or tar. */
+int bundle_files_add(int archive, const struct bundle_limits *limits, struct digest *ret_digest,
+                     int64_t *ret_size, struct error *err);
+
+/* -ENOENT if there is no such bundle. */
+int bundle_files_open(const char *digest, int *ret_fd, int64_t *ret_size, struct error *err);
+
+/* Makes the bundle of one file, or checks that a bundle exists. */
+struct bundle_job {
+    char *subject; /* the file's name; or, without text, the digest to look for */
+    char *text;
+    bool keep; /* else only the digest is wanted */
+
+    int result; /* -EINVAL if the subject is at fault */
+    struct digest digest;
+    struct error error;
+};
+
+void bundle_job_run(void *arg); /* takes the job */
+void bundle_job_release(struct bundle_job *job);

@@ -1,0 +1,124 @@
+#include "controller/controller.h"
+
+#include "base/installation.h"
+#include "controller/api.h"
+#include "controller/bundle_files.h"
+#include "controller/feed.h"
+#include "controller/keyring.h"
+#include "controller/layout.h"
+#include "controller/logs.h"
+#include "controller/members.h"
+#include "controller/runtimes.h"
+#include "controller/transaction.h"
+
+/* The working folder is the data folder. */
+static const struct store_options store_options = {
+    .url = "sqlite:store.db",
+    .history_changes = 20000,
+    .history_bytes = 64 * MIB,
+};
+
+struct sample {
+    bool done;
+    struct store_result result;
+};
+
+static void on_sample(struct store_result *result, void *arg)
+{
+    struct sample *sample = arg;
+    *sample = (struct sample){true, *result};
+    result->page = (struct store_page){0};
+}
+
+/* The id of the key that signed a Revision or sealed a Secret, which the caller frees. */
+static char *key_behind(const struct store_entry *entry)
+{
+    struct slice sealed = layout_sealed(entry->value);
+    if (sealed.length)
+        return xasprintf("%.*s", SLICE_ARGS(keyring_sealed_by(sealed)));
+
+    AUTO_JSON json_t *revision = NULL;
+    struct error ignored;
+    layout_decode(entry->value, entry->revision, &revision, &ignored);
+    const json_t *signature = json_array_get(json_at(revision, "status.signatures"), 0);
+    return xstrdup(json_text_at(signature, "key", "unknown"));
+}
+
+/* Looks at the first stored object of a kind. Leaves *ret alone if there is none. */
+static int find_key_in_use(struct controller *controller, enum kind_id kind, char **ret,
+                           struct error *err)
+{
+    AUTO_FREE char *prefix = layout_kind_prefix(&kinds[kind], NULL);
+    struct sample sample = {0};
+    store_read(controller->store, &(struct store_range){prefix, .prefix = true, .limit = 1},
+               on_sample, &sample);
+    while (!sample.done)
+        uv_run(controller->role->loop, UV_RUN_ONCE);
+
+    if (sample.result.code == 0 && sample.result.page.count)
+        *ret = key_behind(sample.result.page.entries);
+    store_page_release(&sample.result.page);
+    *err = sample.result.error;
+    return sample.result.code;
+}
+
+static int open_keyring(struct controller *controller, struct error *err)
+{
+    AUTO_FREE char *signing = NULL;
+    AUTO_FREE char *sealing = NULL;
+    int r = find_key_in_use(controller, KIND_REVISION, &signing, err);
+    if (r == 0)
+        r = find_key_in_use(controller, KIND_SECRET, &sealing, err);
+    if (r < 0)
+        return r;
+    return keyring_open("keys", &(struct keyring_use){signing, sealing}, &controller->keyring, err);
+}
+
+static int open_data(struct controller *controller, struct error *err)
+{
+    controller->transactions = transactions_new(controller->role->loop, controller->store);
+
+    AUTO_FREE char *runtimes = installation_path("runtimes");
+    int r = open_keyring(controller, err);
+    if (r == 0)
+        r = bundle_files_prepare(err);
+    return r < 0 ? r : runtimes_install(controller, runtimes, err);
+}
+
+static void serve(struct controller *controller)
+{
+    const struct role *role = controller->role;
+    controller->logs = logs_new(controller);
+    controller->feed = feed_start(controller);
+    controller->members = members_new(controller);
+
+    struct http_server_options options = {
+        .header_timeout_ms = role->settings.header_timeout_ms,
+        .client_timeout_ms = role->settings.client_timeout_ms,
+        .keep_alive_ms = role->settings.keep_alive_ms,
+        .on_request = api_handle,
+        .arg = controller,
+    };
+    http_server_new(role->loop, role->sockets[ROLE_SOCKET_API], &options);
+    http_server_new(role->loop, role->sockets[ROLE_SOCKET_LOCAL_API], &options);
+    role_announce_ready();
+}
+
+int controller_start(const struct role *role, struct error *err)
+{
+    AUTO_FREE struct controller *controller = xmalloc(sizeof *controller);
+    *controller = (struct controller){.role = role};
+
+    int r = store_open(role->loop, &store_options, &controller->store, err);
+    if (r < 0)
+        return r;
+    r = open_data(controller, err);
+    if (r < 0) {
+        keyring_free(controller->keyring);
+        free(controller->transactions);
+        store_close(controller->store);
+        return r;
+    }
+    serve(take_ptr(&controller));
+    return 0;
+}

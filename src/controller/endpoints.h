@@ -1,0 +1,25 @@
+/* endpoints.h: everything that the API serves, as a table. api/openapi.yaml describes the same. */
+#pragma once
+
+#include "controller/call.h"
+
+enum access {
+    ACCESS_OPEN,
+    ACCESS_TOKEN, /* the admin token or the role token */
+    ACCESS_ROLE,
+};
+
+/* In a path, {kind} is any kind's plural and {writable} one that users may write; a plural by
+ * itself names its kind too. {namespace}, {name} and {digest} go into the call. {target} is any
+ * segment, and {path} whatever is left. */
+struct endpoint {
+    const char *method; /* "*" for any */
+    const char *path;
+    enum access access;
+    const char *parameters; /* the query's, between spaces; NULL passes any on */
+    void (*handle)(const struct call *call);
+    int64_t body_limit; /* 0 unless the body is to be collected first */
+};
+
+/* Ends with one that has no method. */
+extern const struct endpoint endpoints[];

@@ -1,0 +1,292 @@
+#include "controller/functions.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "controller/keyring.h"
+#include "controller/layout.h"
+#include "controller/objects.h"
+#include "controller/runtimes.h"
+#include "controller/triggers.h"
+#include "model/patch.h"
+#include "model/revision.h"
+
+/* The fields of a Function that a Revision holds. */
+static const char *const revision_fields[] = {
+    "runtime", "source",      "handler", "style", "env",       "secrets", "configs",
+    "timeout", "loadTimeout", "memory",  "cpu",   "processes", "network", "fork",
+};
+
+static void copy_revision_fields(json_t *to, const json_t *from)
+{
+    for (size_t i = 0; i < ARRAY_LEN(revision_fields); i++) {
+        json_t *value = json_object_get(from, revision_fields[i]);
+        if (value)
+            json_object_set(to, revision_fields[i], value);
+        else
+            json_object_del(to, revision_fields[i]);
+    }
+}
+
+static bool same_revision_fields(const json_t *a, const json_t *b)
+{
+    for (size_t i = 0; i < ARRAY_LEN(revision_fields); i++) {
+        const json_t *in_a = json_object_get(a, revision_fields[i]);
+        const json_t *in_b = json_object_get(b, revision_fields[i]);
+        if (in_a != in_b && !json_equal(in_a, in_b))
+            return false;
+    }
+    return true;
+}
+
+static bool has_failed(const json_t *function)
+{
+    size_t i;
+    const json_t *condition;
+    json_array_foreach(json_at(function, "status.conditions"), i, condition)
+        if (text_equal(json_text_at(condition, "type", NULL), "Ready"))
+            return text_equal(json_text_at(condition, "status", NULL), "False");
+    return false;
+}
+
+static char *uid_key(const json_t *function)
+{
+    return xasprintf(LAYOUT_UIDS "%s", json_text_at(function, "metadata.uid", ""));
+}
+
+/* Bundles */
+
+/* Has the edit's bundle job done for this subject, unless an earlier run of the plan has. */
+static int await_bundle(struct edit *edit, const char *subject, const char *text, const char *field)
+{
+    struct bundle_job *job = &edit->bundle;
+    if (!text_equal(job->subject, subject)) {
+        replace_string(&job->subject, subject);
+        replace_string(&job->text, text);
+        job->keep = !edit->dry_run;
+        return transaction_await(edit->transaction, bundle_job_run, job);
+    }
+    if (job->result == -EINVAL)
+        return fault_say(&edit->fault, field, "%s", job->error.message);
+    edit->fault.error = job->error;
+    return job->result;
+}
+
+static int replace_inline_source(struct edit *edit, json_t *spec)
+{
+    AUTO_JSON json_t *runtime = NULL;
+    AUTO_FREE char *file = NULL;
+    int r = runtimes_read(edit, spec, &runtime);
+    if (r == 0)
+        r = runtimes_name_file(runtime, spec, &file, &edit->fault);
+    if (r == 0)
+        r = await_bundle(edit, file, json_text_at(spec, "source.inline", ""), "spec.handler");
+    if (r == 0)
+        json_object_set_new(spec, "source", json_pack("{ss}", "digest", edit->bundle.digest.text));
+    return r;
+}
+
+static int require_bundle(struct edit *edit, const char *digest)
+{
+    /* A dry run comes before the upload that the real write will have. */
+    if (edit->dry_run || text_equal(edit->bundle.digest.text, digest))
+        return 0;
+    return await_bundle(edit, digest, NULL, "spec.source.digest");
+}
+
+/* Revisions */
+
+static void sign(const struct edit *edit, json_t *object)
+{
+    struct revision revision = revision_read(object);
+    struct manifest manifest = {
+        .namespace = revision.namespace,
+        .function_uid = revision.function_uid,
+        .revision = revision.number,
+        .runtime = revision.runtime,
+        .digest = revision.digest,
+        .handler = revision.handler,
+        .style = revision.style,
+        .env = revision.env,
+    };
+    json_t *signature = manifest_sign(&manifest, keyring_signing_key(edit->controller->keyring));
+    json_object_set_new(object, "status", json_pack("{s[o]}", "signatures", signature));
+}
+
+static int add_revision(struct edit *edit, json_t *function)
+{
+    const json_t *given = json_at(function, "spec");
+    int64_t number = json_int_at(function, "status.latestRevision", 0) + 1;
+    AUTO_JSON json_t *spec =
+        json_pack("{ss sO sI}", "function", edit->name, "functionUid",
+                  json_at(function, "metadata.uid"), "number", (json_int_t)number);
+    copy_revision_fields(spec, given);
+
+    AUTO_JSON json_t *runtime = NULL;
+    int r = runtimes_read(edit, given, &runtime);
+    if (r == 0)
+        r = runtimes_resolve(runtime, spec, &edit->fault);
+    if (r == 0)
+        r = require_bundle(edit, json_text_at(given, "source.digest", ""));
+    if (r < 0)
+        return r;
+
+    AUTO_FREE char *name = xasprintf("%s@%" PRId64, edit->name, number);
+    AUTO_JSON json_t *revision =
+        edit_new_object(edit, &kinds[KIND_REVISION], name, take_ptr(&spec));
+    sign(edit, revision);
+    edit_put(edit, revision, NULL);
+    json_object_set_new(json_at(function, "status"), "latestRevision", json_integer(number));
+    return 0;
+}
+
+/* Rules */
+
+/* A source is one thing or another, so a patch replaces it rather than adding to it. */
+static int before_patch(struct edit *edit, json_t *base)
+{
+    if (json_object_size(json_at(edit->body, "spec.source")) > 0)
+        json_object_del(json_at(base, "spec"), "source");
+    return 0;
+}
+
+static int prepare(struct edit *edit, struct draft *draft)
+{
+    json_t *spec = json_at(draft->object, "spec");
+    int r = json_at(spec, "source.inline") ? replace_inline_source(edit, spec) : 0;
+    if (r < 0)
+        return r;
+
+    /* A new generation is what makes the executor try a failed load again. */
+    draft->renew = has_failed(edit->old);
+    if (!edit->old) {
+        AUTO_FREE char *key = uid_key(draft->object);
+        transaction_put(edit->transaction, key, SLICE(""));
+    }
+    if (same_revision_fields(spec, json_at(edit->old, "spec")))
+        return 0;
+    return add_revision(edit, draft->object);
+}
+
+static int remove_function(struct edit *edit)
+{
+    int r = triggers_remove_routes_of(edit);
+    if (r < 0)
+        return r;
+
+    /* The function goes before its revisions, so that no watcher sees it without them. */
+    AUTO_FREE char *function = layout_object_key(edit->kind, edit->namespace, edit->name);
+    AUTO_FREE char *revisions = layout_revisions_prefix(edit->namespace, edit->name);
+    AUTO_FREE char *ready = layout_ready_prefix(edit->namespace, edit->name);
+    AUTO_FREE char *uid = uid_key(edit->old);
+    transaction_delete(edit->transaction, function);
+    transaction_delete_prefix(edit->transaction, revisions);
+    transaction_delete_prefix(edit->transaction, ready);
+    transaction_delete(edit->transaction, uid);
+    return 0;
+}
+
+const struct object_rules function_rules = {before_patch, prepare, remove_function};
+
+/* Rollback */
+
+static int choose_revision(struct edit *edit, int64_t *ret)
+{
+    int64_t serving = json_int_at(edit->old, "status.readyRevision", 0);
+    if (serving > 0 && serving != json_int_at(edit->old, "status.latestRevision", 0)) {
+        *ret = serving;
+        return 0;
+    }
+
+    AUTO_FREE char *prefix = layout_ready_prefix(edit->namespace, edit->name);
+    const struct store_page *ready;
+    int r = transaction_list(edit->transaction, prefix, &ready);
+    if (r < 0)
+        return r;
+    for (size_t i = ready->count; i-- > 0;) {
+        int64_t number = strtoll(ready->entries[i].key + strlen(prefix), NULL, 10);
+        if (number < serving) {
+            *ret = number;
+            return 0;
+        }
+    }
+    return edit_fail(edit, -ESTALE,
+                     "function \"%s\" has no earlier revision that has ever been ready",
+                     edit->name);
+}
+
+static int read_revision(struct edit *edit, int64_t number, json_t **ret)
+{
+    AUTO_FREE char *name = xasprintf("%s@%" PRId64, edit->name, number);
+    int r = edit_read(edit, KIND_REVISION, edit->namespace, name, ret);
+    if (r == 0 && !*ret)
+        return edit_fail(edit, -ENOENT,
+                         "function \"%s\" has no revision %" PRId64 "; its latest is %" PRId64,
+                         edit->name, number, json_int_at(edit->old, "status.latestRevision", 0));
+    return r;
+}
+
+static int plan_rollback(struct edit *edit)
+{
+    static const struct schema fields[] = {{"revision", SCHEMA_INTEGER, .min = 1}, {0}};
+    static const struct schema schema = {.type = SCHEMA_RECORD, .fields = fields};
+
+    AUTO_JSON json_t *request = NULL;
+    AUTO_JSON json_t *revision = NULL;
+    int r = edit_require_old(edit);
+    if (r == 0)
+        r = schema_check(&schema, edit->body, &request, &edit->fault);
+    int64_t number = json_int_at(request, "revision", 0);
+    if (r == 0 && number == 0)
+        r = choose_revision(edit, &number);
+    if (r == 0)
+        r = read_revision(edit, number, &revision);
+    if (r < 0)
+        return r;
+
+    AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old), .renew = true};
+    copy_revision_fields(json_at(draft.object, "spec"), json_at(revision, "spec"));
+    r = add_revision(edit, draft.object);
+    return r < 0 ? r : edit_save(edit, &draft);
+}
+
+void functions_roll_back(const struct call *call)
+{
+    json_t *body;
+    if (call->body.length == 0)
+        edit_start(call, json_object(), plan_rollback);
+    else if (call_json(call, &body))
+        edit_start(call, body, plan_rollback);
+}
+
+/* Status */
+
+static int plan_status(struct edit *edit)
+{
+    int r = edit_require_old(edit);
+    if (r < 0)
+        return r;
+    if (!json_is_object(json_at(edit->body, "status")))
+        return fault_say(&edit->fault, "status", "must be a mapping");
+    if (!json_equal(json_at(edit->body, "metadata.uid"), json_at(edit->old, "metadata.uid")))
+        return edit_fail(edit, -ESTALE, "function \"%s\" has another uid", edit->name);
+
+    json_t *status = patch_merge(json_at(edit->old, "status"), json_at(edit->body, "status"));
+    json_object_set(status, "latestRevision", json_at(edit->old, "status.latestRevision"));
+    AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};
+    json_object_set_new(draft.object, "status", status);
+
+    int64_t ready = json_int_at(status, "readyRevision", 0);
+    if (ready > 0 && ready != json_int_at(edit->old, "status.readyRevision", 0)) {
+        AUTO_FREE char *key = layout_ready_key(edit->namespace, edit->name, ready);
+        transaction_put(edit->transaction, key, SLICE(""));
+    }
+    return edit_save(edit, &draft);
+}
+
+void functions_patch_status(const struct call *call)
+{
+    json_t *body;
+    if (call_json(call, &body))
+        edit_start(call, body, plan_status);
+}

@@ -1,0 +1,142 @@
+#include "controller/keyring.h"
+
+#include "base/digest.h"
+#include "base/encoding.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "base/text.h"
+
+enum {
+    KEY_SIZE = crypto_aead_xchacha20poly1305_ietf_KEYBYTES,
+    NONCE_SIZE = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES,
+    TAG_SIZE = crypto_aead_xchacha20poly1305_ietf_ABYTES,
+};
+_Static_assert((int)KEY_SIZE == (int)MANIFEST_SEED_SIZE, "one reader serves both files");
+
+struct keyring {
+    struct manifest_key signing;
+    unsigned char sealing[KEY_SIZE];
+    char sealing_id[17];
+};
+
+struct key_file {
+    const char *path;
+    const char *dependents; /* what needs it, for messages */
+    const char *used_id;
+};
+
+static int load_key(const struct key_file *file, unsigned char *key, struct error *err)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    int r = fs_read_file(AT_FDCWD, file->path, 4 * KIB, &bytes, err);
+    if (r == -ENOENT && file->used_id)
+        return error_say(err, -ENOKEY,
+                         "%s is missing from the data folder, but the stored %s that key (id %s); "
+                         "restore the file from a backup",
+                         file->path, file->dependents, file->used_id);
+    if (r == -ENOENT) {
+        random_fill(key, KEY_SIZE);
+        return fs_replace_file(AT_FDCWD, file->path, 0600, (struct slice){(char *)key, KEY_SIZE},
+                               err);
+    }
+    if (r < 0)
+        return r;
+    if (bytes.length != KEY_SIZE)
+        return error_say(err, -EINVAL, "%s is damaged: it has %zu bytes, and a key has %d",
+                         file->path, bytes.length, KEY_SIZE);
+    memcpy(key, bytes.data, KEY_SIZE);
+    sodium_memzero(bytes.data, KEY_SIZE);
+    return 0;
+}
+
+/* Not an error: putting a new key in place is the way on once the old one is lost for good. */
+static void warn_if_replaced(const struct key_file *file, const char *id)
+{
+    if (file->used_id && !text_equal(file->used_id, id))
+        log_warning("%s holds the key %s, but some stored %s the key %s", file->path, id,
+                    file->dependents, file->used_id);
+}
+
+int keyring_open(const char *folder, const struct keyring_use *use, struct keyring **ret,
+                 struct error *err)
+{
+    if (sodium_init() < 0)
+        return error_say(err, -EIO, "libsodium cannot start");
+
+    AUTO_FREE char *signing_path = xasprintf("%s/signing.key", folder);
+    AUTO_FREE char *sealing_path = xasprintf("%s/secrets.key", folder);
+    struct key_file signing = {signing_path, "revisions are signed with", use->signing};
+    struct key_file sealing = {sealing_path, "secrets are encrypted with", use->sealing};
+
+    AUTO_FREE struct keyring *keyring = xcalloc(1, sizeof *keyring);
+    unsigned char seed[KEY_SIZE];
+    int r = fs_make_folders(AT_FDCWD, folder, 0700, err);
+    if (r == 0)
+        r = load_key(&signing, seed, err);
+    if (r == 0)
+        r = load_key(&sealing, keyring->sealing, err);
+    if (r < 0)
+        return r;
+
+    manifest_key_from_seed(seed, &keyring->signing);
+    sodium_memzero(seed, sizeof seed);
+    struct digest digest = digest_of((struct slice){(char *)keyring->sealing, KEY_SIZE});
+    text_copy(keyring->sealing_id, sizeof keyring->sealing_id, digest_hex(digest.text));
+
+    warn_if_replaced(&signing, keyring->signing.id);
+    warn_if_replaced(&sealing, keyring->sealing_id);
+    *ret = take_ptr(&keyring);
+    return 0;
+}
+
+void keyring_free(struct keyring *keyring)
+{
+    if (keyring)
+        sodium_memzero(keyring, sizeof *keyring);
+    free(keyring);
+}
+
+const struct manifest_key *keyring_signing_key(const struct keyring *keyring)
+{
+    return &keyring->signing;
+}
+
+char *keyring_seal(const struct keyring *keyring, const char *owner, struct slice plain)
+{
+    size_t size = NONCE_SIZE + plain.length + TAG_SIZE;
+    AUTO_FREE unsigned char *box = xmalloc(size);
+    random_fill(box, NONCE_SIZE);
+    crypto_aead_xchacha20poly1305_ietf_encrypt(
+        box + NONCE_SIZE, NULL, (const unsigned char *)plain.data, plain.length,
+        (const unsigned char *)owner, strlen(owner), NULL, box, keyring->sealing);
+
+    AUTO_FREE char *encoded = base64_encode((struct slice){(char *)box, size});
+    return xasprintf("%s:%s", keyring->sealing_id, encoded);
+}
+
+struct slice keyring_sealed_by(struct slice sealed)
+{
+    return slice_split(&sealed, ':');
+}
+
+int keyring_unseal(const struct keyring *keyring, const char *owner, struct slice sealed,
+                   struct buffer *out, struct error *err)
+{
+    struct slice id = slice_split(&sealed, ':');
+    if (!slice_equal(id, slice_of(keyring->sealing_id)))
+        return error_say(err, -ENOKEY, "it is encrypted with the key %.*s, which this server lacks",
+                         SLICE_ARGS(id));
+
+    AUTO_BUFFER struct buffer box = {0};
+    unsigned long long length;
+    if (base64_decode(sealed, &box) < 0 || box.length < NONCE_SIZE + TAG_SIZE ||
+        crypto_aead_xchacha20poly1305_ietf_decrypt(
+            (unsigned char *)buffer_reserve(out, box.length), &length, NULL,
+            (unsigned char *)box.data + NONCE_SIZE, box.length - NONCE_SIZE,
+            (const unsigned char *)owner, strlen(owner), (unsigned char *)box.data,
+            keyring->sealing) < 0)
+        return error_say(err, -EBADMSG, "its stored form has been altered");
+    out->length += length;
+    return 0;
+}

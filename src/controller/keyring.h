@@ -1,0 +1,29 @@
+/* keyring.h: the key that signs manifests and the key that encrypts secrets. */
+#pragma once
+
+#include "bundle/manifest.h"
+
+struct keyring;
+
+/* The id of each key that stored objects depend on; NULL where there are no such objects. */
+struct keyring_use {
+    const char *signing, *sealing;
+};
+
+/* Reads the keys from folder, making those that are absent unless they are in use. Blocks. */
+int keyring_open(const char *folder, const struct keyring_use *use, struct keyring **ret,
+                 struct error *err);
+
+/* Accepts NULL. */
+void keyring_free(struct keyring *keyring);
+
+const struct manifest_key *keyring_signing_key(const struct keyring *keyring);
+
+/* Encrypts as "KEY-ID:BASE64", which the caller frees. It unseals only for the same owner. */
+char *keyring_seal(const struct keyring *keyring, const char *owner, struct slice plain);
+
+/* Appends to out. -ENOKEY if it was sealed with another key, -EBADMSG if it has been altered. */
+int keyring_unseal(const struct keyring *keyring, const char *owner, struct slice sealed,
+                   struct buffer *out, struct error *err);
+
+struct slice keyring_sealed_by(struct slice sealed);

@@ -1,0 +1,40 @@
+/* layout.h: what the controller keeps under which key of the store.
+ *
+ *   objects/PLURAL/NAMESPACE/NAME        an object; a Revision's number is padded so that it sorts
+ *   uids/UID                             this Function exists, and so may have logs
+ *   ready/NAMESPACE/FUNCTION@NUMBER      this revision has been ready
+ *   routes/HASH/NAMESPACE/TRIGGER        the config of a trigger that holds such a route
+ *   route-of/NAMESPACE/FUNCTION/TRIGGER  the routes/ key of a trigger that goes with the function
+ *
+ * An object's value is one line of JSON, as users may see it but with an empty resourceVersion. A
+ * Secret's values follow, sealed, on a second line, where no list or watch ever looks. */
+#pragma once
+
+#include "model/kind.h"
+#include "store/store.h"
+
+#define LAYOUT_OBJECTS "objects/"
+#define LAYOUT_UIDS "uids/"
+#define LAYOUT_NOTHING "nothing" /* is never written: reading it gives just the revision */
+
+/* The caller frees each of these. */
+char *layout_object_key(const struct kind *kind, const char *namespace, const char *name);
+char *layout_kind_prefix(const struct kind *kind, const char *namespace /* NULL for all */);
+char *layout_revisions_prefix(const char *namespace, const char *function);
+char *layout_ready_prefix(const char *namespace, const char *function);
+char *layout_ready_key(const char *namespace, const char *function, int64_t number);
+
+/* Appends the value to store for an object. sealed may be NULL. */
+void layout_encode(struct buffer *out, const json_t *object, const char *sealed);
+
+/* Appends a stored object as JSON, with its version, without parsing it. */
+void layout_present(struct buffer *out, struct slice value, int64_t revision);
+
+/* The same, parsed. The caller owns *ret. */
+int layout_decode(struct slice value, int64_t revision, json_t **ret, struct error *err);
+
+/* What follows the object in its value; empty unless it is a Secret. */
+struct slice layout_sealed(struct slice value);
+
+/* A revision of the store, as a resourceVersion. */
+json_t *layout_version(int64_t revision);

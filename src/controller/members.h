@@ -1,0 +1,26 @@
+/* members.h: the routers and the executor as followers of the store, and waiting for them.
+ *
+ * A member confirms revisions: "I have handled every change up to N". A sync request notes the
+ * store's revision and waits until every live member has confirmed that much. */
+#pragma once
+
+#include "controller/call.h"
+
+struct member;
+struct members;
+
+/* Counts the members that the settings promise as just seen, so that they have time to come. */
+struct members *members_new(struct controller *controller);
+
+/* The member has a request open until member_leave. Members are never freed. */
+struct member *members_enter(struct members *members, const char *name);
+void member_leave(struct member *member);
+
+/* It is listing, so it may be a new process that has handled nothing. */
+void member_start_over(struct member *member);
+
+/* Whether a sync has wanted more than it has confirmed. */
+bool member_is_awaited(const struct member *member);
+
+void members_sync(const struct call *call);
+void members_acknowledge(const struct call *call);

@@ -1,0 +1,91 @@
+#include "controller/reply.h"
+
+#include "base/clock.h"
+#include "base/timer.h"
+
+#define HEARTBEAT_MS (8 * SECOND_MS)
+
+struct http_request *reply_detach(struct reply *reply)
+{
+    struct http_request *request = reply->request;
+    timer_free(reply->silence);
+    reply->type->release(reply);
+    return request;
+}
+
+static void on_drain(void *arg)
+{
+    reply_pump(arg);
+}
+
+static void on_abort(void *arg)
+{
+    struct reply *reply = arg;
+    reply->request = NULL;
+    if (!reply->fetching)
+        reply_detach(reply);
+}
+
+static void on_silence(void *arg)
+{
+    struct reply *reply = arg;
+    timer_start(reply->silence, HEARTBEAT_MS);
+    if (reply->request && !http_response_is_congested(reply->request))
+        reply->type->heartbeat(reply);
+}
+
+void reply_start(struct reply *reply, const struct reply_type *type, const struct call *call)
+{
+    static const struct http_request_events events = {.on_drain = on_drain, .on_abort = on_abort};
+
+    *reply = (struct reply){type, call->controller, call->request, HTTP_LENGTH_UNKNOWN};
+    if (type->heartbeat)
+        reply->silence = timer_new(call->controller->role->loop, on_silence, reply);
+    http_request_listen(call->request, &events, reply);
+    reply_pump(reply);
+}
+
+void reply_pump(struct reply *reply)
+{
+    if (reply->fetching || (reply->begun && http_response_is_congested(reply->request)))
+        return;
+    /* A fetch that starts may also finish, and release the reply, before it returns. */
+    reply->fetching = true;
+    if (!reply->type->fetch(reply))
+        reply->fetching = false;
+}
+
+bool reply_resume(struct reply *reply, int code, const struct error *err)
+{
+    reply->fetching = false;
+    if (reply->request && code >= 0)
+        return true;
+
+    if (reply->request && reply->begun)
+        http_response_abort(reply->request);
+    else if (reply->request)
+        call_refuse(reply->request, call_status_of(code), err->message, NULL);
+    reply_detach(reply);
+    return false;
+}
+
+void reply_write(struct reply *reply, struct slice bytes)
+{
+    if (reply->silence && (bytes.length || !reply->begun))
+        timer_start(reply->silence, HEARTBEAT_MS);
+    if (!reply->begun) {
+        reply->begun = true;
+        http_response_begin(reply->request, 200);
+        http_response_header(reply->request, SLICE("Content-Type"),
+                             slice_of(reply->type->content_type));
+        http_response_body(reply->request, reply->length);
+    }
+    if (bytes.length)
+        http_response_write(reply->request, bytes);
+}
+
+void reply_end(struct reply *reply)
+{
+    reply_write(reply, SLICE(""));
+    http_response_end(reply_detach(reply));
+}

@@ -1,0 +1,48 @@
+/* reply.h: a response that waits for the store or the disk, in one piece or many.
+ *
+ * It fetches one piece at a time, and only while the client keeps up, so a client that does not
+ * read holds little. If the client leaves during a fetch, the reply lasts until that comes back. */
+#pragma once
+
+#include "controller/call.h"
+
+struct reply;
+
+struct reply_type {
+    const char *content_type;
+    /* Starts to get the next piece and returns true; or false while there is nothing to get. */
+    bool (*fetch)(struct reply *reply);
+    /* Frees whatever holds the reply. */
+    void (*release)(struct reply *reply);
+    /* May be NULL. Writes something harmless, when the response has long been silent. */
+    void (*heartbeat)(struct reply *reply);
+};
+
+/* A member of the handler's own state. */
+struct reply {
+    const struct reply_type *type;
+    struct controller *controller;
+    struct http_request *request; /* NULL once the client has left */
+    int64_t length;               /* of the body; may be set before the first write */
+    bool fetching, begun;
+    struct timer *silence;
+};
+
+/* Takes over the call's request and starts the first fetch. */
+void reply_start(struct reply *reply, const struct reply_type *type, const struct call *call);
+
+/* Fetches again, unless a fetch is under way or the client is behind. */
+void reply_pump(struct reply *reply);
+
+/* The first thing to call when a fetch is back, with its result and, for a failure, why. Returns
+ * false if the reply is gone: the client has left, or has been told of the failure. */
+bool reply_resume(struct reply *reply, int code, const struct error *err);
+
+/* The first write begins a 200 response. */
+void reply_write(struct reply *reply, struct slice bytes);
+
+/* Ends the response and releases the reply. */
+void reply_end(struct reply *reply);
+
+/* Releases the reply and hands back its request, for the caller to answer. */
+struct http_request *reply_detach(struct reply *reply);

@@ -1,0 +1,184 @@
+#include "controller/runtimes.h"
+
+#include "base/digest.h"
+#include "base/fs.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "controller/layout.h"
+#include "controller/objects.h"
+#include "model/patch.h"
+#include "model/revision.h"
+#include "model/suggest.h"
+#include "model/yaml.h"
+
+/* The digest of the spec as it was installed. If the spec no longer has it, it is the user's. */
+#define ANNOTATION_BUILT_IN "kaon/built-in"
+
+static struct digest digest_spec(const json_t *runtime)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    json_append(&text, json_at(runtime, "spec"));
+    return digest_of(buffer_slice(&text));
+}
+
+static int plan_install(struct edit *edit)
+{
+    if (!edit->old)
+        return objects_plan_replace(edit);
+
+    const char *installed =
+        json_text_at(edit->old, "metadata.annotations." ANNOTATION_BUILT_IN, NULL);
+    if (!text_equal(installed, digest_spec(edit->old).text))
+        return 0;
+
+    /* The user's labels and annotations stay. */
+    AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};
+    json_object_set(draft.object, "spec", json_at(edit->body, "spec"));
+    json_object_update(json_at(draft.object, "metadata.annotations"),
+                       json_at(edit->body, "metadata.annotations"));
+    return edit_save(edit, &draft);
+}
+
+static int read_runtime(const char *path, json_t **ret, struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_YAML struct yaml_file file = {0};
+    int r = fs_read_file(AT_FDCWD, path, MIB, &text, err);
+    if (r == 0)
+        r = yaml_read(path, buffer_slice(&text), &file, err);
+    if (r < 0)
+        return r;
+    if (file.count != 1 || !text_equal(json_text_at(file.documents->value, "kind", ""), "Runtime"))
+        return error_say(err, -EINVAL, "%s must hold one Runtime", path);
+
+    AUTO_JSON json_t *runtime = NULL;
+    struct fault fault;
+    if (kind_check_object(file.documents->value, OBJECT_FROM_API, &runtime, &fault) < 0)
+        return error_say(err, -EINVAL, "%s:%d: %s", path, yaml_line(file.documents, fault.field),
+                         fault.error.message);
+
+    AUTO_JSON json_t *mark = json_pack("{s{s{ss}}}", "metadata", "annotations", ANNOTATION_BUILT_IN,
+                                       digest_spec(runtime).text);
+    *ret = patch_merge(runtime, mark);
+    return 0;
+}
+
+int runtimes_install(struct controller *controller, const char *folder, struct error *err)
+{
+    AUTO_FOLDER DIR *entries = opendir(folder);
+    if (!entries)
+        return error_set(err, -errno, "open the built-in runtimes in %s", folder);
+
+    for (struct dirent *entry; (entry = fs_next_entry(entries));) {
+        AUTO_FREE char *path = xasprintf("%s/%s/runtime.yaml", folder, entry->d_name);
+        AUTO_JSON json_t *runtime = NULL;
+        int r = read_runtime(path, &runtime, err);
+        if (r == 0)
+            r = edit_run(controller, runtime, plan_install, err);
+        /* One broken runtime, or a full disk, must not stop what is deployed from being served. */
+        if (r < 0 && r != -ENOENT && r != -ENOTDIR)
+            log_warning("the runtime %s is not installed: %s", entry->d_name, err->message);
+    }
+    return 0;
+}
+
+static int offer_runtimes(struct edit *edit, const char *namespace, struct suggestion *suggestion,
+                          struct buffer *names)
+{
+    AUTO_FREE char *prefix = layout_kind_prefix(&kinds[KIND_RUNTIME], namespace);
+    const struct store_page *page;
+    int r = transaction_list(edit->transaction, prefix, &page);
+    for (size_t i = 0; r == 0 && i < page->count; i++) {
+        const char *name = page->entries[i].key + strlen(prefix);
+        suggest_offer(suggestion, name);
+        buffer_printf(names, "%s%s", names->length ? ", " : "", name);
+    }
+    return r;
+}
+
+static int refuse_runtime(struct edit *edit, const char *name)
+{
+    struct suggestion suggestion = {.typed = name};
+    AUTO_BUFFER struct buffer names = {0};
+    int r = offer_runtimes(edit, edit->namespace, &suggestion, &names);
+    if (r == 0 && !text_equal(edit->namespace, DEFAULT_NAMESPACE))
+        r = offer_runtimes(edit, DEFAULT_NAMESPACE, &suggestion, &names);
+    if (r < 0)
+        return r;
+    if (suggestion.best)
+        return fault_say(&edit->fault, "spec.runtime",
+                         "there is no runtime \"%s\"; did you mean \"%s\"?", name, suggestion.best);
+    return fault_say(&edit->fault, "spec.runtime", "there is no runtime \"%s\"; this server has %s",
+                     name, names.length ? buffer_string(&names) : "none");
+}
+
+int runtimes_read(struct edit *edit, const json_t *spec, json_t **ret)
+{
+    const char *name = json_text_at(spec, "runtime", "");
+    json_t *runtime = NULL;
+    int r = edit_read(edit, KIND_RUNTIME, edit->namespace, name, &runtime);
+    if (r == 0 && !runtime)
+        r = edit_read(edit, KIND_RUNTIME, DEFAULT_NAMESPACE, name, &runtime);
+    if (r < 0)
+        return r;
+    if (!runtime)
+        return refuse_runtime(edit, name);
+    *ret = runtime;
+    return 0;
+}
+
+static int find_handler(const json_t *runtime, const json_t *spec, const char **ret,
+                        struct fault *fault)
+{
+    *ret = json_text_at(spec, "handler", json_text_at(runtime, "spec.handler", NULL));
+    if (*ret)
+        return 0;
+    fault_say(fault, "spec.handler", "is required, because runtime %s has no default",
+              json_text_at(runtime, "metadata.name", ""));
+    return -EINVAL;
+}
+
+static int check_style(const json_t *runtime, const char *style, struct fault *fault)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    size_t i;
+    const json_t *offered;
+    json_array_foreach(json_at(runtime, "spec.styles"), i, offered) {
+        if (text_equal(json_string_value(offered), style))
+            return 0;
+        buffer_printf(&names, "%s%s", i ? ", " : "", json_string_value(offered));
+    }
+    if (!names.length && text_equal(style, REVISION_DEFAULT_STYLE))
+        return 0;
+    return fault_say(fault, "spec.style", "runtime %s has no style \"%s\"; it has %s",
+                     json_text_at(runtime, "metadata.name", ""), style,
+                     names.length ? buffer_string(&names) : REVISION_DEFAULT_STYLE);
+}
+
+int runtimes_resolve(const json_t *runtime, json_t *spec, struct fault *fault)
+{
+    const char *handler;
+    if (find_handler(runtime, spec, &handler, fault) < 0)
+        return -EINVAL;
+    json_object_set_new(spec, "handler", json_string(handler));
+    return check_style(runtime, json_text_at(spec, "style", REVISION_DEFAULT_STYLE), fault);
+}
+
+int runtimes_name_file(const json_t *runtime, const json_t *spec, char **ret, struct fault *fault)
+{
+    const char *handler;
+    if (find_handler(runtime, spec, &handler, fault) < 0)
+        return -EINVAL;
+    const char *dot = strrchr(handler, '.');
+    if (!dot || dot == handler)
+        return fault_say(fault, "spec.handler", "must be FILE.FUNCTION, such as main.handler");
+
+    AUTO_FREE char *file = xstrndup(handler, (size_t)(dot - handler));
+    const json_t *extensions = json_at(runtime, "spec.extensions");
+    const char *extension = json_string_value(json_array_get(extensions, 0));
+    for (size_t i = 0; i < json_array_size(extensions); i++)
+        if (text_equal(strrchr(file, '.'), json_string_value(json_array_get(extensions, i))))
+            extension = NULL;
+    *ret = xasprintf("%s%s", file, extension ?: "");
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* runtimes.h: the built-in Runtimes, and what a Runtime decides about a function. */
+#pragma once
+
+#include "controller/edit.h"
+
+/* Stores each FOLDER/NAME/runtime.yaml, unless the user has changed the stored one. For the
+ * controller's start: it runs the loop until it is done. */
+int runtimes_install(struct controller *controller, const char *folder, struct error *err);
+
+/* Reads the Runtime that a Function's spec names. Part of a plan; the caller owns *ret. */
+int runtimes_read(struct edit *edit, const json_t *spec, json_t **ret);
+
+/* Fills in the handler of a Revision's spec, and checks its style. */
+int runtimes_resolve(const json_t *runtime, json_t *spec, struct fault *fault);
+
+/* The file in which the spec's handler is looked for. The caller frees *ret. */
+int runtimes_name_file(const json_t *runtime, const json_t *spec, char **ret, struct fault *fault);

@@ -1,0 +1,22 @@
+/* state.h: the controller's parts. They last as long as the process.
+ *
+ *   api ──► edit ──► transaction ──► store ──► feed ──► watch ──► members (sync)
+ *    │       └─ objects, functions, triggers, secrets
+ *    ├──► bundles ──► bundles/
+ *    └──► logs ──► logs/
+ *
+ * No object is held in memory: each request reads what it needs, so neither the controller's size
+ * nor its start grows with what is deployed. */
+#pragma once
+
+#include "model/role.h"
+
+struct controller {
+    const struct role *role;
+    struct store *store;
+    struct keyring *keyring;
+    struct transactions *transactions;
+    struct feed *feed;
+    struct members *members;
+    struct logs *logs;
+};

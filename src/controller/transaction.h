@@ -1,0 +1,44 @@
+/* transaction.h: reads and writes to the store that take effect as one step. Loop thread only.
+ *
+ * A plan is an ordinary function that reads, decides and notes changes. A read of something not yet
+ * fetched gives -EAGAIN, which the plan passes up; it is run again from the top once the data is
+ * here. The changes are committed only if nothing that was read has changed; otherwise the plan
+ * starts afresh. So a plan must have no other effect. */
+#pragma once
+
+#include "store/store.h"
+
+struct transaction;
+struct transactions;
+
+struct transaction_events {
+    /* Returns 0 to commit, or a negative errno with err filled. */
+    int (*plan)(struct transaction *transaction, struct error *err, void *arg);
+    /* Called once. After a commit, the result's page has the revision of the last change. */
+    store_done_fn *done;
+};
+
+/* While it has no transaction, it is one plain allocation. */
+struct transactions *transactions_new(uv_loop_t *loop, struct store *store);
+
+/* Those with the same subject, unless it is NULL, take turns, so that they do not keep undoing each
+ * other's work. Borrows events, and may call them before returning. */
+void transaction_start(struct transactions *all, const char *subject,
+                       const struct transaction_events *events, void *arg);
+
+/* These lend what they find until the plan returns. *ret is NULL for an absent key. */
+int transaction_get(struct transaction *transaction, const char *key,
+                    const struct store_entry **ret);
+int transaction_list(struct transaction *transaction, const char *prefix,
+                     const struct store_page **ret);
+
+/* Has run(arg) called off the loop before the plan's next run. Returns -EAGAIN. */
+int transaction_await(struct transaction *transaction, void (*run)(void *arg), void *arg);
+
+/* These copy their arguments, and replace an earlier change to the key. Reads do not see them. */
+void transaction_put(struct transaction *transaction, const char *key, struct slice value);
+void transaction_delete(struct transaction *transaction, const char *key);
+void transaction_delete_prefix(struct transaction *transaction, const char *prefix);
+
+/* Forgets the changes noted so far. */
+void transaction_discard(struct transaction *transaction);

@@ -1,0 +1,115 @@
+#include "controller/watch.h"
+
+#include <inttypes.h>
+
+#include "controller/feed.h"
+#include "controller/layout.h"
+#include "controller/members.h"
+#include "controller/scope.h"
+
+struct watch {
+    struct reply reply;
+    struct feed_reader subscription;
+    struct scope scope;
+    int64_t sent;  /* every change up to this revision; -1 until it is known where "now" is */
+    int64_t asked; /* the last revision that the member was asked to confirm */
+};
+
+static bool owes_confirmation(const struct watch *watch)
+{
+    return watch->scope.member && member_is_awaited(watch->scope.member);
+}
+
+static void send_bookmark(struct reply *reply)
+{
+    struct watch *watch = CONTAINER_OF(reply, struct watch, reply);
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_printf(&line, "{\"type\":\"BOOKMARK\",\"resourceVersion\":\"%" PRId64 "\"", watch->sent);
+    if (owes_confirmation(watch)) {
+        buffer_printf(&line, ",\"sync\":%" PRId64, watch->sent);
+        watch->asked = watch->sent;
+    }
+    buffer_append(&line, SLICE("}\n"));
+    reply_write(reply, buffer_slice(&line));
+}
+
+/* To a watcher with a selector, an object comes and goes as its labels start and cease to match. */
+static void append_change(struct buffer *out, const struct scope *scope,
+                          const struct store_entry *change)
+{
+    if (scope_find(scope, change->key) < 0)
+        return;
+    bool was = scope_selects(scope, change->previous);
+    bool is = scope_selects(scope, change->value);
+    if (!was && !is)
+        return;
+
+    const char *type = was ? "MODIFIED" : "ADDED";
+    buffer_printf(out, "{\"type\":\"%s\",\"object\":", is ? type : "DELETED");
+    layout_present(out, is ? change->value : change->previous, change->revision);
+    buffer_append(out, SLICE("}\n"));
+}
+
+static void on_changes(struct store_result *result, void *arg)
+{
+    struct watch *watch = arg;
+    if (result->code == -ERANGE)
+        error_say(&result->error, 0, "%s; list again, and watch from that list's resourceVersion",
+                  result->error.message);
+    if (!reply_resume(&watch->reply, result->code, &result->error))
+        return;
+
+    AUTO_BUFFER struct buffer out = {0};
+    for (size_t i = 0; i < result->page.count; i++)
+        append_change(&out, &watch->scope, &result->page.entries[i]);
+    watch->sent = result->page.revision;
+    reply_write(&watch->reply, buffer_slice(&out));
+    reply_pump(&watch->reply);
+}
+
+static bool fetch_changes(struct reply *reply)
+{
+    struct watch *watch = CONTAINER_OF(reply, struct watch, reply);
+    struct store *store = reply->controller->store;
+
+    if (watch->sent < 0) {
+        store_read(store, &(struct store_range){.key = LAYOUT_NOTHING}, on_changes, watch);
+        return true;
+    }
+    if (reply->begun && owes_confirmation(watch) && watch->asked < watch->sent)
+        send_bookmark(reply);
+    if (reply->begun && watch->sent >= feed_revision(reply->controller->feed))
+        return false;
+
+    const char *prefix = watch->scope.prefix_count == 1 ? watch->scope.prefixes[0] : LAYOUT_OBJECTS;
+    store_watch(store, &(struct store_watch){prefix, watch->sent}, on_changes, watch);
+    return true;
+}
+
+static void release(struct reply *reply)
+{
+    AUTO_FREE struct watch *watch = CONTAINER_OF(reply, struct watch, reply);
+    list_remove(&watch->subscription.node);
+    scope_release(&watch->scope);
+}
+
+void watch_start(const struct call *call)
+{
+    static const struct reply_type type = {"application/x-ndjson", fetch_changes, release,
+                                           send_bookmark};
+
+    int64_t after = -1;
+    struct scope scope;
+    if (!call_number(call, "resourceVersion", &after) || !scope_read(call, &scope))
+        return;
+
+    struct watch *watch = xmalloc(sizeof *watch);
+    *watch = (struct watch){
+        .subscription.reply = &watch->reply,
+        .scope = scope,
+        .sent = after,
+        .asked = -1,
+    };
+    feed_subscribe(call->controller->feed, &watch->subscription);
+    reply_start(&watch->reply, &type, call);
+}
