@@ -1,6 +1,5 @@
 #include "base/encoding.h"
 
-#include <ctype.h>
 #include <sodium.h>
 
 static const unsigned char *bytes_of(struct slice slice)
@@ -19,19 +18,6 @@ char *base64_encode(struct slice bytes)
     size_t size = sodium_base64_encoded_len(bytes.length, sodium_base64_VARIANT_ORIGINAL);
     return sodium_bin2base64(xmalloc(size), size, bytes_of(bytes), bytes.length,
                              sodium_base64_VARIANT_ORIGINAL);
-}
-
-char *url_encode(struct slice bytes)
-{
-    struct buffer out = {0};
-    for (size_t i = 0; i < bytes.length; i++) {
-        unsigned char byte = (unsigned char)bytes.data[i];
-        if (byte && isascii(byte) && (isalnum(byte) || strchr("-._~", byte)))
-            buffer_append_byte(&out, (char)byte);
-        else
-            buffer_printf(&out, "%%%02X", byte);
-    }
-    return buffer_take(&out);
 }
 
 int base64_decode(struct slice text, struct buffer *out)

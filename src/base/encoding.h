@@ -6,8 +6,5 @@
 char *hex_encode(struct slice bytes);
 char *base64_encode(struct slice bytes);
 
-/* For a segment of a path or a value in a query: all but letters, digits and -._~ become %NN. */
-char *url_encode(struct slice bytes);
-
 /* Appends the bytes to out. -EINVAL, with out unchanged, unless text is padded standard base64. */
 int base64_decode(struct slice text, struct buffer *out);

@@ -57,17 +57,18 @@ static void read_package_main(struct code *code)
 static int ask_server(struct session *session, struct code *code, struct error *err)
 {
     AUTO_FREE char *path =
-        xasprintf("/v1/namespaces/%s/bundles/%s", session->namespace, code->digest.text);
+        xasprintf("/v1/namespaces/%s/bundles/%s", code->namespace, code->digest.text);
     struct client_request request = {.method = "HEAD", .path = path};
     int r = session_call(session, &request, NULL, NULL, err);
     code->on_server = r == 0;
     return r == -ENOENT ? 0 : r;
 }
 
-int code_pack(struct session *session, const char *path, struct code **ret, struct error *err)
+int code_pack(struct session *session, const char *namespace, const char *path, struct code **ret,
+              struct error *err)
 {
     AUTO_CODE struct code *code = xmalloc(sizeof *code);
-    *code = (struct code){.path = xstrdup(path), .bundle = -1};
+    *code = (struct code){.namespace = namespace, .path = xstrdup(path), .bundle = -1};
     int r = pack(session, code, err);
     if (r == 0)
         r = digest_file(code->bundle, &code->digest, err);
@@ -91,7 +92,7 @@ int code_upload(struct session *session, struct code *code, struct error *err)
         return r;
 
     AUTO_CLOSE int bundle = take_fd(&code->bundle);
-    AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/bundles", session->namespace);
+    AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/bundles", code->namespace);
     struct client_request request = {
         .method = "POST",
         .path = path,

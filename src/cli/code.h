@@ -7,6 +7,7 @@
 #include "cli/session.h"
 
 struct code {
+    const char *namespace; /* borrowed */
     char *path;
     struct digest digest;
     struct map files;   /* every path in the bundle, as a set */
@@ -19,7 +20,8 @@ struct code {
 int code_limits(struct session *session, struct bundle_limits *ret, struct error *err);
 
 /* Packs a file, folder or archive, and asks whether the server has it. The caller frees *ret. */
-int code_pack(struct session *session, const char *path, struct code **ret, struct error *err);
+int code_pack(struct session *session, const char *namespace, const char *path, struct code **ret,
+              struct error *err);
 
 /* Does nothing if it is there already. */
 int code_upload(struct session *session, struct code *code, struct error *err);

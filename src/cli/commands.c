@@ -7,13 +7,12 @@
 enum { FLAG_COLUMN = 30, COMMAND_COLUMN = 13 };
 
 const struct command *const commands[] = {
-    &serve_command,      &deploy_command,
-    &call_command,       &logs_command,
-    &rollback_command,   &trigger_set_command,
-    &secret_set_command, &config_set_command,
-    &get_command,        &delete_command,
-    &help_command,       &version_command,
-    &role_command,       NULL,
+    &serve_command,      &run_command,         &deploy_command,
+    &call_command,       &logs_command,        &status_command,
+    &rollback_command,   &trigger_set_command, &secret_set_command,
+    &config_set_command, &get_command,         &apply_command,
+    &diff_command,       &delete_command,      &help_command,
+    &version_command,    &role_command,        NULL,
 };
 
 static int refuse_command(const char *word, const struct command *of_group, struct error *err)

@@ -19,7 +19,7 @@ struct plan {
     bool drop_route;
 };
 
-static void plan_release(struct plan *plan)
+static void release_plan(struct plan *plan)
 {
     json_decref(plan->function);
     json_decref(plan->trigger);
@@ -61,7 +61,7 @@ static int plan_code(struct session *session, const char *path, struct plan *pla
     struct entry entry;
     int r = runtimes_fetch(session, session->namespace, &runtimes, err);
     if (r == 0)
-        r = code_pack(session, path, &plan->code, err);
+        r = code_pack(session, session->namespace, path, &plan->code, err);
     if (r == 0)
         r = find_entry(plan, runtimes, &entry, err);
     if (r < 0)
@@ -72,7 +72,8 @@ static int plan_code(struct session *session, const char *path, struct plan *pla
     patch_set(patch, "spec.runtime", json_string(reference_of(entry.runtime).name));
     patch_set(patch, "spec.handler", handler ? json_text(slice_of(handler)) : json_null());
     patch_set(patch, "spec.source.digest", json_string(plan->code->digest.text));
-    return 0;
+    const char *style = json_text_at(patch, "spec.style", kept(plan, "spec.style"));
+    return runtime_check_style(entry.runtime, style, err);
 }
 
 /* Runs before the code is packed, so that a mistyped flag is refused at once. */
@@ -185,7 +186,7 @@ static void report(struct session *session, const struct plan *plan, const json_
 
 int deploy(struct session *session, const struct deployment *deployment, struct error *err)
 {
-    CLEANUP(plan_release) struct plan plan = {0};
+    CLEANUP(release_plan) struct plan plan = {0};
     AUTO_JSON json_t *function = NULL;
     int r = make_plan(session, deployment, &plan, err);
     if (r == 0 && plan.code)

@@ -1,6 +1,8 @@
 #include "cli/entry.h"
 
 #include "base/text.h"
+#include "cli/output.h"
+#include "model/revision.h"
 #include "model/suggest.h"
 
 #define DEFAULT_FUNCTION "handler"
@@ -50,6 +52,22 @@ int runtimes_find(const json_t *runtimes, const char *name, const json_t **ret, 
                          suggestion.best);
     return error_say(err, -EINVAL, "unknown runtime \"%s\"; this server has %s", name,
                      names.length ? buffer_string(&names) : "none");
+}
+
+int runtime_check_style(const json_t *runtime, const char *style, struct error *err)
+{
+    const json_t *styles = json_at(runtime, "spec.styles");
+    style = style ? style : REVISION_DEFAULT_STYLE;
+    if (!styles && text_equal(style, REVISION_DEFAULT_STYLE))
+        return 0;
+    size_t i;
+    json_t *known;
+    json_array_foreach(styles, i, known)
+        if (text_equal(json_string_value(known), style))
+            return 0;
+    AUTO_FREE char *names = join(styles, ", ");
+    return error_say(err, -EINVAL, "the runtime %s has no style \"%s\"; it has %s",
+                     reference_of(runtime).name, style, styles ? names : REVISION_DEFAULT_STYLE);
 }
 
 static const json_t *extensions_of(const json_t *runtime)

@@ -9,6 +9,9 @@ int runtimes_fetch(struct session *session, const char *namespace, json_t **ret,
 /* Lends the named one, or says which there are. */
 int runtimes_find(const json_t *runtimes, const char *name, const json_t **ret, struct error *err);
 
+/* Fails, saying which it has, unless the runtime has that style. NULL is the default one. */
+int runtime_check_style(const json_t *runtime, const char *style, struct error *err);
+
 /* Each part may be NULL, for "whatever fits". */
 struct entry_wish {
     const char *runtime, *handler;

@@ -1,6 +1,5 @@
 #include <stdio.h>
 
-#include "base/encoding.h"
 #include "base/text.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
@@ -10,11 +9,6 @@
 
 enum { SHORT_DIGEST = 19, RETRY_MS = 250 };
 
-static void add_text(struct table *table, const json_t *object, const char *field)
-{
-    table_add(table, "%s", json_text_at(object, field, ""));
-}
-
 static void add_list(struct table *table, const json_t *list)
 {
     AUTO_FREE char *text = join(list, ",");
@@ -23,7 +17,7 @@ static void add_list(struct table *table, const json_t *list)
 
 static void add_function(struct table *table, const json_t *function)
 {
-    add_text(table, function, "spec.runtime");
+    table_add_text(table, function, "spec.runtime");
     table_add(table, "%s", outcome_name(outcome_of(function)));
     table_add_count(table, json_int_at(function, "status.readyRevision", 0));
     table_add_count(table, json_int_at(function, "status.latestRevision", 0));
@@ -31,15 +25,15 @@ static void add_function(struct table *table, const json_t *function)
 
 static void add_revision(struct table *table, const json_t *revision)
 {
-    add_text(table, revision, "spec.runtime");
-    add_text(table, revision, "spec.handler");
+    table_add_text(table, revision, "spec.runtime");
+    table_add_text(table, revision, "spec.handler");
     table_add(table, "%.*s", SHORT_DIGEST, json_text_at(revision, "spec.source.digest", ""));
 }
 
 static void add_trigger(struct table *table, const json_t *trigger)
 {
     AUTO_FREE char *route = route_describe(trigger);
-    add_text(table, trigger, "spec.type");
+    table_add_text(table, trigger, "spec.type");
     table_add(table, "%s", route);
     add_list(table, json_at(trigger, "spec.functions"));
 }
@@ -47,7 +41,7 @@ static void add_trigger(struct table *table, const json_t *trigger)
 static void add_runtime(struct table *table, const json_t *runtime)
 {
     add_list(table, json_at(runtime, "spec.extensions"));
-    add_text(table, runtime, "spec.handler");
+    table_add_text(table, runtime, "spec.handler");
     add_list(table, json_at(runtime, "spec.styles"));
 }
 
@@ -84,7 +78,7 @@ struct listing {
     struct session *session;
     const struct kind *kind;
     const char *name; /* of the one object wanted, or NULL */
-    char *path;       /* of the list, with a query */
+    char *path;       /* of the list */
     enum format format;
     struct table table;
     char *version; /* of the last change shown */
@@ -212,9 +206,11 @@ static int watch(struct listing *listing, struct error *err)
 {
     int r = show_present(listing, err);
     while (r == 0) {
-        AUTO_FREE char *path =
-            xasprintf("%s&watch=true&resourceVersion=%s", listing->path, listing->version);
-        struct client_request request = {.path = path, .on_message = on_event};
+        AUTO_BUFFER struct buffer path = {0};
+        buffer_append(&path, slice_of(listing->path));
+        client_add_parameter(&path, "watch", "true");
+        client_add_parameter(&path, "resourceVersion", listing->version);
+        struct client_request request = {.path = buffer_string(&path), .on_message = on_event};
         r = session_call(listing->session, &request, listing, NULL, err);
         if (r == -ERANGE) {
             note("Some changes were missed; this is how things stand now.");
@@ -245,10 +241,11 @@ static int read_listing(const struct arguments *arguments, struct listing *listi
         return r;
 
     bool of_function = of_revisions && name && !strchr(name, '@');
-    AUTO_FREE char *escaped = url_encode(slice_of(selector));
-    AUTO_FREE char *query = xasprintf("?labelSelector=%s%s%s", escaped,
-                                      of_function ? "&function=" : "", of_function ? name : "");
-    listing->path = reference_path(session_refer(listing->session, listing->kind->id, NULL), query);
+    AUTO_BUFFER struct buffer query = {0};
+    client_add_parameter(&query, "labelSelector", selector);
+    client_add_parameter(&query, "function", of_function ? name : NULL);
+    struct reference all = session_refer(listing->session, listing->kind->id, NULL);
+    listing->path = reference_path(all, buffer_string(&query));
     listing->name = of_function ? NULL : name;
     listing->table.headings = views[listing->kind->id].headings;
     return 0;

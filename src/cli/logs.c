@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/encoding.h"
 #include "base/text.h"
 #include "base/timer.h"
 #include "base/units.h"
@@ -71,14 +70,6 @@ static void on_ended(const struct client_reply *reply, void *arg)
     session_wake(reader->session, &reader->over);
 }
 
-static void add_parameter(struct buffer *query, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    AUTO_FREE char *escaped = url_encode(slice_of(value));
-    buffer_printf(query, "&%s=%s", name, escaped);
-}
-
 static void request_lines(void *arg)
 {
     struct log_reader *reader = arg;
@@ -88,9 +79,9 @@ static void request_lines(void *arg)
 
     AUTO_BUFFER struct buffer suffix = {0};
     buffer_printf(&suffix, "/logs?follow=%s", query->follow ? "true" : "false");
-    add_parameter(&suffix, "request", query->request);
-    add_parameter(&suffix, "since", resuming ? reader->newest.text : query->since);
-    add_parameter(&suffix, "tail", resuming ? NULL : query->tail);
+    client_add_parameter(&suffix, "request", query->request);
+    client_add_parameter(&suffix, "since", resuming ? reader->newest.text : query->since);
+    client_add_parameter(&suffix, "tail", resuming ? NULL : query->tail);
 
     struct reference function = session_refer(reader->session, KIND_FUNCTION, query->function);
     AUTO_FREE char *path = reference_path(function, buffer_string(&suffix));

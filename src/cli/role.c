@@ -1,6 +1,4 @@
 /* `kaon role NAME` is how the supervisor starts each of its children. */
-#include <signal.h>
-
 #include "cli/command.h"
 #include "controller/controller.h"
 #include "executor/executor.h"
@@ -32,7 +30,6 @@ static int run_role(const struct arguments *arguments, struct error *err)
     if (!entry)
         return usage_error(err, "unknown role \"%s\"", name);
 
-    signal(SIGPIPE, SIG_IGN);
     struct role role;
     int r = supervisor_enter_role(name, &role, err);
     if (r == 0)

@@ -1,6 +1,5 @@
 #include "cli/session.h"
 
-#include "base/encoding.h"
 #include "base/fs.h"
 #include "base/net.h"
 #include "base/text.h"
@@ -8,7 +7,9 @@
 #include "cli/data_folder.h"
 #include "model/role.h"
 
-enum { PAGE_SIZE = 1000, BATCH_WIDTH = 16, LONGEST_TOKEN = 4096 };
+#define PAGE_SIZE "1000"
+
+enum { BATCH_WIDTH = 16, LONGEST_TOKEN = 4096 };
 
 #define NAMESPACE_FLAG                                                \
     {                                                                 \
@@ -211,18 +212,19 @@ int session_find(struct session *session, struct reference reference, json_t **r
 int session_list(struct session *session, const char *path, json_t **ret, struct error *err)
 {
     AUTO_JSON json_t *whole = NULL;
-    AUTO_FREE char *cursor = xstrdup("");
+    AUTO_FREE char *cursor = NULL;
     do {
-        AUTO_FREE char *page_path =
-            xasprintf("%s%climit=%d%s%s", path, strchr(path, '?') ? '&' : '?', PAGE_SIZE,
-                      *cursor ? "&continue=" : "", cursor);
+        AUTO_BUFFER struct buffer page_path = {0};
+        buffer_append(&page_path, slice_of(path));
+        client_add_parameter(&page_path, "limit", PAGE_SIZE);
+        client_add_parameter(&page_path, "continue", cursor);
+
+        struct client_request request = {.path = buffer_string(&page_path)};
         AUTO_JSON json_t *page = NULL;
-        int r =
-            session_call(session, &(struct client_request){.path = page_path}, NULL, &page, err);
+        int r = session_call(session, &request, NULL, &page, err);
         if (r < 0)
             return r;
-        free(cursor);
-        cursor = url_encode(slice_of(json_text_at(page, "metadata.continue", "")));
+        replace_string(&cursor, json_text_at(page, "metadata.continue", ""));
         if (whole)
             json_array_extend(json_at(whole, "items"), json_at(page, "items"));
         else

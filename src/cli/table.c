@@ -27,6 +27,16 @@ void table_add(struct table *table, const char *format, ...)
     table->cells[table->cell_count++] = buffer_take(&safe);
 }
 
+void table_add_text(struct table *table, const json_t *object, const char *field)
+{
+    table_add(table, "%s", json_text_at(object, field, ""));
+}
+
+void table_add_number(struct table *table, const json_t *object, const char *field)
+{
+    table_add(table, "%jd", (intmax_t)json_int_at(object, field, 0));
+}
+
 void table_add_count(struct table *table, int64_t count)
 {
     if (count)

@@ -1,7 +1,7 @@
 /* table.h: rows of text, printed in aligned columns. */
 #pragma once
 
-#include "base/macros.h"
+#include "base/json.h"
 
 enum { TABLE_MOST_COLUMNS = 8 };
 
@@ -21,6 +21,10 @@ void table_add(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Prints and forgets the rows so far. Later ones line up with them as far as they can. */
 void table_print(struct table *table);
+
+/* The value at a dotted path of object. */
+void table_add_text(struct table *table, const json_t *object, const char *field);
+void table_add_number(struct table *table, const json_t *object, const char *field);
 
 /* A number, of which 0 means none. */
 void table_add_count(struct table *table, int64_t count);

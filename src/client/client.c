@@ -11,6 +11,7 @@
 #include "base/timer.h"
 #include "base/units.h"
 #include "client/transport.h"
+#include "http/percent.h"
 
 enum { MOST_RUNNING = 16 };
 #define DEFAULT_TIMEOUT_MS (30 * SECOND_MS)
@@ -405,6 +406,14 @@ struct client_call *client_send(struct client *client, const struct client_reque
         list_append(&client->waiting, &call->turn);
     start_waiting(client);
     return call;
+}
+
+void client_add_parameter(struct buffer *path, const char *name, const char *value)
+{
+    if (!value || !*value)
+        return;
+    buffer_printf(path, "%c%s=", strchr(buffer_string(path), '?') ? '&' : '?', name);
+    percent_encode(slice_of(value), path);
 }
 
 struct client *client_new(uv_loop_t *loop, const char *address, const char *token)

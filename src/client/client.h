@@ -55,5 +55,8 @@ void client_free(struct client *client);
 struct client_call *client_send(struct client *client, const struct client_request *request,
                                 client_done_fn *done, void *arg);
 
+/* Adds NAME=VALUE, escaped, to the query of path. Does nothing for a NULL or empty value. */
+void client_add_parameter(struct buffer *path, const char *name, const char *value);
+
 /* Accepts NULL. No callback follows. */
 void client_cancel(struct client_call *call);

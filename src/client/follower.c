@@ -1,6 +1,5 @@
 #include "client/follower.h"
 
-#include "base/encoding.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -149,11 +148,11 @@ static void on_page(const struct client_reply *reply, void *arg)
 
 static void request_page(struct follower *follower, const char *cursor)
 {
-    AUTO_FREE char *escaped = url_encode(slice_of(cursor));
-    AUTO_FREE char *path =
-        xasprintf("/v1/objects?kinds=%s&member=%s&limit=%d%s%s", follower->kinds, follower->member,
-                  PAGE_SIZE, *cursor ? "&continue=" : "", escaped);
-    struct client_request request = {.path = path, .urgent = true};
+    AUTO_BUFFER struct buffer path = {0};
+    buffer_printf(&path, "/v1/objects?kinds=%s&member=%s&limit=%d", follower->kinds,
+                  follower->member, PAGE_SIZE);
+    client_add_parameter(&path, "continue", cursor);
+    struct client_request request = {.path = buffer_string(&path), .urgent = true};
     client_send(follower->client, &request, on_page, follower);
 }
 

@@ -1,0 +1,91 @@
+#include "cli/diagnosis.h"
+
+#include "base/text.h"
+#include "cli/outcome.h"
+#include "cli/routes.h"
+
+static void add_problem(json_t *problems, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static void add_problem(json_t *problems, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    json_array_append_new(problems, json_text(slice_of(text)));
+}
+
+const json_t *situation_load(const struct situation *situation, const json_t *function)
+{
+    return json_object_get(json_at(situation->node, "functions"),
+                           json_text_at(function, "metadata.uid", ""));
+}
+
+static void check_named(const json_t *function, enum kind_id id, const json_t *existing,
+                        json_t *problems)
+{
+    const struct kind *kind = &kinds[id];
+    size_t i;
+    json_t *item;
+    json_array_foreach(json_object_get(json_at(function, "spec"), kind->plural), i, item) {
+        const char *name = json_string_value(item);
+        if (!json_object_get(existing, name))
+            add_problem(problems,
+                        "function %s needs the %s %s, which does not exist: create it with "
+                        "\"kaon %s set %s KEY=VALUE\", then \"kaon deploy --name %s\"",
+                        reference_of(function).name, kind->singular, name, kind->singular, name,
+                        reference_of(function).name);
+    }
+}
+
+void diagnose_function(const struct situation *situation, const json_t *function,
+                       const json_t *activity, json_t *problems)
+{
+    const char *name = reference_of(function).name;
+    const char *runtime = json_text_at(function, "spec.runtime", "");
+    if (!json_object_get(situation->runtimes, runtime))
+        add_problem(problems, "function %s needs the runtime %s, which does not exist", name,
+                    runtime);
+    check_named(function, KIND_SECRET, situation->secrets, problems);
+    check_named(function, KIND_CONFIG, situation->configs, problems);
+
+    AUTO_FREE char *failure = NULL;
+    if (outcome_of(function) == OUTCOME_FAILED) {
+        failure = outcome_explain(function);
+        add_problem(problems, "function %s: %s", name, failure);
+    }
+
+    /* The node's report has only a function's foremost problem. */
+    AUTO_JSON json_t *foremost = json_array();
+    json_array_append(foremost, json_at(situation_load(situation, function), "problem"));
+    size_t i;
+    json_t *problem;
+    json_array_foreach(activity ? json_at(activity, "problems") : foremost, i, problem)
+        add_problem(problems, "function %s: %s", name, json_text_at(problem, "", ""));
+}
+
+static void check_target(const json_t *trigger, const char *target, const json_t *function,
+                         json_t *problems)
+{
+    const char *name = reference_of(trigger).name, *at = strchr(target, '@');
+    int64_t revision = 0;
+    if (at)
+        text_parse_number(slice_of(at + 1), &revision);
+    if (!function)
+        add_problem(problems, "trigger %s calls the function %s, which does not exist", name,
+                    target);
+    else if (revision > json_int_at(function, "status.latestRevision", 0))
+        add_problem(problems, "trigger %s calls the revision %s, which does not exist", name,
+                    target);
+}
+
+void diagnose_triggers(const struct situation *situation, const char *function, json_t *problems)
+{
+    size_t i, j;
+    json_t *trigger, *target;
+    json_array_foreach(json_object_get(situation->triggers, function), i, trigger)
+        json_array_foreach(json_at(trigger, "spec.functions"), j, target)
+            if (slice_equal(target_function(target), slice_of(function)))
+                check_target(trigger, json_string_value(target),
+                             json_object_get(situation->functions, function), problems);
+}

@@ -1,0 +1,150 @@
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/net.h"
+#include "cli/apply.h"
+#include "cli/code.h"
+#include "cli/deploy.h"
+#include "cli/function_flags.h"
+#include "cli/logs.h"
+#include "cli/serve.h"
+#include "cli/throwaway.h"
+
+#define ANY_PORT "127.0.0.1:0"
+
+/* Looking is cheap, and works on every file system and with every editor's way of saving. */
+enum { LOOK_EVERY_MS = 100, SETTLE_MS = 30, REST_FOR_EACH_MS_LOOKING = 10 };
+
+/* Another server, perhaps the user's real one, may well have the usual port. */
+static const char *choose_address(const struct arguments *arguments)
+{
+    const char *named = arguments_value(arguments, "listen", NULL);
+    if (named)
+        return named;
+    AUTO_CLOSE int probe = -1;
+    struct error taken;
+    return net_listen(DEFAULT_LISTEN, &probe, &taken) == 0 ? DEFAULT_LISTEN : ANY_PORT;
+}
+
+static int start_server(const struct arguments *arguments, struct throwaway *ret, struct error *err)
+{
+    const char *flags[9] = {"--api", ANY_PORT, "--listen", choose_address(arguments)};
+    const char **next = flags + 4;
+    if (arguments_has(arguments, "settings")) {
+        *next++ = "--settings";
+        *next++ = arguments_value(arguments, "settings", NULL);
+    }
+    if (arguments_has(arguments, "isolation")) {
+        *next++ = "--isolation";
+        *next++ = arguments_value(arguments, "isolation", NULL);
+    }
+    return throwaway_start(flags, ret, err);
+}
+
+static struct log_reader *follow_logs(struct session *session, const char *function)
+{
+    return log_reader_start(session, &(struct log_query){.function = function, .follow = true});
+}
+
+/* Returns the new stamp once the files have changed and then stayed still for a moment. */
+static uint64_t await_change(struct session *session, const char *path,
+                             const struct bundle_limits *limits, uint64_t deployed,
+                             const struct log_reader *logs)
+{
+    for (uint64_t last = deployed; !logs || !log_reader_is_over(logs);) {
+        int64_t began = clock_now_ms();
+        uint64_t stamp = bundle_stamp(path, limits);
+        int64_t rest = (clock_now_ms() - began) * REST_FOR_EACH_MS_LOOKING;
+        if (stamp != deployed && stamp == last)
+            return stamp;
+        last = stamp;
+        session_sleep(session, stamp == deployed ? MAX(rest, LOOK_EVERY_MS) : SETTLE_MS);
+    }
+    return deployed;
+}
+
+static int keep_deploying(struct session *session, const struct deployment *deployment,
+                          struct error *err)
+{
+    struct bundle_limits limits;
+    int r = code_limits(session, &limits, err);
+    if (r < 0)
+        return r;
+
+    struct reference function = session_refer(session, KIND_FUNCTION, deployment->name);
+    AUTO_LOG_READER struct log_reader *logs = NULL;
+    uint64_t stamp = bundle_stamp(deployment->path, &limits);
+    while (!logs || !log_reader_is_over(logs)) {
+        r = deploy(session, deployment, err);
+        if (r == WRONG_USAGE || r == -ECONNREFUSED)
+            return r;
+        if (r < 0 && *err->message)
+            note("kaon: %s", err->message);
+        if (!logs && session_get(session, function, "", NULL, err) == 0)
+            logs = follow_logs(session, function.name);
+        note("Watching %s for changes. Ctrl-C stops.", deployment->path);
+        stamp = await_change(session, deployment->path, &limits, stamp, logs);
+    }
+    return log_reader_wait(logs, err);
+}
+
+static int deploy_once(struct session *session, const struct deployment *deployment,
+                       struct error *err)
+{
+    int r = deploy(session, deployment, err);
+    if (r < 0)
+        return r;
+    note("Ctrl-C stops.");
+    AUTO_LOG_READER struct log_reader *logs = follow_logs(session, deployment->name);
+    return log_reader_wait(logs, err);
+}
+
+static int run(const struct arguments *arguments, struct error *err)
+{
+    setvbuf(stdout, NULL, _IOLBF, 0); /* It ends by a signal, with no chance to flush. */
+    AUTO_FREE char *name = NULL;
+    CLEANUP(throwaway_stop) struct throwaway server = {0};
+    AUTO_SESSION struct session *session = NULL;
+    int r = deploy_name(arguments, arguments->words[0], &name, err);
+    if (r == 0)
+        r = start_server(arguments, &server, err);
+    if (r == 0)
+        r = session_open_local(arguments, server.data_dir, &session, err);
+    if (r == 0 && arguments_has(arguments, "file"))
+        r = apply(session, arguments, err);
+    if (r < 0)
+        return r;
+
+    struct deployment deployment = {
+        .arguments = arguments,
+        .path = arguments->words[0],
+        .name = name,
+        .route = arguments_value(arguments, "route", "/"),
+        .wait = true,
+    };
+    if (arguments_has(arguments, "watch"))
+        return keep_deploying(session, &deployment, err);
+    return deploy_once(session, &deployment, err);
+}
+
+static const struct flag run_flags[] = {
+    {"watch", .help = "Deploy again whenever a file changes", .letter = 'w'},
+    {"name", "NAME", "The function's name (PATH's base name)"},
+    {"route", "/PATH", "Serve it at this path and below (/)"},
+    {"file", "FILE_OR_DIR", "Apply these manifests first, for secrets and configs", .letter = 'f',
+     .repeats = true},
+    {0},
+};
+
+const struct command run_command = {
+    .name = "run",
+    .operands = "PATH",
+    .least_words = 1,
+    .most_words = 1,
+    .summary = "Try one function on a throwaway server",
+    .details = "Prints the URL and then the function's log. If the usual port is taken, it picks\n"
+               "another. Nothing is left behind when it ends.",
+    .example = "kaon run hello.py --watch",
+    .flags = {run_flags, server_flags, function_flags, namespace_flags},
+    .run = run,
+};

@@ -1,0 +1,266 @@
+/* Status is gathered as one JSON report, which is then printed as it is or for people. */
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/activity.h"
+#include "cli/diagnosis.h"
+#include "cli/entry.h"
+#include "cli/outcome.h"
+#include "cli/output.h"
+#include "cli/routes.h"
+#include "cli/table.h"
+#include "model/revision.h"
+#include "model/scale.h"
+
+static void situation_release(struct situation *situation)
+{
+    json_decref(situation->functions);
+    json_decref(situation->secrets);
+    json_decref(situation->configs);
+    json_decref(situation->runtimes);
+    json_decref(situation->triggers);
+    json_decref(situation->node);
+}
+
+static int fetch_by_name(struct session *session, enum kind_id kind, json_t **ret,
+                         struct error *err)
+{
+    AUTO_JSON json_t *objects = NULL;
+    int r = session_list_kind(session, kind, &objects, err);
+    if (r < 0)
+        return r;
+    *ret = json_object();
+    size_t i;
+    json_t *object;
+    json_array_foreach(objects, i, object)
+        json_object_set(*ret, reference_of(object).name, object);
+    return 0;
+}
+
+/* name is the only function of interest, or NULL. */
+static int fetch_situation(struct session *session, const char *name, struct situation *situation,
+                           struct error *err)
+{
+    AUTO_JSON json_t *function = NULL;
+    AUTO_JSON json_t *triggers = NULL;
+    int r =
+        name ? session_get(session, session_refer(session, KIND_FUNCTION, name), "", &function, err)
+             : fetch_by_name(session, KIND_FUNCTION, &situation->functions, err);
+    if (function)
+        situation->functions = json_pack("{sO}", name, function);
+    if (r == 0)
+        r = fetch_by_name(session, KIND_SECRET, &situation->secrets, err);
+    if (r == 0)
+        r = fetch_by_name(session, KIND_CONFIG, &situation->configs, err);
+    if (r == 0)
+        r = runtimes_fetch(session, session->namespace, &situation->runtimes, err);
+    if (r == 0)
+        r = session_list_kind(session, KIND_TRIGGER, &triggers, err);
+    situation->triggers = triggers_by_function(triggers);
+    return r;
+}
+
+static void fetch_node(struct session *session, struct situation *situation, json_t *problems)
+{
+    struct error err;
+    struct client_request request = {.path = "/v1/node"};
+    if (session_call(session, &request, NULL, &situation->node, &err) == 0)
+        return;
+    AUTO_FREE char *text = xasprintf("the executor is not answering (%s). Running instances go on "
+                                     "serving, but nothing can load or start until it is back; the "
+                                     "server's output says why",
+                                     err.message);
+    json_array_append_new(problems, json_text(slice_of(text)));
+}
+
+static json_t *summarize(struct session *session, const struct situation *situation,
+                         const json_t *function)
+{
+    const char *name = reference_of(function).name;
+    json_t *routes = json_array(), *trigger;
+    size_t i;
+    json_array_foreach(json_object_get(situation->triggers, name), i, trigger) {
+        AUTO_FREE char *route = route_describe(trigger);
+        AUTO_FREE char *url = route_url(session, trigger);
+        json_array_append_new(routes, json_pack("{ss ss ss}", "trigger", reference_of(trigger).name,
+                                                "route", route, "url", url));
+    }
+    const json_t *load = situation_load(situation, function);
+    return json_pack("{ss sO* ss sO* sO* sI sI sI so}", "name", name, "runtime",
+                     json_at(function, "spec.runtime"), "state", outcome_name(outcome_of(function)),
+                     "readyRevision", json_at(function, "status.readyRevision"), "latestRevision",
+                     json_at(function, "status.latestRevision"), "instances",
+                     (json_int_t)json_int_at(load, "instances", 0), "active",
+                     (json_int_t)json_int_at(load, "active", 0), "waiting",
+                     (json_int_t)json_int_at(load, "waiting", 0), "routes", routes);
+}
+
+static void print_functions(const json_t *summaries)
+{
+    static const char *const headings[] = {"NAME",      "RUNTIME", "STATE",  "SERVING",
+                                           "INSTANCES", "WAITING", "ROUTES", NULL};
+    struct table table = {.headings = headings};
+    size_t i, j;
+    json_t *summary, *route;
+    json_array_foreach(summaries, i, summary) {
+        AUTO_BUFFER struct buffer routes = {0};
+        json_array_foreach(json_at(summary, "routes"), j, route)
+            buffer_printf(&routes, "%s%s", j ? ", " : "", json_text_at(route, "route", ""));
+        table_add_text(&table, summary, "name");
+        table_add_text(&table, summary, "runtime");
+        table_add_text(&table, summary, "state");
+        table_add_count(&table, json_int_at(summary, "readyRevision", 0));
+        table_add_number(&table, summary, "instances");
+        table_add_number(&table, summary, "waiting");
+        table_add(&table, "%s", buffer_string(&routes));
+    }
+    table_print(&table);
+}
+
+static void print_overview(const struct session *session, const json_t *report)
+{
+    const json_t *node = json_at(report, "node");
+    print("Server:    kaon %s, serving on %s", json_text_at(report, "server.version", "?"),
+          json_text_at(report, "server.listen", "?"));
+    if (node)
+        print("Isolation: %s (cgroups: %s)\nMemory:    %s used of %s",
+              json_text_at(node, "isolation", "?"), json_text_at(node, "cgroups", "?"),
+              size_format(json_int_at(node, "memory.usedBytes", 0)).text,
+              size_format(json_int_at(node, "memory.budgetBytes", 0)).text);
+    print("%s", "");
+    if (json_array_size(json_at(report, "functions")))
+        print_functions(json_at(report, "functions"));
+    else
+        print("There are no functions in namespace %s. \"kaon deploy\" adds one.",
+              session->namespace);
+    print_list("Problems", json_at(report, "problems"));
+    print_list("Notices", json_at(node, "notices"));
+}
+
+static int report_all(struct session *session, const struct situation *situation, json_t *problems,
+                      enum format format, struct error *err)
+{
+    const json_t *server;
+    int r = session_server(session, &server, err);
+    if (r < 0)
+        return r;
+
+    json_t *summaries = json_array(), *value;
+    const char *name;
+    json_object_foreach(situation->functions, name, value) {
+        json_array_append_new(summaries, summarize(session, situation, value));
+        diagnose_function(situation, value, NULL, problems);
+    }
+    json_object_foreach(situation->triggers, name, value)
+        diagnose_triggers(situation, name, problems);
+
+    AUTO_JSON json_t *report =
+        json_pack("{sO sO* so sO}", "server", server, "node", situation->node, "functions",
+                  summaries, "problems", problems);
+    if (format == FORMAT_TEXT)
+        print_overview(session, report);
+    else
+        print_value(report, format);
+    return 0;
+}
+
+static void print_routes(const json_t *routes, const char *name)
+{
+    if (json_array_size(routes) == 0) {
+        print("Routes:   none, so only \"kaon call %s\" and the API reach it", name);
+        return;
+    }
+    size_t i;
+    json_t *route;
+    json_array_foreach(routes, i, route)
+        print("%-9s %s (trigger %s: %s)", i ? "" : "Routes:", json_text_at(route, "url", ""),
+              json_text_at(route, "trigger", ""), json_text_at(route, "route", ""));
+}
+
+static void print_details(const json_t *function, const json_t *report, const json_t *node)
+{
+    const char *name = reference_of(function).name;
+    struct revision settings = revision_read(function);
+    struct scale scale = scale_read(function);
+    intmax_t serving = json_int_at(report, "readyRevision", 0);
+    const json_t *activity = json_at(report, "activity");
+
+    print("Function: %s (%s%s%s)", name, settings.runtime, *settings.handler ? ", " : "",
+          settings.handler);
+    print("State:    revision %jd is %s", (intmax_t)json_int_at(report, "latestRevision", 0),
+          outcome_name(outcome_of(function)));
+    if (serving)
+        print("Serving:  revision %jd", serving);
+    print_routes(json_at(report, "routes"), name);
+    print("Limits:   %s a call, %s of memory, %g CPU", duration_format(settings.timeout_ms).text,
+          size_format(settings.memory).text, (double)settings.millicores / 1000);
+    print("Scale:    %jd to %jd instances, by %s; idle ones go after %s", (intmax_t)scale.min,
+          (intmax_t)scale.max, scale_metric_names[scale.metric],
+          duration_format(scale.idle_ms).text);
+    if (activity)
+        print("Now:      %zu instances, %jd calls running, %jd waiting%s",
+              json_array_size(json_at(activity, "instances")),
+              (intmax_t)json_int_at(activity, "active", 0),
+              (intmax_t)json_int_at(activity, "waiting", 0),
+              json_bool_at(activity, "replacing", false) ? "; taking in new secrets or configs"
+                                                         : "");
+
+    print_list("Problems", json_at(report, "problems"));
+    print_list("Notes", json_at(activity, "notes"));
+    print_list("Notices", json_at(node, "notices"));
+    activity_print(activity);
+}
+
+static void report_one(struct session *session, const struct situation *situation, const char *name,
+                       json_t *problems, enum format format)
+{
+    const json_t *function = json_object_get(situation->functions, name);
+    AUTO_JSON json_t *activity = NULL;
+    struct error ignored; /* The executor has not heard of it yet, or its absence is reported. */
+    if (situation->node)
+        session_get(session, reference_of(function), "/activity", &activity, &ignored);
+    diagnose_function(situation, function, activity, problems);
+    diagnose_triggers(situation, name, problems);
+
+    AUTO_JSON json_t *report = summarize(session, situation, function);
+    json_object_set(report, "problems", problems);
+    if (activity)
+        json_object_set(report, "activity", activity);
+    if (format == FORMAT_TEXT)
+        print_details(function, report, situation->node);
+    else
+        print_value(report, format);
+}
+
+static int show_status(const struct arguments *arguments, struct error *err)
+{
+    const char *name = arguments_word(arguments, 0);
+    enum format format;
+    AUTO_SESSION struct session *session = NULL;
+    CLEANUP(situation_release) struct situation situation = {0};
+    int r = name && name_check(name, err) < 0 ? WRONG_USAGE : format_of(arguments, &format, err);
+    if (r == 0)
+        r = session_open(arguments, &session, err);
+    if (r == 0)
+        r = fetch_situation(session, name, &situation, err);
+    if (r < 0)
+        return r;
+
+    AUTO_JSON json_t *problems = json_array();
+    fetch_node(session, &situation, problems);
+    if (!name)
+        return report_all(session, &situation, problems, format, err);
+    report_one(session, &situation, name, problems, format);
+    return 0;
+}
+
+const struct command status_command = {
+    .name = "status",
+    .operands = "[NAME]",
+    .most_words = 1,
+    .summary = "Say how things stand, and why something is not working",
+    .details = "With a function's name, also shows its instances, recent scaling decisions with\n"
+               "their reasons, and recent starts with where the time went.",
+    .example = "kaon status hello",
+    .flags = {format_flags, session_flags},
+    .run = show_status,
+};

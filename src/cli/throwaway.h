@@ -1,0 +1,24 @@
+/* throwaway.h: a server in a temporary folder that lasts only as long as this process.
+ *
+ *     this process ── janitor ── kaon serve
+ *
+ * A process that is killed cleans up nothing, so the janitor does: it has a session of its own, and
+ * when either neighbour ends it stops the server and removes the folder. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct throwaway {
+    char *data_dir;
+    pid_t janitor;
+};
+
+/* flags, which ends with NULL, goes to `kaon serve`. Returns once the server is ready. From then on
+ * SIGINT, SIGTERM and SIGHUP stop it and end this process. The process must have no other thread.
+ */
+int throwaway_start(const char *const *flags, struct throwaway *ret, struct error *err);
+
+/* Returns once nothing is left. Accepts all zeros. */
+void throwaway_stop(struct throwaway *throwaway);
