@@ -31,3 +31,21 @@ subdir('runtimes')
 subdir('tests/unit')
 
 executable('kaon', 'src/cli/main.c', dependencies: cli, install: true)
+
+# Static, so that it needs nothing from a sandbox's root and is small and quick to fork. The address
+# sanitizer cannot be, so in such a build the agent traps on undefined behaviour only.
+executable(
+  'kaon-agent',
+  'src/agent/main.c', agent_sources,
+  include_directories: headers,
+  dependencies: [
+    dependency('jansson', static: true),
+    dependency('libseccomp', static: true),
+    dependency('libsodium', static: true),
+  ],
+  c_args: ['-fPIE', sanitized ? ['-fsanitize=undefined', '-fsanitize-undefined-trap-on-error'] : []],
+  link_args: '-static-pie',
+  override_options: ['b_sanitize=none', 'b_pie=false'],
+  install: true,
+  install_dir: 'lib/kaon',
+)

@@ -2,7 +2,10 @@ sources = files(
   'cgroup.c',
   'cgroup_tree.c',
   'channel.c',
+  'confine.c',
+  'filter.c',
   'host.c',
   'packet.c',
+  'root.c',
 )
 uses = [base, seccomp]

@@ -1,0 +1,393 @@
+#include "agent/agent.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "agent/drain.h"
+#include "agent/specialize.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "sandbox/packet.h"
+
+enum {
+    LARGEST_REQUEST = 256 * 1024 * 1024,
+    LONGEST_RUNTIME_LINE = 64 * 1024,
+    LONGEST_MESSAGE = 8 * 1024,
+    RUNTIME_TIMEOUT_S = 5, /* for it to take a message */
+    FORK_FAILED = -1,
+};
+
+/* Instance 0 is the runtime's first process. The others are forked from it. */
+struct instance {
+    struct list_node node;
+    int64_t number;
+    pid_t pid; /* 0 until it has said that it started */
+    bool doomed;
+};
+
+struct agent {
+    const struct agent_setup *setup;
+    struct drain drain;
+    int child_signals;
+    int runtime;
+    struct buffer runtime_line;
+    struct list instances;
+    int64_t last_number;
+    enum { BOOTING, GENERIC, LOADING, LOADED } stage;
+    bool is_frozen;
+    bool is_done;
+};
+
+/* Takes message, and fd unless it is -1. Blocks only if the executor has let hundreds pile up. */
+static void tell_executor(struct agent *agent, json_t *message, int fd)
+{
+    packet_send(agent->setup->control, message, &fd, fd >= 0);
+    json_decref(message);
+    close_fd(&fd);
+}
+
+static int tell_runtime(struct agent *agent, json_t *message, const int *fds, size_t fd_count)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    json_append(&line, message);
+    buffer_append_byte(&line, '\n');
+    json_decref(message);
+
+    ssize_t sent = packet_send_bytes(agent->runtime, buffer_slice(&line), fds, fd_count);
+    if (sent == (ssize_t)line.length)
+        return 0;
+    /* It is stuck or gone. Its end is reported when it is reaped. */
+    kill(LIST_FIRST(&agent->instances, struct instance, node)->pid, SIGKILL);
+    return -EPIPE;
+}
+
+static struct instance *add_instance(struct agent *agent, int64_t number, pid_t pid)
+{
+    struct instance *instance = xmalloc(sizeof *instance);
+    *instance = (struct instance){.number = number, .pid = pid};
+    list_append(&agent->instances, &instance->node);
+    agent->last_number = number;
+    return instance;
+}
+
+static struct instance *find_instance(struct agent *agent, int64_t number)
+{
+    LIST_FOR_EACH(instance, &agent->instances, struct instance, node)
+        if (instance->number == number)
+            return instance;
+    return NULL;
+}
+
+/* Each instance leads a process group. */
+static void signal_instance(const struct instance *instance, int signal)
+{
+    if (instance->pid > 1) {
+        kill(-instance->pid, signal);
+        kill(instance->pid, signal);
+    }
+}
+
+static void signal_everything(struct agent *agent, int signal)
+{
+    /* Only in a PID namespace of our own does -1 mean the sandbox and not the whole machine. */
+    if (getpid() == 1) {
+        kill(-1, signal);
+        return;
+    }
+    LIST_FOR_EACH(instance, &agent->instances, struct instance, node)
+        signal_instance(instance, signal);
+}
+
+static void set_frozen(struct agent *agent, bool frozen)
+{
+    if (frozen != agent->is_frozen)
+        signal_everything(agent, frozen ? SIGSTOP : SIGCONT);
+    agent->is_frozen = frozen;
+}
+
+static void announce(struct agent *agent, const char *type, const struct instance *instance)
+{
+    json_t *message = json_pack("{ss sI}", "type", type, "instance", (json_int_t)instance->number);
+    tell_executor(agent, message, process_open(instance->pid));
+}
+
+static void end_instance(struct agent *agent, struct instance *instance, int64_t status)
+{
+    /* Whatever it started goes with it. */
+    if (instance->pid > 1)
+        kill(-instance->pid, SIGKILL);
+    tell_executor(agent,
+                  json_pack("{ss sI sI}", "type", "exited", "instance",
+                            (json_int_t)instance->number, "status", (json_int_t)status),
+                  -1);
+    agent->is_done |= instance->number == 0;
+    list_remove(&instance->node);
+    free(instance);
+}
+
+static void fail_load(struct agent *agent, const char *reason)
+{
+    struct slice text = {reason, strnlen(reason, LONGEST_MESSAGE)};
+    tell_executor(agent, json_pack("{ss so}", "type", "failed", "message", json_text(text)), -1);
+    agent->is_done = true;
+}
+
+static void specialize(struct agent *agent, const json_t *request)
+{
+    json_t *load;
+    struct error err;
+    if (agent->stage != GENERIC)
+        fail_load(agent, "the container is not generic: it serves one revision in its life");
+    else if (specialize_prepare(agent->setup, find_instance(agent, 0)->pid, request, &load, &err) <
+             0)
+        fail_load(agent, err.message);
+    else if (tell_runtime(agent, load, NULL, 0) == 0)
+        agent->stage = LOADING;
+}
+
+/* The request carries a listener, then the cgroup's files. The outputs go between them. */
+static void fork_instance(struct agent *agent, const struct packet *request)
+{
+    int64_t number = json_int_at(request->message, "instance", 0);
+    if (number <= agent->last_number || request->fd_count < 1 ||
+        request->fd_count > PACKET_MAX_FDS - 2)
+        return;
+    struct instance *instance = add_instance(agent, number, 0);
+    set_frozen(agent, false);
+
+    int fds[PACKET_MAX_FDS] = {request->fds[0], -1, -1};
+    memcpy(fds + 3, request->fds + 1, (request->fd_count - 1) * sizeof(int));
+    struct error err;
+    int r = drain_add_instance(&agent->drain, number, fds + 1, &err);
+    if (r == 0)
+        r = tell_runtime(agent,
+                         json_pack("{ss sI}", "type", "fork", "instance", (json_int_t)number), fds,
+                         request->fd_count + 2);
+    close_fd(&fds[1]);
+    close_fd(&fds[2]);
+    if (r < 0)
+        end_instance(agent, instance, FORK_FAILED);
+}
+
+static void stop_instance(struct instance *instance)
+{
+    if (!instance)
+        return;
+    instance->doomed = true;
+    signal_instance(instance, SIGKILL);
+}
+
+static void report(struct agent *agent)
+{
+    LIST_FOR_EACH(instance, &agent->instances, struct instance, node)
+        announce(agent, "running", instance);
+    tell_executor(agent,
+                  json_pack("{ss sI sb}", "type", "reported", "last",
+                            (json_int_t)agent->last_number, "frozen", agent->is_frozen),
+                  -1);
+}
+
+static void hear_executor(struct agent *agent)
+{
+    AUTO_PACKET struct packet packet = {0};
+    if (packet_receive(agent->setup->control, LARGEST_REQUEST, &packet) < 0) {
+        agent->is_done = true;
+        return;
+    }
+    const char *type = json_text_at(packet.message, "type", "");
+    if (text_equal(type, "specialize"))
+        specialize(agent, packet.message);
+    else if (text_equal(type, "fork"))
+        fork_instance(agent, &packet);
+    else if (text_equal(type, "stop"))
+        stop_instance(find_instance(agent, json_int_at(packet.message, "instance", -1)));
+    else if (text_equal(type, "freeze") || text_equal(type, "thaw"))
+        set_frozen(agent, text_equal(type, "freeze"));
+    else if (text_equal(type, "report"))
+        report(agent);
+}
+
+static void on_loaded(struct agent *agent, const json_t *message)
+{
+    agent->stage = LOADED;
+    json_t *loaded = json_pack("{ss}", "type", "loaded");
+    const char *reason = json_text_at(message, "unforkable", NULL);
+    if (reason)
+        json_object_set_new(loaded, "unforkable",
+                            json_text((struct slice){reason, strnlen(reason, KIB)}));
+    tell_executor(agent, loaded, specialize_take_cache(agent->setup));
+}
+
+static void on_runtime_message(struct agent *agent, const json_t *message, pid_t sender)
+{
+    const char *type = json_text_at(message, "type", "");
+    int64_t number = json_int_at(message, "instance", 0);
+    struct instance *instance = find_instance(agent, number);
+
+    if (text_equal(type, "ready") && agent->stage == BOOTING && instance) {
+        agent->stage = GENERIC;
+        announce(agent, "ready", instance);
+    } else if (text_equal(type, "loaded") && agent->stage == LOADING) {
+        on_loaded(agent, message);
+    } else if (text_equal(type, "failed") && agent->stage != LOADED) {
+        fail_load(agent, json_text_at(message, "message", "the runtime gave no reason"));
+    } else if (text_equal(type, "started") && instance && instance->pid == 0) {
+        instance->pid = sender;
+        if (instance->doomed)
+            stop_instance(instance);
+        announce(agent, "started", instance);
+    } else if (text_equal(type, "exited") && instance && number != 0) {
+        end_instance(agent, instance, json_int_at(message, "status", FORK_FAILED));
+    }
+}
+
+/* The kernel never joins the bytes of two senders in one read. */
+static ssize_t receive_with_sender(int socket, struct buffer *out, pid_t *ret_sender)
+{
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(sizeof(struct ucred))];
+    } control;
+    struct iovec vector = {buffer_reserve(out, 1024), 1024};
+    struct msghdr header = {
+        .msg_iov = &vector,
+        .msg_iovlen = 1,
+        .msg_control = &control,
+        .msg_controllen = sizeof control,
+    };
+    ssize_t got = recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (got <= 0)
+        return got;
+
+    struct ucred sender = {0};
+    if (CMSG_FIRSTHDR(&header) && control.header.cmsg_type == SCM_CREDENTIALS)
+        memcpy(&sender, CMSG_DATA(&control.header), sizeof sender);
+    *ret_sender = sender.pid;
+    out->length += (size_t)got;
+    return got;
+}
+
+/* False once there is nothing more to read for now. */
+static bool hear_runtime(struct agent *agent)
+{
+    struct buffer *input = &agent->runtime_line;
+    pid_t sender = 0;
+    ssize_t got = receive_with_sender(agent->runtime, input, &sender);
+    if (got < 0 && errno == EAGAIN)
+        return false;
+    if (got <= 0 || input->length > LONGEST_RUNTIME_LINE) {
+        close_fd(&agent->runtime);
+        return false;
+    }
+
+    for (char *end; !agent->is_done && (end = memchr(input->data, '\n', input->length));) {
+        struct slice line = {input->data, (size_t)(end - input->data)};
+        AUTO_JSON json_t *message = NULL;
+        struct error err;
+        if (json_parse(line, &message, &err) == 0)
+            on_runtime_message(agent, message, sender);
+        buffer_consume(input, line.length + 1);
+    }
+    return !agent->is_done;
+}
+
+/* As process 1 we also inherit every orphan of the sandbox. */
+static void reap(struct agent *agent)
+{
+    struct signalfd_siginfo unused;
+    if (read(agent->child_signals, &unused, sizeof unused) < 0)
+        return;
+
+    struct instance *first = find_instance(agent, 0);
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (pid != first->pid)
+            continue;
+        /* It may have said why before it went. */
+        for (int reads = 0; reads < LONGEST_RUNTIME_LINE / 1024 && hear_runtime(agent); reads++)
+            continue;
+        end_instance(agent, first, status);
+        return;
+    }
+}
+
+static int start_runtime(struct agent *agent, struct error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_set(err, -errno, "make the runtime's control socket");
+    agent->runtime = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    AUTO_CLOSE int listener = agent->setup->listener;
+    setsockopt(agent->runtime, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+    setsockopt(agent->runtime, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){RUNTIME_TIMEOUT_S},
+               sizeof(struct timeval));
+
+    int fds[] = {-1, -1, -1, theirs, listener};
+    int r = drain_add_instance(&agent->drain, 0, fds + 1, err);
+    if (r < 0)
+        return r;
+
+    pid_t pid;
+    char **argv = agent->setup->argv;
+    r = process_spawn(&(struct process_spec){argv[0], argv, agent->setup->env, fds, ARRAY_LEN(fds)},
+                      &pid, err);
+    close(fds[1]);
+    close(fds[2]);
+    if (r == 0)
+        add_instance(agent, 0, pid);
+    return r;
+}
+
+static int watch_children(struct agent *agent, struct error *err)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
+    agent->child_signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    return agent->child_signals < 0 ? error_set(err, -errno, "watch for children") : 0;
+}
+
+static void wait_and_act(struct agent *agent)
+{
+    enum { EXECUTOR, RUNTIME, CHILDREN, DRAIN };
+    struct pollfd polls[DRAIN + DRAIN_POLL_COUNT] = {
+        [EXECUTOR] = {.fd = agent->setup->control, .events = POLLIN},
+        [RUNTIME] = {.fd = agent->runtime, .events = POLLIN},
+        [CHILDREN] = {.fd = agent->child_signals, .events = POLLIN},
+    };
+    if (poll(polls, ARRAY_LEN(polls), drain_prepare(&agent->drain, polls + DRAIN)) < 0)
+        return;
+
+    if (polls[RUNTIME].revents)
+        hear_runtime(agent);
+    if (polls[EXECUTOR].revents && !agent->is_done)
+        hear_executor(agent);
+    drain_step(&agent->drain, polls + DRAIN);
+    if (polls[CHILDREN].revents && !agent->is_done)
+        reap(agent);
+}
+
+int agent_run(const struct agent_setup *setup, struct error *err)
+{
+    struct agent agent = {.setup = setup, .runtime = -1};
+    int r = drain_open(&agent.drain, setup->log, err);
+    if (r == 0)
+        r = watch_children(&agent, err);
+    if (r == 0)
+        r = start_runtime(&agent, err);
+    if (r < 0)
+        return r;
+
+    specialize_warm_up();
+    while (!agent.is_done)
+        wait_and_act(&agent);
+
+    signal_everything(&agent, SIGKILL);
+    drain_finish(&agent.drain);
+    return 0;
+}

@@ -1,0 +1,21 @@
+/* agent.h: the first process of a sandbox. It starts the runtime, lets it load code only under a
+ * valid signature, passes on its logs, and forks, freezes and ends its instances.
+ *
+ * It holds no credential, and what it says after a load is not trusted: it lives with user code. */
+#pragma once
+
+#include "base/json.h"
+
+struct agent_setup {
+    int control;        /* packets to and from the executor */
+    int log;            /* a pipe to the executor */
+    int listener;       /* for the runtime's first process */
+    int private_folder; /* holds secrets and configs */
+    const json_t *keys; /* whose signatures are good */
+    const char *tmp;
+    char **argv, **env; /* of the runtime */
+};
+
+/* Returns once the runtime has ended or the control socket has closed, with every process ended.
+ * Fails only if the runtime cannot be started. The caller then exits. */
+int agent_run(const struct agent_setup *setup, struct error *err);
