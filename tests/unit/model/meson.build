@@ -1,1 +1,1 @@
-units = ['route']
+units = ['kind', 'route', 'yaml']

@@ -1,0 +1,933 @@
+openapi: 3.1.0
+info:
+  title: Kaon
+  version: v1
+  description: >-
+    The API of a Kaon server. docs/api.md explains how the parts work together, and docs/objects.md
+    what each field means. The schemas give the form in which values come back; a write may also
+    quote a number or a boolean, and give a list as "A,B". An unknown field or parameter is an error.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers:
+  - url: http://127.0.0.1:8090
+security:
+  - token: []
+
+paths:
+  /healthz:
+    get:
+      operationId: checkHealth
+      summary: Whether the controller is running
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Probe"}
+  /readyz:
+    get:
+      operationId: checkReadiness
+      summary: Whether the controller serves the API
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Probe"}
+
+  /v1/server:
+    get:
+      operationId: getServer
+      summary: The server's version, public address and limits
+      responses:
+        "200":
+          description: The server.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Server"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/keys:
+    get:
+      operationId: listKeys
+      summary: The public keys that verify revisions' manifests
+      responses:
+        "200":
+          description: The keys.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Keys"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/node:
+    get:
+      operationId: getNode
+      summary: What the executor is running
+      responses:
+        "200":
+          description: The node.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Node"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/objects:
+    get:
+      operationId: listAllObjects
+      summary: List or watch several kinds in all namespaces, in one order
+      parameters:
+        - name: kinds
+          in: query
+          description: Plurals between commas. All kinds by default.
+          schema: {type: string}
+        - name: member
+          in: query
+          description: For the platform's roles only. Makes /v1/sync wait for the caller.
+          schema: {$ref: "#/components/schemas/Name"}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/continue"
+        - $ref: "#/components/parameters/labelSelector"
+        - $ref: "#/components/parameters/watch"
+        - $ref: "#/components/parameters/resourceVersion"
+      responses:
+        "200": {$ref: "#/components/responses/List"}
+        "410": {$ref: "#/components/responses/TooOld"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sync:
+    post:
+      operationId: sync
+      summary: Wait until every live router and the executor have handled every change so far
+      responses:
+        "204": {description: They have.}
+        "504":
+          $ref: "#/components/responses/Problem"
+          description: One has not, after 10 seconds. The detail names it.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/members/{name}/ack:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: acknowledgeSync
+      summary: Confirm a bookmark's sync number
+      security: [roleToken: []]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [sync], properties: {sync: {type: integer}}}
+      responses:
+        "204": {description: Noted.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/logs:
+    post:
+      operationId: addLogs
+      summary: Store log lines, up to 4 MiB at a time
+      description: Each line also has `function`, a uid. Lines of an unknown function are dropped.
+      security: [roleToken: []]
+      requestBody:
+        required: true
+        content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/LogLine"}}}
+      responses:
+        "204": {description: Readers can see the lines.}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/namespaces/{namespace}/{kind}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/kind"
+    get:
+      operationId: listObjects
+      summary: List or watch the objects of one kind
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/continue"
+        - $ref: "#/components/parameters/labelSelector"
+        - $ref: "#/components/parameters/watch"
+        - $ref: "#/components/parameters/resourceVersion"
+      responses:
+        "200": {$ref: "#/components/responses/List"}
+        "410": {$ref: "#/components/responses/TooOld"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createObject
+      summary: Create an object
+      parameters:
+        - $ref: "#/components/parameters/dryRun"
+      requestBody: {$ref: "#/components/requestBodies/Object"}
+      responses:
+        "201": {$ref: "#/components/responses/Written"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/{kind}/{name}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/kind"
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getObject
+      summary: Read an object
+      responses:
+        "200":
+          description: The object. A Secret comes without its values.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Object"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: replaceObject
+      summary: Create or replace an object
+      parameters:
+        - $ref: "#/components/parameters/dryRun"
+      requestBody: {$ref: "#/components/requestBodies/Object"}
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "201": {$ref: "#/components/responses/Written"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchObject
+      summary: Change an object with a JSON Merge Patch
+      parameters:
+        - $ref: "#/components/parameters/dryRun"
+      requestBody:
+        required: true
+        content: {application/merge-patch+json: {schema: {type: object}}}
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteObject
+      summary: Delete an object
+      description: A Function takes its Revisions, its logs and the Triggers marked as its routes.
+      parameters:
+        - $ref: "#/components/parameters/dryRun"
+        - name: resourceVersion
+          in: query
+          description: Delete only if the object still has this version.
+          schema: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/namespaces/{namespace}/revisions:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: listRevisions
+      summary: List or watch revisions
+      parameters:
+        - name: function
+          in: query
+          description: Only this function's, oldest first.
+          schema: {$ref: "#/components/schemas/Name"}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/continue"
+        - $ref: "#/components/parameters/labelSelector"
+        - $ref: "#/components/parameters/watch"
+        - $ref: "#/components/parameters/resourceVersion"
+      responses:
+        "200": {$ref: "#/components/responses/List"}
+        "410": {$ref: "#/components/responses/TooOld"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/revisions/{name}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - {name: name, in: path, required: true, schema: {type: string, examples: [bill@3]}}
+    get:
+      operationId: getRevision
+      summary: Read a revision
+      responses:
+        "200":
+          description: The revision.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Revision"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/namespaces/{namespace}/bundles:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    post:
+      operationId: uploadBundle
+      summary: Upload a zip or tar, to be kept as a canonical bundle
+      requestBody:
+        required: true
+        content: {application/octet-stream: {}}
+      responses:
+        "201":
+          description: The bundle is on disk.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Bundle"}}}
+        "413":
+          $ref: "#/components/responses/Problem"
+          description: The archive is past maxBundle or maxBundleFiles.
+        "422": {$ref: "#/components/responses/Invalid"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/bundles/{digest}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - {name: digest, in: path, required: true, schema: {$ref: "#/components/schemas/Digest"}}
+    get:
+      operationId: downloadBundle
+      summary: Download a bundle
+      responses:
+        "200":
+          description: The bytes that the digest is of.
+          content: {application/x-tar: {}}
+        default: {$ref: "#/components/responses/Problem"}
+    head:
+      operationId: checkBundle
+      summary: Whether a bundle has been uploaded
+      responses:
+        "200": {description: It has.}
+        "404": {description: It has not.}
+
+  /v1/namespaces/{namespace}/functions/{target}/invoke:
+    summary: Call a function
+    description: Any method is passed on, with its query, headers and body.
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/target"
+    get: &invoke
+      responses:
+        default:
+          description: The function's reply or, with a Kaon-Error header, the platform's problem.
+    head: *invoke
+    post: *invoke
+    put: *invoke
+    patch: *invoke
+    delete: *invoke
+    options: *invoke
+  /v1/namespaces/{namespace}/functions/{target}/invoke/{path}:
+    summary: Call a function with a path
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/target"
+      - {name: path, in: path, required: true, description: May hold slashes., schema: {type: string}}
+    get: *invoke
+    head: *invoke
+    post: *invoke
+    put: *invoke
+    patch: *invoke
+    delete: *invoke
+    options: *invoke
+  /v1/namespaces/{namespace}/functions/{name}/activity:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getActivity
+      summary: A function's instances, and its recent starts, scaling decisions and failures
+      responses:
+        "200":
+          description: The activity.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Activity"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/functions/{name}/logs:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getLogs
+      summary: Read or follow a function's log
+      parameters:
+        - {name: since, in: query, schema: {type: string, format: date-time}}
+        - {name: request, in: query, description: A Kaon-Request-Id., schema: {type: string}}
+        - name: tail
+          in: query
+          description: Start this many matching lines before the end.
+          schema: {type: integer, minimum: 0}
+        - name: follow
+          in: query
+          description: Go on with new lines until the function is deleted.
+          schema: {type: boolean}
+      responses:
+        "200":
+          description: One record a line. A blank line is a heartbeat.
+          content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/LogLine"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/functions/{name}/rollback:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: rollBack
+      summary: Make a new revision from an old one
+      parameters:
+        - $ref: "#/components/parameters/dryRun"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                revision:
+                  description: >-
+                    By default the serving revision, if it is not the latest; otherwise the newest
+                    one before it that has ever been ready.
+                  type: integer
+                  minimum: 1
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: There is no revision to go back to.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/functions/{name}/status:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    patch:
+      operationId: patchStatus
+      summary: Report how a load went
+      security: [roleToken: []]
+      requestBody:
+        required: true
+        content:
+          application/merge-patch+json:
+            schema:
+              type: object
+              required: [metadata, status]
+              properties:
+                metadata: {type: object, required: [uid], properties: {uid: {type: string}}}
+                status: {type: object}
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/secrets/{name}/data:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getSecretData
+      summary: Read a secret with its values
+      security: [roleToken: []]
+      responses:
+        "200":
+          description: The secret.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Secret"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: The contents of admin.token in the data folder.
+    roleToken:
+      type: http
+      scheme: bearer
+      description: Held only by the platform's own processes. Any other valid token gets 403.
+
+  parameters:
+    namespace: {name: namespace, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    name: {name: name, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    kind:
+      name: kind
+      in: path
+      required: true
+      schema: {type: string, enum: [secrets, configs, runtimes, functions, triggers]}
+    target:
+      name: target
+      in: path
+      required: true
+      description: NAME or NAME@REVISION.
+      schema: {type: string}
+    dryRun:
+      name: dryRun
+      in: query
+      description: Check and answer as usual, but store nothing.
+      schema: {type: boolean}
+    limit:
+      name: limit
+      in: query
+      description: The most items in a page. Without it, or with 0, the list is whole.
+      schema: {type: integer, minimum: 0}
+    continue:
+      name: continue
+      in: query
+      description: The previous page's metadata.continue.
+      schema: {type: string}
+    labelSelector:
+      name: labelSelector
+      in: query
+      description: KEY=VALUE, KEY!=VALUE, KEY or !KEY, between commas. All must hold.
+      schema: {type: string}
+    watch:
+      name: watch
+      in: query
+      description: Stream changes instead of listing.
+      schema: {type: boolean}
+    resourceVersion:
+      name: resourceVersion
+      in: query
+      description: For a watch, the version to go on from. By default, now.
+      schema: {type: string}
+
+  requestBodies:
+    Object:
+      description: The URL supplies apiVersion, kind, name and namespace if they are left out.
+      required: true
+      content: {application/json: {schema: {$ref: "#/components/schemas/Object"}}}
+
+  responses:
+    Probe:
+      description: It is.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            properties: {status: {const: ok}}
+    List:
+      description: A list or, with watch, one event a line.
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/List"}}
+        application/x-ndjson: {schema: {$ref: "#/components/schemas/Event"}}
+    Written:
+      description: The object as it is now, or as it was when deleted. The write is on disk.
+      headers:
+        Kaon-Change:
+          required: true
+          schema: {type: string, enum: [created, updated, unchanged, deleted]}
+      content: {application/json: {schema: {$ref: "#/components/schemas/Object"}}}
+    Problem:
+      description: The request failed, and changed nothing.
+      content: &problem {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+    Conflict:
+      description: The name or the route is taken, or the resourceVersion or uid is stale.
+      content: *problem
+    Invalid:
+      description: The content is not valid.
+      content: *problem
+    TooOld:
+      description: The history does not reach that resourceVersion. List again.
+      content: *problem
+
+  schemas:
+    Name: {type: string, pattern: "^[a-z0-9_][a-z0-9_-]{0,62}$"}
+    Names: {type: array, maxItems: 64, items: {$ref: "#/components/schemas/Name"}}
+    Texts: {type: array, items: {type: string}}
+    TextMap: {type: object, additionalProperties: {type: string}}
+    Digest: {type: string, pattern: "^sha256:[0-9a-f]{64}$"}
+    Duration: {type: string, examples: [250ms, 30s, 1h30m]}
+    Size: {type: [string, number], examples: [256Mi, 1.5Gi]}
+    Time: {type: string, format: date-time}
+    NoStatus: {type: object, maxProperties: 0}
+
+    Problem:
+      description: RFC 9457.
+      type: object
+      required: [title, status, detail]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string}
+        field: {type: string, description: The dotted path of the field at fault.}
+
+    Object:
+      oneOf:
+        - $ref: "#/components/schemas/Function"
+        - $ref: "#/components/schemas/Revision"
+        - $ref: "#/components/schemas/Trigger"
+        - $ref: "#/components/schemas/Runtime"
+        - $ref: "#/components/schemas/Secret"
+        - $ref: "#/components/schemas/Config"
+      discriminator: {propertyName: kind}
+
+    Metadata:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string}
+        namespace: {$ref: "#/components/schemas/Name"}
+        labels: {$ref: "#/components/schemas/TextMap"}
+        annotations: {$ref: "#/components/schemas/TextMap"}
+        uid: {type: string}
+        resourceVersion: {type: string, description: Opaque.}
+        generation: {type: integer, readOnly: true}
+        creationTimestamp: {$ref: "#/components/schemas/Time", readOnly: true}
+
+    Function:
+      type: object
+      additionalProperties: false
+      required: [kind, metadata, spec]
+      properties:
+        apiVersion: {const: kaon/v1}
+        kind: {const: Function}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        spec:
+          type: object
+          additionalProperties: false
+          required: [runtime, source]
+          properties:
+            runtime: &runtime {$ref: "#/components/schemas/Name"}
+            source: &source {$ref: "#/components/schemas/Source"}
+            handler: &handler {type: string, examples: [main.handler]}
+            style: &style {$ref: "#/components/schemas/Name", default: event}
+            env: &env {$ref: "#/components/schemas/TextMap"}
+            secrets: &secrets {$ref: "#/components/schemas/Names"}
+            configs: &configs {$ref: "#/components/schemas/Names"}
+            timeout: &timeout {$ref: "#/components/schemas/Duration", default: 30s}
+            loadTimeout: &loadTimeout {$ref: "#/components/schemas/Duration", default: 60s}
+            memory: &memory {$ref: "#/components/schemas/Size", default: 256Mi}
+            cpu: &cpu {type: [number, string], default: 1, examples: [0.5, 250m]}
+            processes: &processes {type: integer, minimum: 1, maximum: 1000000, default: 256}
+            network: &network {type: string, enum: [host, none], default: host}
+            fork: &fork {type: boolean, default: true}
+            queueTimeout: {$ref: "#/components/schemas/Duration", default: 60s}
+            scale: {$ref: "#/components/schemas/Scale"}
+        status:
+          type: object
+          readOnly: true
+          additionalProperties: false
+          properties:
+            latestRevision: {type: integer}
+            readyRevision: {type: integer}
+            observedGeneration: {type: integer}
+            conditions: {type: array, items: {$ref: "#/components/schemas/Condition"}}
+
+    Source:
+      type: object
+      additionalProperties: false
+      minProperties: 1
+      maxProperties: 1
+      properties:
+        digest: {$ref: "#/components/schemas/Digest"}
+        inline: {type: string, writeOnly: true, description: One file's text; stored as a digest.}
+        path: {type: string, writeOnly: true, description: "For `kaon apply`; the API refuses it."}
+
+    Scale:
+      type: object
+      additionalProperties: false
+      properties:
+        min: {type: integer, minimum: 0, maximum: 10000, default: 0}
+        max: {type: integer, minimum: 1, maximum: 10000, default: 20}
+        concurrency: {type: integer, minimum: 1, maximum: 1000}
+        idle: {$ref: "#/components/schemas/Duration", default: 5m}
+        queue: {type: integer, minimum: 1, maximum: 1000000, default: 1000}
+        metric: {type: string, enum: [concurrency, rps, backlog, latency], default: concurrency}
+        target: {type: [number, string], description: "A number, but a duration for latency."}
+
+    Condition:
+      type: object
+      additionalProperties: false
+      required: [type, status]
+      properties:
+        type: {type: string, examples: [Ready]}
+        status: {type: string, enum: ["True", "False"]}
+        reason: {type: string, examples: [Loaded, LoadFailed]}
+        message: {type: string}
+        lastTransitionTime: {$ref: "#/components/schemas/Time"}
+
+    Revision:
+      type: object
+      readOnly: true
+      additionalProperties: false
+      required: [kind, metadata, spec, status]
+      properties:
+        apiVersion: {const: kaon/v1}
+        kind: {const: Revision}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        spec:
+          type: object
+          additionalProperties: false
+          required: [function, functionUid, number, runtime, source, handler]
+          properties:
+            runtime: *runtime
+            source: *source
+            handler: *handler
+            style: *style
+            env: *env
+            secrets: *secrets
+            configs: *configs
+            timeout: *timeout
+            loadTimeout: *loadTimeout
+            memory: *memory
+            cpu: *cpu
+            processes: *processes
+            network: *network
+            fork: *fork
+            function: {$ref: "#/components/schemas/Name"}
+            functionUid: {type: string}
+            number: {type: integer}
+        status:
+          type: object
+          additionalProperties: false
+          properties:
+            signatures:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                required: [key, manifest, signature]
+                properties:
+                  key: {type: string}
+                  manifest: {type: string}
+                  signature: {type: string, contentEncoding: base64}
+
+    Trigger:
+      type: object
+      additionalProperties: false
+      required: [kind, metadata, spec]
+      properties:
+        apiVersion: {const: kaon/v1}
+        kind: {const: Trigger}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        spec:
+          type: object
+          additionalProperties: false
+          required: [type, functions]
+          properties:
+            type: {type: string, enum: [http]}
+            config: {$ref: "#/components/schemas/HttpConfig"}
+            functions: {$ref: "#/components/schemas/Texts", description: NAME or NAME@REVISION.}
+        status: {$ref: "#/components/schemas/NoStatus"}
+
+    HttpConfig:
+      type: object
+      additionalProperties: false
+      properties:
+        path: {type: string, examples: ["/files/{name}"]}
+        prefix: {type: [string, boolean], description: "A path, or whether `path` is a prefix."}
+        stripPrefix: {type: boolean, default: false}
+        host: {type: string}
+        methods: {$ref: "#/components/schemas/Texts"}
+        cloudEvents: {type: boolean, default: false}
+
+    Runtime:
+      type: object
+      additionalProperties: false
+      required: [kind, metadata, spec]
+      properties:
+        apiVersion: {const: kaon/v1}
+        kind: {const: Runtime}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        spec:
+          type: object
+          additionalProperties: false
+          required: [run]
+          properties:
+            extensions: {$ref: "#/components/schemas/Texts"}
+            handler: {type: string}
+            styles: {$ref: "#/components/schemas/Names"}
+            concurrency: {type: integer, minimum: 1, maximum: 1000}
+            pool:
+              type: object
+              additionalProperties: false
+              properties:
+                min: {type: integer, minimum: 0, maximum: 1000}
+                max: {type: integer, minimum: 0, maximum: 1000}
+            run:
+              type: object
+              additionalProperties: false
+              required: [command]
+              properties:
+                command: {$ref: "#/components/schemas/Texts"}
+                locate: {$ref: "#/components/schemas/Texts"}
+                files: {type: string}
+                env: {$ref: "#/components/schemas/TextMap"}
+                forks: {type: boolean}
+        status: {$ref: "#/components/schemas/NoStatus"}
+
+    Data:
+      type: object
+      additionalProperties: false
+      properties:
+        data: {$ref: "#/components/schemas/TextMap"}
+        binaryData: {$ref: "#/components/schemas/TextMap", description: Values in base64.}
+
+    Secret:
+      type: object
+      additionalProperties: false
+      required: [kind, metadata]
+      properties:
+        apiVersion: {const: kaon/v1}
+        kind: {const: Secret}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        spec:
+          $ref: "#/components/schemas/Data"
+          description: Comes back empty. Writing it back empty keeps the values.
+        status:
+          type: object
+          readOnly: true
+          additionalProperties: false
+          properties:
+            keys: {$ref: "#/components/schemas/Texts"}
+
+    Config:
+      type: object
+      additionalProperties: false
+      required: [kind, metadata]
+      properties:
+        apiVersion: {const: kaon/v1}
+        kind: {const: Config}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        spec: {$ref: "#/components/schemas/Data"}
+        status: {$ref: "#/components/schemas/NoStatus"}
+
+    List:
+      type: object
+      additionalProperties: false
+      required: [items, metadata]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Object"}}
+        metadata:
+          type: object
+          additionalProperties: false
+          required: [resourceVersion]
+          properties:
+            resourceVersion: {type: string}
+            continue: {type: string, description: Absent on the last page.}
+
+    Event:
+      type: object
+      additionalProperties: false
+      required: [type]
+      properties:
+        type: {type: string, enum: [ADDED, MODIFIED, DELETED, BOOKMARK]}
+        object: {$ref: "#/components/schemas/Object"}
+        resourceVersion: {type: string, description: In a bookmark.}
+        sync: {type: integer, description: In a bookmark that a member is to confirm.}
+
+    Bundle:
+      type: object
+      additionalProperties: false
+      required: [digest, size]
+      properties:
+        digest: {$ref: "#/components/schemas/Digest"}
+        size: {type: integer}
+
+    LogLine:
+      type: object
+      additionalProperties: false
+      required: [time, stream, text]
+      properties:
+        function: {type: string, writeOnly: true}
+        time: {$ref: "#/components/schemas/Time"}
+        revision: {type: integer}
+        instance: {type: string}
+        stream: {type: string, enum: [stdout, stderr, platform]}
+        request: {type: string}
+        text: {type: string}
+
+    Server:
+      type: object
+      additionalProperties: false
+      required: [version, listen, limits]
+      properties:
+        version: {type: string}
+        listen: {type: string}
+        limits:
+          type: object
+          additionalProperties: false
+          properties:
+            maxBody: {type: integer}
+            maxBundle: {type: integer}
+            maxBundleFiles: {type: integer}
+
+    Keys:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [id, publicKey]
+            properties:
+              id: {type: string}
+              publicKey: {type: string, contentEncoding: base64}
+
+    Activity:
+      description: Its histories are oldest first.
+      type: object
+      additionalProperties: false
+      properties:
+        waiting: {type: integer}
+        active: {type: integer}
+        replacing: {type: boolean, description: A changed secret or config is not yet served.}
+        problems: {$ref: "#/components/schemas/Texts"}
+        notes: {$ref: "#/components/schemas/Texts"}
+        instances:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              id: {type: string}
+              revision: {type: integer}
+              state: {type: string, enum: [starting, serving, draining]}
+              start: {type: string}
+              slots: {type: integer}
+              pid: {type: integer}
+              memoryBytes: {type: integer}
+        frozen:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              revision: {type: integer}
+              kind: {type: string, enum: [template, instance]}
+              memoryBytes: {type: integer}
+        decisions:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              from: {type: integer}
+              to: {type: integer}
+              reason: {type: string}
+        starts:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              kind: {type: string}
+              revision: {type: integer}
+              totalUs: {type: integer}
+              phases:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  properties: {name: {type: string}, us: {type: integer}}
+        failures:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              message: {type: string}
+
+    Node:
+      type: object
+      additionalProperties: false
+      properties:
+        isolation: {type: string, enum: [namespaces, none]}
+        cgroups: {type: string, enum: [v1, v2, none]}
+        notices: {$ref: "#/components/schemas/Texts"}
+        memory:
+          type: object
+          additionalProperties: false
+          properties:
+            budgetBytes: {type: integer}
+            usedBytes: {type: integer}
+        pools:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              runtime: {type: string}
+              network: {type: string}
+              ready: {type: integer}
+              target: {type: integer}
+        functions:
+          description: By uid, and only those with something to show.
+          type: object
+          additionalProperties:
+            type: object
+            additionalProperties: false
+            properties:
+              instances: {type: integer}
+              frozen: {type: integer}
+              waiting: {type: integer}
+              active: {type: integer}
+              problem: {type: string}

@@ -1,0 +1,224 @@
+"""Holds api/openapi.yaml and the server to each other."""
+
+import copy
+import json
+import re
+
+import jsonschema
+import pytest
+import yaml
+
+from api_support import data, function, new_space, refused, settled, stream, tar_of, trigger
+from harness import REPOSITORY, request, unique, wait_until
+
+DOCUMENT = yaml.safe_load((REPOSITORY / "api/openapi.yaml").read_text())
+METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
+WRITABLE = DOCUMENT["components"]["parameters"]["kind"]["schema"]["enum"]
+OPERATIONS = {
+    (method, path): item[method.lower()]
+    for path, item in DOCUMENT["paths"].items()
+    for method in sorted(METHODS)
+    if method.lower() in item
+}
+EXAMPLES = {
+    "secrets": data(key="value"),
+    "configs": data(key="value"),
+    "runtimes": {"spec": {"run": {"command": ["true"]}}},
+    "functions": function(),
+    "triggers": trigger(path="/" + unique()),
+}
+
+
+def resolve(node):
+    while "$ref" in node:
+        steps, node = node["$ref"].split("/")[1:], DOCUMENT
+        for step in steps:
+            node = node[step]
+    return node
+
+
+def parameters_of(operation):
+    return {resolve(parameter)["name"] for parameter in operation.get("parameters", [])}
+
+
+def access_of(operation):
+    schemes = [name for entry in operation.get("security", DOCUMENT["security"]) for name in entry]
+    return {(): "OPEN", ("token",): "TOKEN", ("roleToken",): "ROLE"}[tuple(schemes)]
+
+
+def fill(path, **values):
+    blanks = {"namespace": "nowhere", "kind": "configs", "name": "x", "target": "x", "path": "x"}
+    return path.format(**{**blanks, "digest": "sha256:" + "0" * 64, **values})
+
+
+def endpoint_table():
+    """The server's routes cannot be found by asking it, so read its table."""
+    source = (REPOSITORY / "src/controller/endpoints.c").read_text()
+    rows = re.findall(r'\{"([A-Z*]+)",\s+(SPACE )?"([^"]+)",\s+ACCESS_(\w+),', source)
+    assert len(rows) == source.count("ACCESS_")
+    table = {}
+    for method, in_space, path, access in rows:
+        path = "/v1/namespaces/{namespace}" * bool(in_space) + path
+        paths = [path.replace("{writable}", "{kind}")]
+        paths += [path.replace("{kind}", "revisions")] * ("{kind}" in path)
+        table |= {(m, p): access for p in paths for m in (METHODS if method == "*" else [method])}
+    return table
+
+
+def test_the_document_has_exactly_the_servers_routes():
+    assert {key: access_of(operation) for key, operation in OPERATIONS.items()} == endpoint_table()
+
+
+def test_the_document_has_exactly_the_servers_kinds(server):
+    detail = refused(server.api("GET", "/v1/objects?kinds=zzzzzzzz"), 400)["detail"]
+    assert set(detail.split("the kinds are ")[1].split(", ")) == {*WRITABLE, "revisions"}
+
+
+@pytest.mark.parametrize("path", DOCUMENT["paths"])
+def test_each_path_takes_the_documented_methods_and_no_others(server, path):
+    documented = {method for method, other in OPERATIONS if other == path}
+    for method in METHODS:
+        reply = server.api(method, fill(path))
+        assert (reply.status != 405) == (method in documented), (method, reply)
+        assert b"the API has nothing at" not in reply.body
+        if reply.status == 405:
+            assert set(reply.headers["Allow"].split(", ")) == documented
+
+
+def test_each_operation_takes_the_documented_parameters_and_no_others(server):
+    for (method, path), operation in OPERATIONS.items():
+        if access_of(operation) != "TOKEN" or "/invoke" in path or method == "HEAD":
+            continue
+        detail = refused(server.api(method, fill(path) + "?zzz=1"), 400, "zzz")["detail"]
+        assert set(detail.split("takes: ")[1].split()) == (parameters_of(operation) or {"none"})
+
+
+@pytest.mark.parametrize("header", [None, "Bearer", "Bearer wrong", "Bearer {token}x", "{token}"])
+def test_every_operation_but_the_probes_needs_the_token(server, header):
+    headers = {"Authorization": header.format(token=server.token)} if header else {}
+    for (method, path), operation in OPERATIONS.items():
+        reply = request(server.api_address, method, fill(path), headers=headers)
+        if access_of(operation) == "OPEN":
+            assert reply.status == 200
+        else:
+            assert (reply.status, reply.headers["WWW-Authenticate"]) == (401, "Bearer"), path
+    assert request(server.api_address, "GET", "/v1/unknown", headers=headers).status == 401
+
+
+def test_the_admin_token_does_not_open_what_is_for_roles(server):
+    for (method, path), operation in OPERATIONS.items():
+        if access_of(operation) == "ROLE":
+            refused(server.api(method, fill(path)), 403)
+    refused(server.api("GET", "/v1/objects?member=router-0"), 403)
+
+
+def fields_in(schema, path=()):
+    """Each field that users write, as (path, schema), starting with the whole."""
+    schema = resolve(schema)
+    yield path, schema
+    for name, child in schema.get("properties", {}).items():
+        if name != "status":
+            yield from fields_in(child, (*path, name))
+
+
+def try_value(server, plural, path, value):
+    body = copy.deepcopy(EXAMPLES[plural])
+    parent = body
+    for step in path[:-1]:
+        parent = parent.setdefault(step, {})
+    parent[path[-1]] = value
+    return server.api("PUT", f"{new_space()}/{plural}/x?dryRun=true", body)
+
+
+def kind_schema(plural):
+    return DOCUMENT["components"]["schemas"][plural[:-1].title()]
+
+
+@pytest.mark.parametrize("plural", WRITABLE)
+def test_each_record_has_the_documented_fields_and_no_others(server, plural):
+    for path, schema in fields_in(kind_schema(plural)):
+        if "properties" in schema:
+            problem = refused(try_value(server, plural, (*path, "zzzzzzzz"), 1), 422)
+            assert problem["field"] == ".".join((*path, "zzzzzzzz"))
+            known = problem["detail"].split("the fields here are ")[1].split(", ")
+            assert set(known) == set(schema["properties"]), path
+
+
+@pytest.mark.parametrize("plural", WRITABLE)
+def test_documented_ranges_choices_and_required_fields_are_the_servers(server, plural):
+    for path, schema in fields_in(kind_schema(plural)["properties"]["spec"], ("spec",)):
+        good = [schema[key] for key in ("minimum", "maximum") if key in schema]
+        bad = [schema["minimum"] - 1, schema["maximum"] + 1] if good else []
+        bad += ["zzz"] * ("enum" in schema)
+        for value in good + schema.get("enum", []):
+            assert try_value(server, plural, path, value).status == 201, (path, value)
+        for value in bad:
+            assert refused(try_value(server, plural, path, value), 422)["field"] == ".".join(path)
+        for name in schema.get("required", []):
+            refused(try_value(server, plural, (*path, name), None), 422, "required")
+
+
+def validate(value, schema):
+    jsonschema.Draft202012Validator({**schema, "components": DOCUMENT["components"]}).validate(
+        value
+    )
+
+
+def test_real_replies_match_their_schemas(server):
+    namespace, succeeded = unique("ns"), set()
+    space = "/v1/namespaces/{namespace}"
+
+    def check(method, path, body=None, query="", **values):
+        reply = server.api(method, fill(path, namespace=namespace, **values) + query, body)
+        responses = OPERATIONS[method, path]["responses"]
+        if reply.status < 300:
+            assert str(reply.status) in responses, reply
+            succeeded.add((method, path))
+        response = resolve(responses.get(str(reply.status)) or responses["default"])
+        for name, header in response.get("headers", {}).items():
+            validate(reply.headers[name], header["schema"])
+        if reply.body and (media := response["content"][reply.headers["Content-Type"]]):
+            for line in reply.body.splitlines():
+                validate(json.loads(line), media["schema"])
+        return reply
+
+    start = server.read("/v1/objects?limit=1")["metadata"]["resourceVersion"]
+    for plural, example in EXAMPLES.items():
+        named = {"metadata": {"name": "x", "labels": {"a": "b"}}, **example}
+        assert check("POST", space + "/{kind}", named, kind=plural).status == 201
+        assert check("POST", space + "/{kind}", named, kind=plural).status == 409
+        assert check("PUT", space + "/{kind}/{name}", example, kind=plural).status == 200
+        assert check("PATCH", space + "/{kind}/{name}", {"x": 1}, kind=plural).status == 422
+        assert check("PATCH", space + "/{kind}/{name}", {}, kind=plural).status == 200
+        assert check("GET", space + "/{kind}", kind=plural).status == 200
+
+    one = f"/v1/namespaces/{namespace}/functions/x"
+    server.api("PUT", one, function("def handler(event, context):\n    print('hi')\n"))
+    settled(server, one)
+    check("POST", "/v1/sync")
+    assert server.api("GET", one + "/invoke").status == 204
+    wait_until(lambda: b"hi" in check("GET", space + "/functions/{name}/logs").body)
+    check("GET", space + "/functions/{name}/activity")
+    check("POST", space + "/functions/{name}/rollback", {"revision": 1})
+    check("GET", space + "/revisions")
+    check("GET", space + "/revisions/{name}", name="x@1")
+    digest = check("POST", space + "/bundles", tar_of({"main.py": b""})).json()["digest"]
+    check("GET", space + "/bundles/{digest}", digest=digest)
+    check("HEAD", space + "/bundles/{digest}", digest=digest)
+    for path in "/healthz", "/readyz", "/v1/server", "/v1/keys", "/v1/node":
+        check("GET", path)
+    check("GET", "/v1/objects", query="?limit=2")
+    assert check("GET", "/v1/objects", query="?watch=true&resourceVersion=99999999").status == 410
+    for plural in EXAMPLES:
+        check("GET", space + "/{kind}/{name}", kind=plural)
+        check("DELETE", space + "/{kind}/{name}", kind=plural)
+        assert check("GET", space + "/{kind}/{name}", kind=plural).status == 404
+
+    with stream(server, f"/v1/objects?watch=true&resourceVersion={start}") as events:
+        for event in events:
+            validate(event, {"$ref": "#/components/schemas/Event"})
+            if (event["type"], event["object"]["kind"]) == ("DELETED", "Trigger"):
+                break
+
+    for_users = {key for key, operation in OPERATIONS.items() if access_of(operation) != "ROLE"}
+    assert succeeded == {(method, path) for method, path in for_users if "/invoke" not in path}

@@ -1,0 +1,1 @@
+units = ['keyring', 'log_files']
