@@ -10,6 +10,7 @@ static const struct role_entry {
     int (*start)(const struct role *role, struct error *err);
 } roles[] = {
     {"controller", controller_start},
+    {"router", router_start},
     {0},
 };
 
