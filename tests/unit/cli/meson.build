@@ -1,0 +1,1 @@
+units = ['arguments', 'entry', 'function_flags']
