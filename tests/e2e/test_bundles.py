@@ -95,7 +95,9 @@ def test_the_same_files_have_one_digest_however_they_come(server):
     assert uploaded_digest(server, server.api("GET", f"bundles/{expected}").body) == expected
 
 
-@pytest.mark.parametrize("archive", [make_zip(wrapped(SHOP)), from_windows(SHOP)], ids=["wrapped", "windows"])
+@pytest.mark.parametrize(
+    "archive", [make_zip(wrapped(SHOP)), from_windows(SHOP)], ids=["wrapped", "windows"]
+)
 def test_f11_zips_run_with_their_sibling_imports(server, archive):
     """A zip that wraps everything in one folder, and one with backslashes in its names."""
     function, _ = deploy_archive(server, "shop.zip", archive)
@@ -139,7 +141,9 @@ def test_execute_bits_and_inward_links_reach_the_function(server):
 
 def test_a_hard_link_is_a_copy(server):
     linked = make_tar(("a", b"same"), ("b", link("a", tarfile.LNKTYPE)))
-    assert uploaded_digest(server, linked) == uploaded_digest(server, make_zip({"a": b"same", "b": b"same"}))
+    assert uploaded_digest(server, linked) == uploaded_digest(
+        server, make_zip({"a": b"same", "b": b"same"})
+    )
 
 
 def test_kaonignore_and_the_defaults_hold_for_folders_and_archives(server):
@@ -169,7 +173,9 @@ def encrypted_zip():
 
 
 def damaged_zip():
-    return make_zip({"main.py": os.urandom(100) + b"MARK"}, compresslevel=0).replace(b"MARK", b"mark")
+    return make_zip({"main.py": os.urandom(100) + b"MARK"}, compresslevel=0).replace(
+        b"MARK", b"mark"
+    )
 
 
 MAIN = ("main.py", b"pass\n")

@@ -40,8 +40,12 @@ def running(server, *args):
     path = server.home / unique("output")
     with path.open("w") as output:
         process = subprocess.Popen(
-            [server.binary, *map(str, args)], stdout=output, stderr=output, env=server.env,
-            cwd=server.home, start_new_session=True,
+            [server.binary, *map(str, args)],
+            stdout=output,
+            stderr=output,
+            env=server.env,
+            cwd=server.home,
+            start_new_session=True,
         )
     try:
         yield process, path.read_text
@@ -206,7 +210,9 @@ def test_logs_are_picked_by_request_time_and_count(server):
 
     line = server.cli("logs", name, "--request", ids[0]).stdout
     assert re.fullmatch(rf"\d{{4}}-\S+Z @1 {ids[0]} said one\n", line)
-    assert json.loads(server.cli("logs", name, "--tail", 1, "-o", "json").stdout)["text"] == "said two"
+    assert (
+        json.loads(server.cli("logs", name, "--tail", 1, "-o", "json").stdout)["text"] == "said two"
+    )
     assert server.cli("logs", name, "--since", "2999-01-01T00:00:00Z").stdout == ""
     assert server.cli("logs", "absent", check=False).returncode == 1
 
@@ -266,8 +272,12 @@ def test_secret_values_arrive_exactly_and_are_never_shown(server):
     expected = {"word": "hunter2", "key": data.decode("latin-1"), "piped": "line\n", "empty": ""}
     assert server.get(f"/{name}").json() == expected
 
-    for args in (["get", "secrets"], ["get", "secret", secret, "-o", "yaml"],
-                 ["secret", "set", secret, "hunter2"], ["secret", "set", "word=hunter2"]):
+    for args in (
+        ["get", "secrets"],
+        ["get", "secret", secret, "-o", "yaml"],
+        ["secret", "set", secret, "hunter2"],
+        ["secret", "set", "word=hunter2"],
+    ):
         result = server.cli(*args, check=False)
         assert "hunter2" not in result.stdout + result.stderr
 
@@ -275,7 +285,9 @@ def test_secret_values_arrive_exactly_and_are_never_shown(server):
 def test_tables_line_up(server):
     namespace = unique()
     for name, path in (("a", "関数"), ("longer-name", "b")):
-        server.cli("-n", namespace, "trigger", "set", name, "--function=f", f"path=/{namespace}/{path}")
+        server.cli(
+            "-n", namespace, "trigger", "set", name, "--function=f", f"path=/{namespace}/{path}"
+        )
     heading, wide, plain = server.cli("get", "triggers", "-n", namespace).stdout.splitlines()
     assert heading.split() == ["NAME", "TYPE", "ROUTE", "FUNCTIONS", "AGE"]
     assert heading.index("FUNCTIONS") == plain.index(" f ") + 1 == wide.index(" f ") + 3
@@ -297,7 +309,9 @@ def test_status_says_what_is_missing(server):
     folder = server.write({"main.py": HELLO})
     flags = ("--name", "needy", "-n", namespace)
     assert "db" in server.cli("deploy", folder, "--secret", "db", *flags, check=False).stderr
-    server.cli("trigger", "set", "stray", "--function", "nobody", f"path=/{namespace}", "-n", namespace)
+    server.cli(
+        "trigger", "set", "stray", "--function", "nobody", f"path=/{namespace}", "-n", namespace
+    )
 
     text = server.cli("status", "-n", namespace).stdout
     assert "function needy needs the secret db, which does not exist" in text
@@ -317,7 +331,9 @@ def test_status_shows_instances_decisions_and_starts(server):
     assert f"http://{server.listen}/{name}" in text
     assert "Instances:" in text
     assert activity["decisions"][0]["reason"] in text
-    assert re.search(rf"{activity['starts'][0]['kind']} .*{activity['starts'][0]['phases'][0]['name']} \d", text)
+    assert re.search(
+        rf"{activity['starts'][0]['kind']} .*{activity['starts'][0]['phases'][0]['name']} \d", text
+    )
     server.cli("delete", "function", name)
 
 

@@ -188,7 +188,9 @@ def test_prune_deletes_only_what_the_selector_picks(project):
     assert project.run("apply", [function("keep")], "--prune", check=False).returncode == 2
     assert project.run("apply", "# nothing", *prune, check=False).returncode == 1
     assert project.run("apply", [function("keep", "syntax error")], *prune, check=False).returncode
-    assert "function drop would be deleted" in project.run("diff", [function("keep")], *prune).stdout
+    assert (
+        "function drop would be deleted" in project.run("diff", [function("keep")], *prune).stdout
+    )
     assert project.names() == ["unlabelled", "drop", "keep"]
 
     assert "function drop deleted" in project.run("apply", [function("keep")], *prune).stdout

@@ -224,7 +224,9 @@ def test_a_bad_flag_changes_nothing(server, flags, status, reason):
 
 def test_a_route_that_is_taken_leaves_no_function(server):
     holder, name = server.deploy(answering("first")), unique()
-    result = deploy_text(server, name, answering("x"), "--route", f"/{holder}", "-n", "other", check=False)
+    result = deploy_text(
+        server, name, answering("x"), "--route", f"/{holder}", "-n", "other", check=False
+    )
     assert result.returncode == 1
     assert holder in result.stderr
     assert server.api("GET", f"/v1/namespaces/other/functions/{name}").status == 404

@@ -123,7 +123,8 @@ TEST(the_format_stays_as_it_is)
     AUTO_CLOSE int from_file = pack("in/main.py");
     AUTO_CLOSE int from_folder = pack("in");
 
-    const char *expected = "DIGEST";
+    const char *expected =
+        "sha256:1f0b09c8b2d4064cf29eeb9b0962e0bd1fdcaec6870f63d625f6c1935a031084";
     assert_string_equal(digest_at(from_text).text, expected);
     assert_string_equal(digest_at(from_file).text, expected);
     assert_string_equal(digest_at(from_folder).text, expected);
