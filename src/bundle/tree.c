@@ -130,9 +130,9 @@ int tree_add_link(struct tree *tree, const char *path, const char *target, struc
     if (!*target || strlen(target) > TREE_LONGEST_PATH)
         return error_say(err, -EINVAL, "the link %s has a target that is empty or over %d bytes",
                          path, TREE_LONGEST_PATH);
-    struct node *node;
+    struct node *node = NULL;
     int r = tree_add(tree, path, NODE_LINK, &node, err);
-    if (r == 0)
+    if (node)
         node->target = xstrdup(target);
     return r;
 }

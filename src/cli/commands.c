@@ -120,10 +120,10 @@ static int run_help(const struct arguments *arguments, struct error *err)
         print_overview();
         return 0;
     }
-    const struct command *command;
+    const struct command *command = NULL;
     size_t used;
     int r = find(arguments->words, arguments->word_count, true, &command, &used, err);
-    if (r == 0)
+    if (command)
         help_print(command);
     return r;
 }

@@ -58,7 +58,7 @@ static int plan_code(struct session *session, const char *path, struct plan *pla
                      struct error *err)
 {
     AUTO_JSON json_t *runtimes = NULL;
-    struct entry entry;
+    struct entry entry = {0};
     int r = runtimes_fetch(session, session->namespace, &runtimes, err);
     if (r == 0)
         r = code_pack(session, session->namespace, path, &plan->code, err);
@@ -228,7 +228,7 @@ static int run_deploy(const struct arguments *arguments, struct error *err)
     int r = deploy_name(arguments, path, &name, err);
     if (r == 0)
         r = session_open(arguments, &session, err);
-    if (r < 0)
+    if (r != 0)
         return r;
 
     struct deployment deployment = {

@@ -82,6 +82,11 @@ static struct slice stem_of(const char *text)
     return (struct slice){text, dot ? (size_t)(dot - text) : 0};
 }
 
+static const char *without_dot_slash(const char *path)
+{
+    return path[0] == '.' && path[1] == '/' ? path + 2 : path;
+}
+
 static bool takes_extension(const json_t *runtime, const char *file)
 {
     size_t i;
@@ -109,9 +114,7 @@ static bool has_source(const struct code *code, const json_t *runtime, struct sl
 /* The runtime has the last word, so this allows every way in which one might read the name. */
 static bool has_handler_file(const struct code *code, const json_t *runtime, const char *handler)
 {
-    if (slice_starts_with(slice_of(handler), SLICE("./")))
-        handler += strlen("./");
-    struct slice stem = stem_of(handler);
+    struct slice stem = stem_of(without_dot_slash(handler));
     AUTO_FREE char *name = xstrndup(stem.data, stem.length);
     if (map_get(&code->files, stem) && takes_extension(runtime, name))
         return true;
@@ -129,11 +132,9 @@ static bool has_handler_file(const struct code *code, const json_t *runtime, con
 /* As in Node, main may leave out its extension or name a folder. */
 static char *package_handler(const struct code *code, const json_t *runtime)
 {
-    const char *file = code->package_main;
-    if (!file || !takes_extension(runtime, ".js"))
+    if (!code->package_main || !takes_extension(runtime, ".js"))
         return NULL;
-    if (slice_starts_with(slice_of(file), SLICE("./")))
-        file += strlen("./");
+    const char *file = without_dot_slash(code->package_main);
     struct slice stem = takes_extension(runtime, file) ? stem_of(file) : slice_of(file);
     if (stem.length && stem.data[stem.length - 1] == '/')
         stem.length--;
@@ -158,7 +159,7 @@ static char *handler_for(const struct code *code, const json_t *runtime, const c
     if (usual && has_handler_file(code, runtime, usual))
         return xstrdup(usual);
     const struct map_entry *first = LIST_FIRST(&code->files.entries, struct map_entry, order);
-    if (map_size(&code->files) == 1 && takes_extension(runtime, first->key))
+    if (first && !first->order.next && takes_extension(runtime, first->key))
         return xasprintf("%.*s." DEFAULT_FUNCTION, SLICE_ARGS(stem_of(first->key)));
     return NULL;
 }
@@ -213,7 +214,7 @@ static const char *created_at(const json_t *runtime)
 
 static bool is_same_language(const json_t *a, const json_t *b)
 {
-    return takes_extension(a, json_string_value(json_array_get(extensions_of(b), 0)));
+    return takes_extension(a, json_text_at(json_array_get(extensions_of(b), 0), "", ""));
 }
 
 static int find_among_all(const struct code *code, const json_t *runtimes, const char *wished,

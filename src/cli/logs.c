@@ -158,7 +158,7 @@ static int show_logs(const struct arguments *arguments, struct error *err)
         r = read_since(since_text, &since, err);
     if (r == 0)
         r = session_open(arguments, &session, err);
-    if (r < 0)
+    if (r != 0)
         return r;
     AUTO_LOG_READER struct log_reader *reader = log_reader_start(session, &query);
     return log_reader_wait(reader, err);

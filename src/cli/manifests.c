@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/charset.h"
 #include "cli/input.h"
 #include "cli/output.h"
 
@@ -151,14 +152,21 @@ static void add_document(struct reading *reading, const char *file,
     }
 }
 
-/* Folders hold other YAML and JSON too, such as package.json. */
+/* Folders hold other YAML and JSON too, and some, such as tsconfig.json, does not even parse. */
+static bool could_be_manifest(struct slice bytes)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    return charset_decode_file(bytes, &text) < 0 || strstr(buffer_string(&text), "apiVersion") ||
+           strstr(text.data, "kind");
+}
+
 static bool is_meant_as_manifest(const struct yaml_file *yaml)
 {
     for (size_t i = 0; i < yaml->count; i++) {
         const json_t *value = yaml->documents[i].value;
         if (list_in(value))
             value = json_array_get(list_in(value), 0);
-        if (json_at(value, "apiVersion") || json_at(value, "kind") || json_at(value, "spec"))
+        if (json_at(value, "apiVersion") || json_at(value, "kind"))
             return true;
     }
     return false;
@@ -172,8 +180,10 @@ static void read_file(struct reading *reading, const char *path, bool named)
 
     AUTO_BUFFER struct buffer text = {0};
     struct error err;
-    if (input_read(path, LARGEST_FILE, &text, &err) < 0 ||
-        yaml_read(file->path, buffer_slice(&text), &file->yaml, &err) < 0) {
+    int r = input_read(path, LARGEST_FILE, &text, &err);
+    if (r == 0 && !named && !could_be_manifest(buffer_slice(&text)))
+        return;
+    if (r < 0 || yaml_read(file->path, buffer_slice(&text), &file->yaml, &err) < 0) {
         report(reading->manifests, err.message);
         return;
     }

@@ -242,7 +242,7 @@ static int show_status(const struct arguments *arguments, struct error *err)
         r = session_open(arguments, &session, err);
     if (r == 0)
         r = fetch_situation(session, name, &situation, err);
-    if (r < 0)
+    if (r != 0)
         return r;
 
     AUTO_JSON json_t *problems = json_array();

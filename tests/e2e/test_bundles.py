@@ -28,9 +28,9 @@ def make_zip(files, system=3, **options):
         for name, content in files.items():
             entry = zipfile.ZipInfo(name)
             entry.create_system, entry.compress_type = system, zipfile.ZIP_DEFLATED
-            if isinstance(content, tuple):
-                entry.external_attr, content = content[0] << 16, content[1]
-            archive.writestr(entry, content)
+            mode, data = content if isinstance(content, tuple) else (0, content)
+            entry.external_attr = mode << 16
+            archive.writestr(entry, data)
     return out.getvalue()
 
 

@@ -180,12 +180,25 @@ def test_every_flag_reaches_its_field_and_stays(server):
     spec = spec_of(server, name)
     del spec["source"]
     assert spec == {
-        **{"runtime": "python", "handler": "main.handler", "style": "event", "fork": False},
-        **{"env": {"A": "1=2", "B": "007"}, "memory": "128Mi", "cpu": 0.5, "network": "none"},
-        **{"queueTimeout": "9s", "loadTimeout": "20s", "processes": 32},
+        "runtime": "python",
+        "handler": "main.handler",
+        "style": "event",
+        "fork": False,
+        "env": {"A": "1=2", "B": "007"},
+        "memory": "128Mi",
+        "cpu": 0.5,
+        "network": "none",
+        "queueTimeout": "9s",
+        "loadTimeout": "20s",
+        "processes": 32,
         "scale": {
-            **{"concurrency": 2, "min": 0, "max": 4, "idle": "1m", "queue": 7},
-            **{"metric": "rps", "target": 50},
+            "concurrency": 2,
+            "min": 0,
+            "max": 4,
+            "idle": "1m",
+            "queue": 7,
+            "metric": "rps",
+            "target": 50,
         },
     }
     listed = json.loads(server.cli("get", "functions", "-l", "team=shop", "-o", "json").stdout)
