@@ -26,7 +26,7 @@ static int unseal_old(struct edit *edit, json_t **ret)
 
 static int reveal(struct edit *edit, json_t *secret)
 {
-    json_t *values;
+    json_t *values = NULL;
     int r = unseal_old(edit, &values);
     if (r == 0)
         json_object_set_new(secret, "spec", values);

@@ -57,8 +57,8 @@ def endpoint_table():
     rows = re.findall(r'\{"([A-Z*]+)",\s+(SPACE )?"([^"]+)",\s+ACCESS_(\w+),', source)
     assert len(rows) == source.count("ACCESS_")
     table = {}
-    for method, in_space, path, access in rows:
-        path = "/v1/namespaces/{namespace}" * bool(in_space) + path
+    for method, in_space, rest, access in rows:
+        path = "/v1/namespaces/{namespace}" * bool(in_space) + rest
         paths = [path.replace("{writable}", "{kind}")]
         paths += [path.replace("{kind}", "revisions")] * ("{kind}" in path)
         table |= {(m, p): access for p in paths for m in (METHODS if method == "*" else [method])}
