@@ -23,8 +23,6 @@ static bool ends_with(struct slice text, char last)
 
 static struct slice trim_end(struct slice line)
 {
-    if (ends_with(line, '\r'))
-        line.length--;
     while (ends_with(line, ' ') && !ends_with((struct slice){line.data, line.length - 1}, '\\'))
         line.length--;
     return line;
@@ -59,6 +57,9 @@ int ignore_add(struct ignore *ignore, struct slice folder, struct slice text, st
         return error_say(err, -EINVAL, "%.*s" IGNORE_FILE " is not text: save it as UTF-8",
                          SLICE_ARGS(folder));
 
+    for (size_t i = 0; i < decoded.length; i++)
+        if (decoded.data[i] == '\r')
+            decoded.data[i] = '\n';
     for (struct slice rest = buffer_slice(&decoded); rest.length;) {
         struct slice line = trim_end(slice_split(&rest, '\n'));
         if (line.length == 0 || line.data[0] == '#')

@@ -226,9 +226,9 @@ static int run_deploy(const struct arguments *arguments, struct error *err)
     AUTO_FREE char *name = NULL;
     AUTO_SESSION struct session *session = NULL;
     int r = deploy_name(arguments, path, &name, err);
-    if (r == 0)
+    if (name)
         r = session_open(arguments, &session, err);
-    if (r != 0)
+    if (!session)
         return r;
 
     struct deployment deployment = {

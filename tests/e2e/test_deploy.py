@@ -146,8 +146,7 @@ def test_f10_a_changed_value_is_seen_without_a_redeploy_or_a_failed_call(server,
     name = server.deploy(code, f"--{kind}", values, "--max", 3)
     with callers(server, name, 4) as replies:
         server.cli(kind, "set", values, "key=new")
-        assert {server.get(f"/{name}").text for _ in range(10)} == {server.get(f"/{name}").text}
-        assert server.get(f"/{name}").json() == ["new", "kept"]
+        assert [server.get(f"/{name}").json() for _ in range(10)] == [["new", "kept"]] * 10
     assert {reply.status for reply in replies} == {200}
     assert server.read(f"functions/{name}")["status"]["latestRevision"] == 1
 

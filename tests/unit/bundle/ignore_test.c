@@ -50,6 +50,7 @@ TEST(patterns_mean_what_they_do_to_git)
         {"a   ", "a", true},
         {"a\\ ", "a ", true},
         {"./a", "a", true},
+        {"a\rb\r", "b", true},
         {"/\n!\n", "a", false},
         {"", "x/__pycache__/", true},
         {"", "._main.py", true},
