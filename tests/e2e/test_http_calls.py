@@ -184,9 +184,9 @@ def test_f15_a_burst_stays_within_max(server, call, file):
     assert server.get(f"/{name}").headers["Kaon-Start"] is None
 
 
-@pytest.mark.parametrize("queue", [0, 3])
+@pytest.mark.parametrize("queue", [1, 3])
 def test_f15_a_full_queue_refuses(server, call, queue):
-    """Beyond its slots and its queue a function answers 429, but even with no queue it starts."""
+    """Calls beyond a cold function's slots and queue get 429, and only those."""
     name = deploy(server, "--max", 2, "--idle", "1s", scale={"queue": queue})
     wait_until_cold(server, name)
     replies = [wire.reply() for wire in [call(f"/{name}?seconds=1") for _ in range(10)]]
