@@ -49,6 +49,12 @@ void timer_start(struct timer *timer, int64_t delay_ms)
         arm(timer);
 }
 
+void timer_start_by(struct timer *timer, int64_t delay_ms)
+{
+    if (uv_now(timer->handle.loop) + (uint64_t)MAX(delay_ms, 0) < timer->due)
+        timer_start(timer, delay_ms);
+}
+
 void timer_stop(struct timer *timer)
 {
     timer->due = NEVER;

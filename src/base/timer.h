@@ -15,6 +15,10 @@ struct timer *timer_new(uv_loop_t *loop, void (*fire)(void *arg), void *arg);
 
 /* Replaces any earlier deadline. Never fires before returning. */
 void timer_start(struct timer *timer, int64_t delay_ms);
+
+/* The same, unless it is already due sooner. */
+void timer_start_by(struct timer *timer, int64_t delay_ms);
+
 void timer_stop(struct timer *timer);
 bool timer_is_running(const struct timer *timer);
 

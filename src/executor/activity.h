@@ -1,0 +1,10 @@
+/* activity.h: what is happening now, as `kaon status` shows it. api/openapi.yaml has the fields.
+ * The caller owns each result. */
+#pragma once
+
+#include "executor/state.h"
+
+/* function may be NULL, for one that the executor has yet to hear of. */
+json_t *activity_of_function(const struct function *function);
+
+json_t *activity_of_node(const struct executor *executor);

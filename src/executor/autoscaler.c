@@ -1,0 +1,307 @@
+#include "executor/autoscaler.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/units.h"
+
+enum {
+    AVERAGE_MS = 2000, /* the time constant of the moving averages */
+    REPORT_MS = 250,   /* the longest spell that one report covers */
+    LONGEST_WINDOW_MS = 60000,
+    STALL_MS = 2000,
+    DEFAULT_RATE = 100,
+    DEFAULT_LATENCY_MS = 100,
+};
+
+/* An average that is this fraction of an instance over its target does not call for another. */
+#define TOLERANCE 0.1
+
+/* Instances go only when the peak need is at most this part of them. */
+#define SHRINK_BELOW 0.8
+
+static void age_averages(struct autoscaler *scaler, int64_t now)
+{
+    double weight = exp((double)(scaler->averaged_at - now) / AVERAGE_MS);
+    scaler->rate *= weight;
+    scaler->running *= weight;
+    scaler->averaged_at = now;
+}
+
+void autoscaler_observe(struct autoscaler *scaler, int64_t now, const struct autoscaler_load *load)
+{
+    bool was_busy = scaler->waiting + scaler->active + scaler->lag > 0;
+
+    /* The calls ended all through the spell, so on average they have aged by half of it. */
+    double spell = (double)MIN(now - scaler->busy_at, REPORT_MS);
+    double weight = exp(-spell / 2 / AVERAGE_MS) / AVERAGE_MS;
+    age_averages(scaler, now);
+    scaler->rate += weight * 1000 * (double)load->calls;
+    scaler->running += weight * (double)load->busy_us / 1000;
+
+    if (load->calls > 0 || scaler->active == 0)
+        scaler->progress_at = now;
+    if (was_busy || load->calls + load->waiting + load->active + load->lag > 0)
+        scaler->busy_at = now;
+    scaler->waiting = load->waiting;
+    scaler->active = load->active;
+    scaler->lag = load->lag;
+}
+
+static int64_t demand_of(const struct autoscaler *scaler)
+{
+    return scaler->waiting + scaler->active + scaler->lag;
+}
+
+/* How long a call takes. Calls that have yet to end count for as long as they have run. */
+static double service_ms(const struct autoscaler *scaler, int64_t now)
+{
+    double average = scaler->rate > 0 ? 1000 * scaler->running / scaler->rate : 0;
+    return fmax(average, scaler->active ? (double)(now - scaler->progress_at) : 0);
+}
+
+static double target_of(const struct autoscaler_facts *facts)
+{
+    double target = facts->scale->target;
+    switch (facts->scale->metric) {
+    case SCALE_RPS:
+        return target > 0 ? target : DEFAULT_RATE;
+    case SCALE_LATENCY:
+        return target > 0 ? target : DEFAULT_LATENCY_MS;
+    case SCALE_BACKLOG:
+        return target > 0 ? target : (double)facts->slots;
+    default:
+        return target > 0 ? fmin(target, (double)facts->slots) : (double)facts->slots;
+    }
+}
+
+static int64_t round_up(double instances)
+{
+    return (int64_t)ceil(fmin(fmax(instances, 0), INT32_MAX));
+}
+
+static int64_t need_for_latency(const struct autoscaler *scaler,
+                                const struct autoscaler_facts *facts)
+{
+    double service = service_ms(scaler, facts->now);
+    double target = target_of(facts);
+
+    /* A slot can have a line of calls, as long as the last of them still ends in time. */
+    double line = service > 0 && scaler->rate > 0 ? fmax(floor(target / service), 1) : 1;
+    int64_t need = round_up((double)demand_of(scaler) / ((double)facts->slots * line));
+
+    /* Calls that share an instance slow one another without ever queueing. */
+    if (facts->slots > 1 && scaler->active > 0) {
+        double share = fmin(scaler->running, (double)scaler->active);
+        double settled = (double)(facts->now - scaler->changed_at) / AVERAGE_MS;
+        double factor = settled >= 1 ? fmin(service / target, 2) : fmin(service / target, 1);
+        need = MAX(need, round_up(fmin((double)facts->instances * factor, share) - TOLERANCE));
+    }
+    return need;
+}
+
+/* What the load of this moment calls for. */
+static int64_t need_now(const struct autoscaler *scaler, const struct autoscaler_facts *facts,
+                        enum autoscaler_reason *ret_reason)
+{
+    double demand = (double)demand_of(scaler);
+    double slots = (double)facts->slots;
+
+    switch (facts->scale->metric) {
+    case SCALE_RPS: {
+        /* A rate takes seconds to show, and calls that wait cannot. */
+        bool awake = facts->instances > 0 || demand > 0;
+        int64_t for_rate = awake ? round_up(scaler->rate / target_of(facts) - TOLERANCE) : 0;
+        int64_t for_calls = round_up(demand / slots);
+        *ret_reason = for_rate >= for_calls ? AUTOSCALER_RATE : AUTOSCALER_CONCURRENCY;
+        return MAX(for_rate, for_calls);
+    }
+    case SCALE_BACKLOG:
+        *ret_reason = AUTOSCALER_BACKLOG;
+        return round_up(demand / (slots + target_of(facts)));
+    case SCALE_LATENCY:
+        *ret_reason = AUTOSCALER_LATENCY;
+        return need_for_latency(scaler, facts);
+    default:
+        *ret_reason = AUTOSCALER_CONCURRENCY;
+        return round_up(demand / target_of(facts));
+    }
+}
+
+/* Reports are samples, and can miss short calls; the average does not. It only keeps instances,
+ * since one long call that ends makes it jump. */
+static int64_t need_on_average(const struct autoscaler *scaler,
+                               const struct autoscaler_facts *facts)
+{
+    bool by_concurrency = facts->scale->metric == SCALE_CONCURRENCY;
+    double each = by_concurrency ? target_of(facts) : (double)facts->slots;
+    return MIN(round_up(scaler->running / each - TOLERANCE), facts->instances);
+}
+
+static int64_t period_ms(const struct autoscaler_facts *facts)
+{
+    return MAX(MIN(facts->scale->idle_ms, LONGEST_WINDOW_MS) / (AUTOSCALER_PEAKS - 1), 1);
+}
+
+/* Notes the need, and returns the greatest of the window. */
+static int64_t track_peak(struct autoscaler *scaler, const struct autoscaler_facts *facts,
+                          int64_t need)
+{
+    int64_t period = facts->now / period_ms(facts);
+    int64_t passed = period - scaler->peak_period;
+    for (int64_t i = 0; i < AUTOSCALER_PEAKS && (i < passed || passed < 0); i++)
+        scaler->peaks[(period + AUTOSCALER_PEAKS - i) % AUTOSCALER_PEAKS] = 0;
+    scaler->peak_period = period;
+
+    int64_t *current = &scaler->peaks[period % AUTOSCALER_PEAKS];
+    *current = MAX(*current, need);
+
+    int64_t peak = 0;
+    for (size_t i = 0; i < AUTOSCALER_PEAKS; i++)
+        peak = MAX(peak, scaler->peaks[i]);
+    return peak;
+}
+
+void autoscaler_assume_busy(struct autoscaler *scaler, const struct autoscaler_facts *facts)
+{
+    scaler->busy_at = facts->now;
+    track_peak(scaler, facts, facts->instances);
+}
+
+/* An instance that wants a CPU for a share s of its time needs 1/s - 1 others to keep one full.
+ * Past that, more instances only take turns. */
+static void limit_by_cpus(struct autoscaler *scaler, const struct autoscaler_facts *facts,
+                          struct autoscaler_decision *decision)
+{
+    int64_t cpus = round_up(facts->cpus);
+    if (scaler->unmeasured_limit == 0)
+        scaler->unmeasured_limit = facts->instances + cpus;
+
+    bool known = facts->cpu_share >= 0;
+    int64_t useful = known ? round_up(facts->cpus / fmax(facts->cpu_share, 1e-9) - TOLERANCE)
+                           : scaler->unmeasured_limit;
+    useful = MAX(MAX(useful, cpus), facts->scale->min);
+    decision->wants_cpu_share = decision->instances > cpus;
+    if (decision->instances <= useful)
+        return;
+
+    decision->instances = MAX(useful, facts->instances);
+    decision->reason = known ? AUTOSCALER_CPUS_FULL : AUTOSCALER_MEASURING;
+
+    /* But calls that compute for long must not shut out the rest for good. */
+    if (decision->instances == facts->instances && scaler->waiting > 0 &&
+        facts->now - MAX(scaler->progress_at, scaler->changed_at) >= STALL_MS) {
+        decision->instances++;
+        decision->reason = AUTOSCALER_STALLED;
+    }
+}
+
+static void consider_shrinking(const struct autoscaler *scaler,
+                               const struct autoscaler_facts *facts, int64_t peak,
+                               struct autoscaler_decision *decision)
+{
+    const struct scale *scale = facts->scale;
+    if (demand_of(scaler) == 0 && facts->now - scaler->busy_at >= scale->idle_ms) {
+        decision->instances = scale->min;
+        decision->reason = AUTOSCALER_IDLE;
+        return;
+    }
+    int64_t keep = MAX(MAX(peak, scale->min), 1);
+    bool clearly_less = (double)peak <= SHRINK_BELOW * (double)facts->instances;
+    if (keep < facts->instances && clearly_less &&
+        facts->now - scaler->changed_at >= period_ms(facts)) {
+        decision->instances = keep + (facts->instances - keep) / 2;
+        decision->reason = AUTOSCALER_SURPLUS;
+    }
+}
+
+static int64_t next_review(const struct autoscaler *scaler, const struct autoscaler_facts *facts,
+                           const struct autoscaler_decision *decision)
+{
+    if (demand_of(scaler) > 0)
+        return facts->now + REPORT_MS;
+    if (decision->instances <= facts->scale->min)
+        return 0;
+    int64_t idle_at = scaler->busy_at + facts->scale->idle_ms;
+    return decision->instances > 1 ? MIN(idle_at, facts->now + period_ms(facts)) : idle_at;
+}
+
+struct autoscaler_decision autoscaler_decide(struct autoscaler *scaler,
+                                             const struct autoscaler_facts *facts)
+{
+    const struct scale *scale = facts->scale;
+    age_averages(scaler, facts->now);
+
+    enum autoscaler_reason signal;
+    int64_t need = MIN(need_now(scaler, facts, &signal), scale->max);
+    if (demand_of(scaler) == 0 && facts->now - scaler->busy_at >= scale->idle_ms)
+        need = 0;
+    int64_t peak = track_peak(scaler, facts, MAX(need, need_on_average(scaler, facts)));
+
+    struct autoscaler_decision decision = {.instances = facts->instances, .needed = need};
+    bool growing = need > MAX(facts->instances, scale->min);
+    if (facts->instances > scale->max) {
+        decision.instances = scale->max;
+        decision.reason = AUTOSCALER_ABOVE_MAX;
+    } else if (growing) {
+        decision.instances = need;
+        decision.reason = signal;
+        limit_by_cpus(scaler, facts, &decision);
+    } else if (facts->instances < scale->min) {
+        decision.instances = scale->min;
+        decision.reason = AUTOSCALER_BELOW_MIN;
+    } else if (facts->instances > scale->min) {
+        consider_shrinking(scaler, facts, peak, &decision);
+    }
+
+    if (!growing || facts->cpu_share >= 0)
+        scaler->unmeasured_limit = 0;
+    if (decision.instances != facts->instances)
+        scaler->changed_at = facts->now;
+    decision.review_at = next_review(scaler, facts, &decision);
+    return decision;
+}
+
+char *autoscaler_explain(const struct autoscaler *scaler, const struct autoscaler_facts *facts,
+                         const struct autoscaler_decision *decision)
+{
+    const struct scale *scale = facts->scale;
+    AUTO_FREE char *load = xasprintf("%" PRId64 " running and %" PRId64 " waiting", scaler->active,
+                                     scaler->waiting + scaler->lag);
+    const char *capped = decision->instances == scale->max ? "; that is the max" : "";
+
+    switch (decision->reason) {
+    case AUTOSCALER_BELOW_MIN:
+        return xasprintf("min is %" PRId64, scale->min);
+    case AUTOSCALER_ABOVE_MAX:
+        return xasprintf("max is %" PRId64, scale->max);
+    case AUTOSCALER_CONCURRENCY: {
+        double each = scale->metric == SCALE_CONCURRENCY ? target_of(facts) : (double)facts->slots;
+        return xasprintf("concurrency: %s, at %g for each instance%s", load, each, capped);
+    }
+    case AUTOSCALER_RATE:
+        return xasprintf("rps: %.1f calls a second, at %g for each instance%s", scaler->rate,
+                         target_of(facts), capped);
+    case AUTOSCALER_BACKLOG:
+        return xasprintf("backlog: %s, where %g may wait for each instance%s", load,
+                         target_of(facts), capped);
+    case AUTOSCALER_LATENCY:
+        return xasprintf("latency: %s, at %.0f ms a call against a target of %g ms%s", load,
+                         service_ms(scaler, facts->now), target_of(facts), capped);
+    case AUTOSCALER_MEASURING:
+        return xasprintf("%s: %s; one for each CPU until it is known whether more would help",
+                         scale_metric_names[scale->metric], load);
+    case AUTOSCALER_CPUS_FULL:
+        return xasprintf("%s: %s, but more instances would not help: the CPUs are full",
+                         scale_metric_names[scale->metric], load);
+    case AUTOSCALER_STALLED:
+        return xasprintf("%s, and no call has ended for %s", load, duration_format(STALL_MS).text);
+    case AUTOSCALER_SURPLUS:
+        return xasprintf("fewer were needed over the last %s",
+                         duration_format(MIN(scale->idle_ms, LONGEST_WINDOW_MS)).text);
+    case AUTOSCALER_IDLE:
+        return xasprintf("idle for %s", duration_format(scale->idle_ms).text);
+    default:
+        return xstrdup("no change");
+    }
+}

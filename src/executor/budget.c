@@ -1,0 +1,454 @@
+#include "executor/budget.h"
+
+#include "base/clock.h"
+#include "executor/cell.h"
+#include "executor/eviction.h"
+#include "executor/history.h"
+#include "executor/workload.h"
+
+enum {
+    TICK_MS = 250,
+    WAITING_TICK_MS = 25,     /* while a start is held back */
+    MEASURE_QUIET_MS = 10000, /* between looks at a workload that gets no calls */
+    GROWN_AFTER_US = 50000,   /* an instance this old shows what the next will take */
+    LOAD_TURN_US = 250000,    /* a load that takes longer is not keeping a CPU from the next */
+    LOADS_PER_CPU = 4,
+    WAKE_AT_ONCE = 16,
+    DECISION_KIND = -1,
+};
+
+/* Guesses, for a workload that has not been seen to run. */
+#define GUESSED_CELL_BYTES (8 * MIB)
+#define GUESSED_FORK_BYTES (2 * MIB)
+
+struct budget {
+    struct executor *executor;
+    int64_t limit;
+    int64_t used;    /* by cells and forks; the pools come on top */
+    int64_t leaving; /* the part of that which has been told to go */
+    int64_t frozen_bytes;
+
+    struct list frozen;                       /* cells */
+    struct list loading;                      /* cells, oldest first */
+    struct list active;                       /* workloads with instances or loads */
+    struct list starved;                      /* workloads that wait for memory */
+    struct list queued, queued_in_background; /* workloads that wait for a turn to load */
+    struct timer *timer;
+};
+
+static struct budget *budget_of(const struct workload *workload)
+{
+    return workload->executor->budget;
+}
+
+static int64_t in_use(const struct budget *budget)
+{
+    return budget->used + budget->executor->ops->pool_memory(budget->executor->driver);
+}
+
+static void tick_within(struct budget *budget, int64_t delay_ms)
+{
+    timer_start_by(budget->timer, delay_ms);
+}
+
+static void charge_cell(struct cell *cell, int64_t bytes)
+{
+    struct budget *budget = budget_of(cell->workload);
+    int64_t change = bytes - cell->budget.bytes;
+    cell->budget.bytes = bytes;
+    budget->used += change;
+    budget->leaving += cell->budget.is_leaving ? change : 0;
+    budget->frozen_bytes += budget_is_frozen(cell) ? change : 0;
+}
+
+static void charge_fork(struct instance *instance, int64_t bytes)
+{
+    budget_of(instance->cell->workload)->used += bytes - instance->bytes;
+    instance->bytes = bytes;
+}
+
+static int64_t memory_of(const struct cell *cell, int64_t instance)
+{
+    return cell->workload->executor->ops->memory_in_use(cell->container, instance);
+}
+
+static int64_t expected_bytes(const struct workload *workload, enum budget_start start)
+{
+    int64_t instance = workload->budget.instance_bytes;
+    int64_t cell = workload->budget.cell_bytes;
+    if (start == BUDGET_THAW)
+        return MAX(instance - workload->standby->budget.bytes, 0);
+    if (start == BUDGET_FORK)
+        return instance ? instance : GUESSED_FORK_BYTES;
+    return instance || cell ? MAX(instance, cell) : GUESSED_CELL_BYTES;
+}
+
+/* What is young has yet to take its memory, so until then it keeps the charge that it began with.
+ */
+static void measure(struct workload *workload)
+{
+    int64_t now = clock_now_us();
+    int64_t largest = 0;
+    LIST_FOR_EACH(cell, &workload->cells, struct cell, node)
+        if (cell->instance_count == 0 || cell->is_template || !cell->is_loaded)
+            charge_cell(cell, MAX(memory_of(cell, 0), cell->is_loaded ? 0 : cell->budget.bytes));
+
+    LIST_FOR_EACH(instance, &workload->instances, struct instance, node) {
+        struct cell *cell = instance->cell;
+        int64_t bytes = cell->is_loaded ? memory_of(cell, instance->number) : -1;
+        if (bytes < 0)
+            continue;
+        if (now - instance->started_at_us >= GROWN_AFTER_US)
+            largest = MAX(largest, bytes);
+        if (now - instance->started_at_us < TICK_MS * SECOND_MS)
+            bytes =
+                MAX(bytes, MAX(largest, instance->number ? instance->bytes : cell->budget.bytes));
+        if (instance->number)
+            charge_fork(instance, bytes);
+        else
+            charge_cell(cell, bytes);
+    }
+    /* One small sample should not wipe out what a larger one showed. */
+    if (largest)
+        workload->budget.instance_bytes = MAX(largest, workload->budget.instance_bytes / 10 * 9);
+    workload->budget.measured_at = now / 1000;
+}
+
+static bool evict_frozen(struct budget *budget, const struct workload *spared)
+{
+    int64_t now = clock_now_ms();
+    struct cell *victim = NULL;
+    double least = 0;
+    LIST_FOR_EACH(cell, &budget->frozen, struct cell, budget.frozen) {
+        double worth =
+            eviction_worth(cell->load_us, cell->budget.bytes, now - cell->budget.frozen_at);
+        if (cell->workload != spared && (!victim || worth < least)) {
+            victim = cell;
+            least = worth;
+        }
+    }
+    if (victim)
+        cell_stop(victim);
+    return victim != NULL;
+}
+
+/* The workload with the most idle instances, or else the one with the most, if that is over share.
+ */
+static struct workload *choose_donor(const struct budget *budget, int64_t share)
+{
+    struct workload *idlest = NULL, *largest = NULL;
+    int64_t most_idle = 0, most = share;
+    LIST_FOR_EACH(workload, &budget->active, struct workload, budget.active) {
+        int64_t live = workload_live_count(workload);
+        int64_t min = workload_scale(workload).min;
+        if (live - MAX(min, workload->needed) > most_idle) {
+            idlest = workload;
+            most_idle = live - MAX(min, workload->needed);
+        }
+        if (live > MAX(most, min)) {
+            largest = workload;
+            most = live;
+        }
+    }
+    return idlest ? idlest : largest;
+}
+
+/* Memory that will be free soon with no more evictions. */
+static int64_t draining_bytes(const struct budget *budget)
+{
+    int64_t bytes = 0;
+    LIST_FOR_EACH(workload, &budget->active, struct workload, budget.active)
+        LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+            if (!instance_is_live(instance) && instance->frees_memory &&
+                !instance->cell->is_stopping)
+                bytes += instance->number ? instance->bytes : instance->cell->budget.bytes;
+    return bytes;
+}
+
+static bool evict_instance(struct budget *budget, int64_t share)
+{
+    struct workload *donor = choose_donor(budget, share);
+    if (!donor)
+        return false;
+    int64_t live = workload_live_count(donor);
+    history_add_decision(donor->function, live, live - 1, DECISION_KIND,
+                         "the memory budget is full");
+
+    struct instance *instance = workload_newest_live(donor);
+    instance->frees_memory = true;
+    instance_condemn(instance);
+    return true;
+}
+
+/* Sets evictions going until, once they are done, bytes more will fit. */
+static void make_room(struct budget *budget, int64_t bytes, const struct workload *asker)
+{
+    const struct executor *executor = budget->executor;
+    while (in_use(budget) - budget->leaving + bytes > budget->limit)
+        if (!evict_frozen(budget, asker) && !executor->ops->shrink_pools(executor->driver))
+            break;
+
+    int64_t share = asker ? workload_live_count(asker) + 1 : 1;
+    while (in_use(budget) - budget->leaving + bytes > budget->limit &&
+           in_use(budget) - budget->leaving - draining_bytes(budget) + bytes > budget->limit)
+        if (!evict_instance(budget, share))
+            break;
+}
+
+static void wake(struct budget *budget)
+{
+    int woken = 0;
+    LIST_FOR_EACH(workload, &budget->starved, struct workload, budget.starved) {
+        if (woken++ == WAKE_AT_ONCE)
+            break;
+        workload_touch(workload);
+    }
+    struct list *queue = budget->queued.length ? &budget->queued : &budget->queued_in_background;
+    if (queue->length)
+        workload_touch(LIST_FIRST(queue, struct workload, budget.queued));
+}
+
+static void tick(void *arg)
+{
+    struct budget *budget = arg;
+    int64_t now = clock_now_ms();
+    bool any_busy = false;
+    LIST_FOR_EACH(workload, &budget->active, struct workload, budget.active) {
+        int64_t measured_at = workload->budget.measured_at;
+        bool is_busy =
+            workload->scaler.busy_at + SECOND_MS > measured_at || workload_is_loading(workload);
+        any_busy |= is_busy;
+        if (now - measured_at >= (is_busy ? TICK_MS - WAITING_TICK_MS : MEASURE_QUIET_MS))
+            measure(workload);
+        if (workload->instances.length == 0 && !workload_is_loading(workload))
+            list_remove(&workload->budget.active);
+    }
+
+    while ((int64_t)budget->frozen.length > budget->executor->role->settings.max_frozen)
+        evict_frozen(budget, NULL);
+    make_room(budget, 0, NULL);
+    wake(budget);
+
+    if (budget->starved.length + budget->queued.length + budget->queued_in_background.length)
+        tick_within(budget, WAITING_TICK_MS);
+    else if (budget->active.length)
+        tick_within(budget, any_busy ? TICK_MS : SECOND_MS);
+}
+
+struct budget *budget_new(struct executor *executor)
+{
+    uint64_t machine = uv_get_total_memory();
+    uint64_t allowed = uv_get_constrained_memory();
+    int64_t half = (int64_t)(allowed ? MIN(machine, allowed) : machine) / 2;
+    int64_t configured = executor->role->settings.memory_budget;
+
+    struct budget *budget = xmalloc(sizeof *budget);
+    *budget = (struct budget){.executor = executor, .limit = configured ? configured : half};
+    budget->timer = timer_new(executor->role->loop, tick, budget);
+    return budget;
+}
+
+/* Until an instance has shown its size, each is taken to need all of its limit. */
+static bool is_guessing_too_much(struct workload *workload, int64_t live)
+{
+    const struct budget *budget = budget_of(workload);
+    int64_t reclaimable = budget->limit - (budget->used - budget->frozen_bytes);
+    if (live == 0 || (live + 1) * workload->revision.memory <= reclaimable)
+        return false;
+    if (clock_now_ms() - workload->budget.measured_at >= WAITING_TICK_MS)
+        measure(workload);
+    return workload->budget.instance_bytes == 0;
+}
+
+static bool someone_is_needier(const struct workload *asker, int64_t live)
+{
+    if (live == 0)
+        return false;
+    LIST_FOR_EACH(workload, &budget_of(asker)->starved, struct workload, budget.starved)
+        if (workload->budget.lacks_room && workload_live_count(workload) < live)
+            return true;
+    return false;
+}
+
+static bool has_memory_for(struct workload *workload, enum budget_start start)
+{
+    struct budget *budget = budget_of(workload);
+    int64_t live = workload_live_count(workload);
+    workload->budget.lacks_room = false;
+    if (is_guessing_too_much(workload, live))
+        return false;
+
+    /* One that is larger than the whole budget may still run, alone. */
+    int64_t bytes = expected_bytes(workload, start);
+    if (live == 0)
+        bytes =
+            MIN(bytes,
+                MAX(budget->limit - (workload->standby ? workload->standby->budget.bytes : 0), 0));
+
+    workload->budget.lacks_room = someone_is_needier(workload, live);
+    if (!workload->budget.lacks_room) {
+        make_room(budget, bytes, workload);
+        bool is_alone = budget->executor->cell_count == (workload->standby ? 1 : 0) && live == 0;
+        workload->budget.lacks_room = in_use(budget) + bytes > budget->limit && !is_alone;
+    }
+    return !workload->budget.lacks_room;
+}
+
+static bool has_turn_to_load(struct workload *workload, bool in_background)
+{
+    struct budget *budget = budget_of(workload);
+    int64_t now = clock_now_us();
+    LIST_FOR_EACH(cell, &budget->loading, struct cell, budget.loading)
+        if (now - cell->started_at_us >= LOAD_TURN_US)
+            list_remove(&cell->budget.loading);
+
+    struct list *queue = in_background ? &budget->queued_in_background : &budget->queued;
+    struct list_node *node = &workload->budget.queued;
+    if (node->owner != queue)
+        list_append(queue, node);
+
+    int64_t turns = budget->executor->cpus * (in_background ? 1 : LOADS_PER_CPU);
+    bool is_next = queue->first == node && (!in_background || budget->queued.length == 0);
+    if (!is_next || (int64_t)budget->loading.length >= turns)
+        return false;
+    list_remove(node);
+    return true;
+}
+
+bool budget_admit(struct workload *workload, enum budget_start start)
+{
+    struct budget *budget = budget_of(workload);
+    bool is_load = start == BUDGET_LOAD || start == BUDGET_BACKGROUND_LOAD;
+    if (workload->budget.wanted_since_us == 0)
+        workload->budget.wanted_since_us = clock_now_us();
+
+    if (!has_memory_for(workload, start)) {
+        list_remove(&workload->budget.queued);
+        list_append(&budget->starved, &workload->budget.starved);
+        tick_within(budget, WAITING_TICK_MS);
+        return false;
+    }
+    list_remove(&workload->budget.starved);
+    if (!is_load) {
+        list_remove(&workload->budget.queued);
+        return true;
+    }
+    if (!has_turn_to_load(workload, start == BUDGET_BACKGROUND_LOAD)) {
+        tick_within(budget, WAITING_TICK_MS);
+        return false;
+    }
+    wake(budget);
+    return true;
+}
+
+void budget_withdraw(struct workload *workload)
+{
+    bool was_queued = workload->budget.queued.owner != NULL;
+    workload->budget.wanted_since_us = 0;
+    list_remove(&workload->budget.starved);
+    list_remove(&workload->budget.queued);
+    if (was_queued)
+        wake(budget_of(workload));
+}
+
+int64_t budget_wanted_since(const struct workload *workload)
+{
+    return workload->budget.wanted_since_us ? workload->budget.wanted_since_us : clock_now_us();
+}
+
+bool budget_is_starved(const struct workload *workload)
+{
+    return workload->budget.starved.owner && workload->budget.lacks_room;
+}
+
+/* They stop short of the limit, so that refilling a pool never evicts anything. */
+bool budget_pools_may_grow(const struct budget *budget, int64_t bytes)
+{
+    return budget->starved.length == 0 &&
+           in_use(budget) + MAX(bytes, GUESSED_CELL_BYTES) * 2 <= budget->limit;
+}
+
+static void activate(struct workload *workload)
+{
+    struct budget *budget = budget_of(workload);
+    if (!workload->budget.active.owner) {
+        list_append(&budget->active, &workload->budget.active);
+        workload->budget.measured_at = clock_now_ms();
+    }
+    tick_within(budget, TICK_MS);
+}
+
+static void unfreeze(struct cell *cell)
+{
+    if (budget_is_frozen(cell))
+        budget_of(cell->workload)->frozen_bytes -= cell->budget.bytes;
+    list_remove(&cell->budget.frozen);
+}
+
+void budget_add_cell(struct cell *cell)
+{
+    struct workload *workload = cell->workload;
+    charge_cell(cell, expected_bytes(workload, BUDGET_LOAD));
+    if (!cell->is_loaded)
+        list_append(&budget_of(workload)->loading, &cell->budget.loading);
+    activate(workload);
+}
+
+void budget_end_load(struct cell *cell)
+{
+    list_remove(&cell->budget.loading);
+    wake(budget_of(cell->workload));
+}
+
+void budget_add_frozen(struct cell *cell)
+{
+    struct budget *budget = budget_of(cell->workload);
+    charge_cell(cell, MAX(memory_of(cell, 0), 0));
+    cell->workload->budget.cell_bytes = cell->budget.bytes;
+    cell->budget.frozen_at = clock_now_ms();
+    list_append(&budget->frozen, &cell->budget.frozen);
+    budget->frozen_bytes += cell->budget.bytes;
+
+    if ((int64_t)budget->frozen.length > budget->executor->role->settings.max_frozen)
+        evict_frozen(budget, NULL);
+    if (in_use(budget) - budget->leaving > budget->limit)
+        tick_within(budget, 0);
+}
+
+void budget_mark_leaving(struct cell *cell)
+{
+    unfreeze(cell);
+    list_remove(&cell->budget.loading);
+    cell->budget.is_leaving = true;
+    budget_of(cell->workload)->leaving += cell->budget.bytes;
+}
+
+void budget_remove_cell(struct cell *cell)
+{
+    unfreeze(cell);
+    charge_cell(cell, 0);
+    budget_end_load(cell);
+}
+
+void budget_add_instance(struct instance *instance)
+{
+    struct cell *cell = instance->cell;
+    unfreeze(cell);
+    if (instance->number)
+        charge_fork(instance, expected_bytes(cell->workload, BUDGET_FORK));
+    else
+        charge_cell(cell, MAX(cell->budget.bytes, cell->workload->budget.instance_bytes));
+    activate(cell->workload);
+}
+
+void budget_remove_instance(struct instance *instance)
+{
+    charge_fork(instance, 0);
+    wake(budget_of(instance->cell->workload));
+}
+
+json_t *budget_describe(const struct budget *budget)
+{
+    return json_pack("{sI sI}", "budgetBytes", (json_int_t)budget->limit, "usedBytes",
+                     (json_int_t)in_use(budget));
+}

@@ -1,0 +1,121 @@
+/* driver.h: where containers come from. The rest of the executor never asks which driver it has.
+ *
+ * A container runs one revision. Its first process is instance 0, which either serves calls or is a
+ * template from which the others are forked. Loop thread only; no call here calls back before it
+ * returns. */
+#pragma once
+
+#include "client/client.h"
+#include "executor/log_shipper.h"
+#include "model/revision.h"
+#include "model/role.h"
+
+struct driver;
+struct program; /* a revision on a runtime: its code, its compile cache and its pool */
+struct container;
+
+struct container_order {
+    json_t *files; /* secrets and configs: path to base64 */
+    int64_t concurrency;
+    bool as_template;
+    json_t *note; /* comes back with the container if another executor adopts it */
+};
+
+enum { CONTAINER_MAX_PHASES = 4 };
+
+/* Where the time of a start went. */
+struct container_phases {
+    struct {
+        const char *name; /* static */
+        int64_t us;
+    } items[CONTAINER_MAX_PHASES];
+    size_t count;
+};
+
+struct container_load {
+    bool from_pool;
+    bool is_template;
+    const char *unforkable; /* why it is no template although one was asked for, or NULL */
+    struct container_phases phases;
+};
+
+struct container_exit {
+    const char *message;
+    bool out_of_memory;
+    bool transient; /* nothing is wrong with the revision: try again */
+};
+
+struct container_events {
+    void (*on_loaded)(const struct container_load *load, void *owner);
+    void (*on_forked)(int64_t instance, void *owner);
+    /* For instance 0 the whole container is gone, loaded or not, and must be forgotten. */
+    void (*on_exit)(int64_t instance, const struct container_exit *exit, void *owner);
+};
+
+struct container_survivor {
+    struct container *container;
+    const json_t *note;
+    bool is_template, is_frozen;
+    const int64_t *forks; /* the numbers of its living instances, other than 0 */
+    size_t fork_count;
+};
+
+struct driver_events {
+    /* Once: containers can now be started, and adopt can be called. */
+    void (*on_ready)(void *arg);
+    /* Whether the pools may grow by this many bytes. */
+    bool (*has_room)(int64_t bytes, void *arg);
+};
+
+struct driver_setup {
+    const struct role *role;
+    struct client *client;
+    struct log_shipper *logs;
+    const struct driver_events *driver_events;
+    const struct container_events *container_events;
+    void *arg;
+};
+
+struct driver_ops {
+    /* Copies setup. */
+    int (*open)(const struct driver_setup *setup, struct driver **ret, struct error *err);
+
+    /* Offers each container that an earlier executor left. claim returns its new owner, or NULL to
+     * have it ended. */
+    void (*adopt)(struct driver *driver,
+                  void *(*claim)(const struct container_survivor *survivor, void *arg), void *arg);
+
+    /* Takes references to the Revision and the Runtime. Keeps a pool for it until release. */
+    struct program *(*prepare)(struct driver *driver, json_t *revision, json_t *runtime);
+    /* Accepts NULL. Its containers run on. */
+    void (*release)(struct program *program);
+
+    /* From the pool if it can, and otherwise directly. on_loaded or on_exit follows. */
+    struct container *(*start)(struct program *program, const struct container_order *order,
+                               void *owner);
+    /* Thaws the template if need be. The instance takes connections at once, and on_forked or
+     * on_exit follows. */
+    int (*fork)(struct container *container, int64_t *ret_instance, struct error *err);
+    void (*set_frozen)(struct container *container, bool frozen);
+    /* Kills an instance and what it started; 0 ends the container. on_exit follows. */
+    void (*stop)(struct container *container, int64_t instance);
+
+    /* The caller frees both. An id is never used again. */
+    char *(*instance_id)(const struct container *container, int64_t instance);
+    char *(*instance_address)(const struct container *container, int64_t instance);
+
+    /* Each gives a negative number if it cannot tell. cpu_demand_us grows with the time that the
+     * instance's threads have run or waited for a CPU. */
+    int64_t (*memory_in_use)(const struct container *container, int64_t instance);
+    int64_t (*cpu_demand_us)(const struct container *container, int64_t instance);
+    int64_t (*process_id)(const struct container *container, int64_t instance);
+
+    int64_t (*pool_memory)(const struct driver *driver);
+    /* Ends one generic container. False if there is none. */
+    bool (*shrink_pools)(struct driver *driver);
+
+    /* Adds what `kaon status` shows of the machine: isolation, cgroups, notices and pools. */
+    void (*describe)(const struct driver *driver, json_t *node);
+};
+
+extern const struct driver_ops driver_local;

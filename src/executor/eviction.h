@@ -1,0 +1,17 @@
+/* eviction.h: which frozen container to give up first. Pure. */
+#pragma once
+
+#include <stdint.h>
+
+/* What keeping a container is worth for each byte that it takes: the time that it saves the next
+ * call, by how likely that call is to come soon. The least worth goes first. */
+static inline double eviction_worth(int64_t load_us, int64_t bytes, int64_t frozen_for_ms)
+{
+    /* These keep a figure that is nearly zero, and so mostly noise, from deciding. */
+    const double least_load_us = 10000;
+    const double least_bytes = 1 << 20;
+    const double least_age_ms = 1000;
+
+    return ((double)load_us + least_load_us) / ((double)bytes + least_bytes) /
+           ((double)frozen_for_ms + least_age_ms);
+}

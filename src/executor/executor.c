@@ -1,0 +1,198 @@
+#include "executor/executor.h"
+
+#include <sched.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "client/follower.h"
+#include "executor/activity.h"
+#include "executor/budget.h"
+#include "executor/cell.h"
+#include "executor/function.h"
+#include "executor/inputs.h"
+#include "executor/link.h"
+#include "executor/recipe.h"
+#include "executor/workload.h"
+
+enum { STOP_TIMEOUT_MS = 2000, STOP_POLL_MS = 10 };
+
+/* The executor with what ties it to the loop. */
+struct host {
+    struct executor executor;
+    uv_prepare_t before_sleep;
+    uv_signal_t terminate;
+    struct timer *stop_timer;
+    int64_t stop_deadline;
+};
+
+static void reconcile(uv_prepare_t *handle)
+{
+    struct executor *executor = handle->data;
+    while (executor->is_running && !executor->is_stopping) {
+        struct function *function =
+            LIST_FIRST(&executor->touched_functions, struct function, touched);
+        struct workload *workload =
+            LIST_FIRST(&executor->touched_workloads, struct workload, touched);
+        if (function) {
+            list_remove(&function->touched);
+            function_reconcile(function);
+        } else if (workload) {
+            list_remove(&workload->touched);
+            workload_reconcile(workload);
+        } else {
+            break;
+        }
+    }
+    link_flush(executor);
+}
+
+static void on_request(struct http_request *request, void *arg)
+{
+    struct executor *executor = arg;
+    if (!http_request_has_token(request, executor->role->role_token)) {
+        http_respond_problem(request, 401, "the executor only serves the platform's other roles");
+        return;
+    }
+    if (slice_equal(request->path, SLICE("/v1/link"))) {
+        link_accept(executor, request);
+        return;
+    }
+
+    AUTO_JSON json_t *reply = NULL;
+    struct slice rest = slice_skip(request->path, strlen("/v1/functions/"));
+    struct slice uid = slice_split(&rest, '/');
+    if (slice_equal(request->path, SLICE("/v1/node")))
+        reply = activity_of_node(executor);
+    else if (slice_starts_with(request->path, SLICE("/v1/functions/")) &&
+             slice_equal(rest, SLICE("activity")))
+        reply = activity_of_function(map_get(&executor->functions_by_uid, uid));
+
+    if (reply)
+        http_respond_json(request, 200, reply);
+    else
+        http_respond_problem(request, 404, "the executor has no such route");
+}
+
+/* Routers are only let in once what they hold can be recognised. */
+static void run_if_ready(struct executor *executor)
+{
+    if (!executor->has_objects || !executor->has_driver || executor->is_running)
+        return;
+    executor->is_running = true;
+    executor->ops->adopt(executor->driver, workload_claim, executor);
+    link_await_routers(executor);
+
+    const struct role *role = executor->role;
+    struct http_server_options options = {
+        .header_timeout_ms = role->settings.header_timeout_ms,
+        .client_timeout_ms = role->settings.client_timeout_ms,
+        .keep_alive_ms = role->settings.keep_alive_ms,
+        .on_request = on_request,
+        .arg = executor,
+    };
+    http_server_new(role->loop, role->sockets[ROLE_SOCKET_EXECUTOR], &options);
+    role_announce_ready();
+}
+
+static void on_object(json_t *object, void *arg)
+{
+    const char *kind = json_text_at(object, "kind", "");
+    if (text_equal(kind, "Function"))
+        function_put(arg, object);
+    else if (text_equal(kind, "Revision"))
+        function_put_revision(arg, object);
+    else if (text_equal(kind, "Runtime"))
+        recipe_put_runtime(arg, object);
+    else
+        inputs_put(arg, object);
+}
+
+static void on_object_removed(const char *kind, const char *namespace, const char *name, void *arg)
+{
+    if (text_equal(kind, "Function"))
+        function_remove(arg, namespace, name);
+    else if (text_equal(kind, "Revision"))
+        function_remove_revision(arg, namespace, name);
+    else if (text_equal(kind, "Runtime"))
+        recipe_remove_runtime(arg, namespace, name);
+    else
+        inputs_remove(arg, kind, namespace, name);
+}
+
+static void on_objects_listed(void *arg)
+{
+    struct executor *executor = arg;
+    executor->has_objects = true;
+    run_if_ready(executor);
+}
+
+static void on_driver_ready(void *arg)
+{
+    struct executor *executor = arg;
+    executor->has_driver = true;
+    run_if_ready(executor);
+}
+
+static bool has_room(int64_t bytes, void *arg)
+{
+    const struct executor *executor = arg;
+    return !executor->is_stopping && budget_pools_may_grow(executor->budget, bytes);
+}
+
+static void stop_once_logs_are_stored(void *arg)
+{
+    struct host *host = arg;
+    if (log_shipper_is_empty(host->executor.logs) || clock_now_ms() >= host->stop_deadline)
+        _exit(0);
+    timer_start(host->stop_timer, STOP_POLL_MS);
+}
+
+/* Containers are left as they are: the next executor adopts them, or they end with the supervisor.
+ */
+static void on_terminate(uv_signal_t *handle, int number)
+{
+    (void)number;
+    struct host *host = handle->data;
+    host->executor.is_stopping = true;
+    host->stop_deadline = clock_now_ms() + STOP_TIMEOUT_MS;
+    timer_start(host->stop_timer, STOP_POLL_MS);
+}
+
+static int64_t usable_cpus(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                               : sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int executor_start(const struct role *role, struct error *err)
+{
+    static const struct driver_events driver_events = {on_driver_ready, has_room};
+    static const struct follower_events follower_events = {on_object, on_object_removed,
+                                                           on_objects_listed};
+
+    struct host *host = xcalloc(1, sizeof *host);
+    struct executor *executor = &host->executor;
+    executor->role = role;
+    executor->ops = &driver_local;
+    executor->cpus = usable_cpus();
+    executor->client = client_new(role->loop, role->api_address, role->role_token);
+    executor->logs = log_shipper_new(executor->client);
+    executor->budget = budget_new(executor);
+
+    host->before_sleep.data = executor;
+    uv_prepare_init(role->loop, &host->before_sleep);
+    uv_prepare_start(&host->before_sleep, reconcile);
+    host->terminate.data = host;
+    host->stop_timer = timer_new(role->loop, stop_once_logs_are_stored, host);
+    uv_signal_init(role->loop, &host->terminate);
+    uv_signal_start(&host->terminate, on_terminate, SIGTERM);
+
+    struct driver_setup setup = {role,           executor->client, executor->logs,
+                                 &driver_events, &cell_events,     executor};
+    int r = executor->ops->open(&setup, &executor->driver, err);
+    if (r == 0)
+        follower_start(executor->client, "functions,revisions,runtimes,secrets,configs", role->name,
+                       &follower_events, executor);
+    return r;
+}

@@ -1,0 +1,231 @@
+#include "executor/function.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "executor/history.h"
+#include "executor/workload.h"
+
+enum { STATUS_RETRY_MS = 200, STATUS_REFUSED_RETRY_MS = 5000 };
+
+static char *key_of(const char *namespace, const char *name)
+{
+    return xasprintf("%s/%s", namespace, name);
+}
+
+void function_touch(struct function *function)
+{
+    if (!function->touched.owner)
+        list_append(&function->executor->touched_functions, &function->touched);
+}
+
+static void touch_workloads(struct function *function)
+{
+    LIST_FOR_EACH(workload, &function->workloads, struct workload, node)
+        workload_touch_recipe(workload);
+}
+
+static void retry_status(void *arg)
+{
+    function_touch(arg);
+}
+
+static struct function *add_function(struct executor *executor, const json_t *object)
+{
+    struct function *function = xmalloc(sizeof *function);
+    *function = (struct function){
+        .executor = executor,
+        .namespace = xstrdup(json_text_at(object, "metadata.namespace", "")),
+        .name = xstrdup(json_text_at(object, "metadata.name", "")),
+        .uid = xstrdup(json_text_at(object, "metadata.uid", "")),
+        .status_retry = timer_new(executor->role->loop, retry_status, function),
+    };
+    AUTO_FREE char *key = key_of(function->namespace, function->name);
+    map_put(&executor->functions, slice_of(key), function);
+    map_put(&executor->functions_by_uid, slice_of(function->uid), function);
+    return function;
+}
+
+void function_put(struct executor *executor, const json_t *object)
+{
+    struct slice uid = slice_of(json_text_at(object, "metadata.uid", ""));
+    struct function *function = map_get(&executor->functions_by_uid, uid);
+    if (!function)
+        function = add_function(executor, object);
+
+    function->scale = scale_read(object);
+    function->generation = json_int_at(object, "metadata.generation", 0);
+    function->latest_revision = json_int_at(object, "status.latestRevision", 0);
+
+    /* Our own decisions may be ahead of what has been stored. */
+    function->decided_generation =
+        MAX(function->decided_generation, json_int_at(object, "status.observedGeneration", 0));
+    function->serving_revision =
+        MAX(function->serving_revision, json_int_at(object, "status.readyRevision", 0));
+    function_touch(function);
+    touch_workloads(function);
+}
+
+void function_remove(struct executor *executor, const char *namespace, const char *name)
+{
+    AUTO_FREE char *key = key_of(namespace, name);
+    struct function *function = map_remove(&executor->functions, slice_of(key));
+    if (!function)
+        return;
+    function->is_deleted = true;
+    function_touch(function);
+    touch_workloads(function);
+}
+
+void function_put_revision(struct executor *executor, const json_t *object)
+{
+    const char *namespace = json_text_at(object, "metadata.namespace", "");
+    AUTO_FREE char *key = key_of(namespace, json_text_at(object, "metadata.name", ""));
+    AUTO_BUFFER struct buffer text = {0};
+    json_append(&text, object);
+    free(map_put(&executor->revisions, slice_of(key), xstrdup(buffer_string(&text))));
+
+    struct slice uid = slice_of(json_text_at(object, "spec.functionUid", ""));
+    struct function *function = map_get(&executor->functions_by_uid, uid);
+    if (function)
+        function_touch(function);
+}
+
+void function_remove_revision(struct executor *executor, const char *namespace, const char *name)
+{
+    AUTO_FREE char *key = key_of(namespace, name);
+    free(map_remove(&executor->revisions, slice_of(key)));
+}
+
+struct workload *function_workload(struct function *function, int64_t revision)
+{
+    LIST_FOR_EACH(workload, &function->workloads, struct workload, node)
+        if (workload->revision.number == revision)
+            return workload;
+    if (function->is_deleted)
+        return NULL;
+
+    AUTO_FREE char *key =
+        xasprintf("%s/%s@%" PRId64, function->namespace, function->name, revision);
+    const char *text = map_get(&function->executor->revisions, slice_of(key));
+    AUTO_JSON json_t *object = text ? json_loads(text, 0, NULL) : NULL;
+    if (!text_equal(json_text_at(object, "spec.functionUid", NULL), function->uid))
+        return NULL;
+    return workload_new(function, object);
+}
+
+struct workload *function_workload_of_target(struct executor *executor, const char *target,
+                                             bool *ret_is_gone)
+{
+    struct slice rest = slice_of(target);
+    struct function *function = map_get(&executor->functions_by_uid, slice_split(&rest, '@'));
+    int64_t revision = 0;
+    text_parse_number(rest, &revision);
+    *ret_is_gone = function && (function->is_deleted || revision <= function->latest_revision);
+    return function ? function_workload(function, revision) : NULL;
+}
+
+bool function_is_trying(const struct function *function, int64_t revision)
+{
+    return !function->is_deleted && function->decided_generation < function->generation &&
+           revision == function->latest_revision && revision != function->serving_revision;
+}
+
+static void on_status_sent(const struct client_reply *reply, void *arg)
+{
+    struct function *function = arg;
+    function->status_call = NULL;
+    function_touch(function);
+
+    bool is_obsolete = reply->status == 404 || reply->status == 409;
+    if (reply->result == 0 || is_obsolete) {
+        if (function->sent_generation == function->decided_generation)
+            json_decref(take_ptr(&function->unsent_status));
+    } else if (reply->status == 0 || reply->status == 503) {
+        timer_start(function->status_retry, STATUS_RETRY_MS);
+    } else {
+        log_warning("store the status of %s: %s", function->name, reply->error.message);
+        timer_start(function->status_retry, STATUS_REFUSED_RETRY_MS);
+    }
+}
+
+static void send_status(struct function *function)
+{
+    AUTO_FREE char *path =
+        xasprintf("/v1/namespaces/%s/functions/%s/status", function->namespace, function->name);
+    AUTO_JSON json_t *patch = json_pack("{s{ss} sO}", "metadata", "uid", function->uid, "status",
+                                        function->unsent_status);
+    struct client_request request = {.method = "PATCH", .path = path, .json = patch};
+    function->sent_generation = function->decided_generation;
+    function->status_call =
+        client_send(function->executor->client, &request, on_status_sent, function);
+}
+
+static void decide_generation(struct function *function, const char *failure)
+{
+    AUTO_FREE char *success =
+        xasprintf("revision %" PRId64 " is serving", function->serving_revision);
+    json_t *condition =
+        json_pack("{ss ss ss so ss}", "type", "Ready", "status", failure ? "False" : "True",
+                  "reason", failure ? "LoadFailed" : "Loaded", "message",
+                  json_text(slice_of(failure ? failure : success)), "lastTransitionTime",
+                  timestamp_of(clock_wall_ms()).text);
+
+    function->decided_generation = function->generation;
+    json_decref(function->unsent_status);
+    function->unsent_status = json_pack("{sI s[o]}", "observedGeneration",
+                                        (json_int_t)function->generation, "conditions", condition);
+    if (function->serving_revision)
+        json_object_set_new(function->unsent_status, "readyRevision",
+                            json_integer(function->serving_revision));
+    function_touch(function);
+}
+
+void function_conclude_trial(struct function *function, const char *failure)
+{
+    if (!failure) {
+        LIST_FOR_EACH(workload, &function->workloads, struct workload, node)
+            if (workload->revision.number == function->serving_revision)
+                workload_supersede(workload);
+        function->serving_revision = function->latest_revision;
+    }
+    decide_generation(function, failure);
+}
+
+static void free_function(struct function *function)
+{
+    map_remove(&function->executor->functions_by_uid, slice_of(function->uid));
+    list_remove(&function->touched);
+    client_cancel(function->status_call);
+    timer_free(function->status_retry);
+    json_decref(function->unsent_status);
+    history_free(function->history);
+    free(function->namespace);
+    free(function->name);
+    free(function->uid);
+    free(function);
+}
+
+void function_reconcile(struct function *function)
+{
+    if (function->is_deleted) {
+        if (function->workloads.length == 0)
+            free_function(function);
+        return;
+    }
+    /* The serving revision always has a workload, which holds its pool and keeps its minimum. */
+    if (function->serving_revision)
+        function_workload(function, function->serving_revision);
+
+    if (function_is_trying(function, function->latest_revision))
+        function_workload(function, function->latest_revision);
+    else if (function->decided_generation < function->generation)
+        decide_generation(function, NULL);
+
+    /* One write at a time keeps them in order. */
+    if (function->unsent_status && !function->status_call &&
+        !timer_is_running(function->status_retry))
+        send_status(function);
+}

@@ -1,0 +1,30 @@
+/* function.h: follows each Function, tries its newest revision, and reports the outcome.
+ *
+ * A new revision is on trial until it has loaded once. Only then is it written to the function's
+ * status as ready, which is what turns the routers to it. */
+#pragma once
+
+#include "executor/state.h"
+
+/* From the watch. */
+void function_put(struct executor *executor, const json_t *object);
+void function_remove(struct executor *executor, const char *namespace, const char *name);
+void function_put_revision(struct executor *executor, const json_t *object);
+void function_remove_revision(struct executor *executor, const char *namespace, const char *name);
+
+void function_touch(struct function *function);
+
+/* May free the function. */
+void function_reconcile(struct function *function);
+
+/* Finds or makes the workload. NULL if the function is deleted or has no such revision. */
+struct workload *function_workload(struct function *function, int64_t revision);
+
+/* The same for "UID@REVISION". Sets *ret_is_gone if waiting would not make it appear. */
+struct workload *function_workload_of_target(struct executor *executor, const char *target,
+                                             bool *ret_is_gone);
+
+bool function_is_trying(const struct function *function, int64_t revision);
+
+/* Ends the trial. failure is NULL if the revision loaded. */
+void function_conclude_trial(struct function *function, const char *failure);

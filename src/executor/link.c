@@ -1,0 +1,175 @@
+#include "executor/link.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "executor/cell.h"
+#include "executor/function.h"
+#include "executor/history.h"
+#include "executor/lending.h"
+#include "executor/workload.h"
+
+#define PROTOCOL "kaon-link.v1"
+
+enum { HELLO_GRACE_MS = 2000 };
+
+static void touch_every_instance(void *arg)
+{
+    struct executor *executor = arg;
+    MAP_FOR_EACH(entry, &executor->instances) {
+        struct instance *instance = entry->value;
+        workload_touch(instance->cell->workload);
+    }
+}
+
+void link_await_routers(struct executor *executor)
+{
+    executor->hello_grace = timer_new(executor->role->loop, touch_every_instance, executor);
+    if (map_size(&executor->instances) > 0)
+        timer_start(executor->hello_grace, HELLO_GRACE_MS);
+}
+
+static struct instance *instance_named(const struct router *router, const json_t *message)
+{
+    return map_get(&router->executor->instances, slice_of(json_text_at(message, "instance", "")));
+}
+
+static void on_hello(struct router *router, const json_t *message)
+{
+    struct executor *executor = router->executor;
+    const json_t *holds = json_at(message, "holds");
+    for (size_t i = 0; i < json_array_size(holds); i++) {
+        const json_t *hold = json_array_get(holds, i);
+        struct instance *instance = instance_named(router, hold);
+        if (instance)
+            lending_on_hold(router, instance, json_int_at(hold, "slots", 0));
+        else
+            lines_send(router->lines,
+                       json_pack("{ss ss ss}", "type", "gone", "instance",
+                                 json_text_at(hold, "instance", ""), "reason", "crashed"));
+    }
+    router->has_said_hello = true;
+
+    int64_t greeted = 0;
+    LIST_FOR_EACH(other, &executor->routers, struct router, node)
+        greeted += other->has_said_hello;
+    if (greeted >= executor->role->settings.routers)
+        timer_stop(executor->hello_grace);
+    touch_every_instance(executor);
+}
+
+static void on_load(struct router *router, const json_t *message)
+{
+    const char *target = json_text_at(message, "target", "");
+    struct autoscaler_load load = {
+        .waiting = json_int_at(message, "waiting", 0),
+        .active = json_int_at(message, "active", 0),
+        .lag = json_int_at(message, "lag", 0),
+        .calls = json_int_at(message, "calls", 0),
+        .busy_us = json_int_at(message, "busyUs", 0),
+    };
+    bool is_gone;
+    struct workload *workload = function_workload_of_target(router->executor, target, &is_gone);
+    if (workload)
+        lending_on_load(router, workload, &load);
+    else if (load.waiting > 0 && is_gone)
+        lending_refuse_target(router, target, "not-found", "the function has no such revision");
+    else if (load.waiting > 0)
+        lending_refuse_target(router, target, "unavailable",
+                              "the executor does not know this revision yet");
+}
+
+static void on_return(struct router *router, const json_t *message)
+{
+    struct instance *instance = instance_named(router, message);
+    if (instance)
+        lending_on_return(router, instance, json_int_at(message, "slots", 0));
+}
+
+static void on_fault(struct router *router, const json_t *message)
+{
+    struct instance *instance = instance_named(router, message);
+    if (!instance || instance->is_faulty)
+        return;
+
+    const struct workload *workload = instance->cell->workload;
+    const char *reason = json_text_at(message, "reason", "");
+    AUTO_FREE char *note = NULL;
+    if (text_equal(reason, "timeout"))
+        note = xasprintf(
+            "an instance was stopped: a call ran past its timeout of %s, which --timeout raises",
+            duration_format(workload->revision.timeout_ms).text);
+    else if (text_equal(reason, "out-of-memory"))
+        note = xasprintf(
+            "an instance was stopped: it ran out of memory: its limit is %s, which --memory raises",
+            size_format(workload->revision.memory).text);
+
+    if (note)
+        history_add_failure(workload, instance->id, note);
+    instance->has_broken = !note;
+    instance_condemn(instance);
+}
+
+static void on_failure(struct router *router, const json_t *message)
+{
+    bool is_gone;
+    const struct workload *workload = function_workload_of_target(
+        router->executor, json_text_at(message, "target", ""), &is_gone);
+    if (workload)
+        history_log(workload, json_text_at(message, "instance", NULL),
+                    json_text_at(message, "request", NULL), json_text_at(message, "message", ""));
+}
+
+static void on_message(const json_t *message, void *arg)
+{
+    static const struct {
+        const char *type;
+        void (*handle)(struct router *router, const json_t *message);
+    } handlers[] = {
+        {"load", on_load},   {"return", on_return},   {"hello", on_hello},
+        {"fault", on_fault}, {"failure", on_failure},
+    };
+    const char *type = json_text_at(message, "type", "");
+    for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
+        if (text_equal(type, handlers[i].type))
+            handlers[i].handle(arg, message);
+}
+
+static void drop_router(void *arg)
+{
+    struct router *router = arg;
+    list_remove(&router->node);
+    lending_on_router_lost(router);
+    lines_free(router->lines);
+    free(router->name);
+    free(router);
+}
+
+void link_accept(struct executor *executor, struct http_request *request)
+{
+    static const struct lines_events events = {.on_message = on_message, .on_close = drop_router};
+
+    AUTO_FREE char *name = http_request_parameter(request, "router");
+    if (!name || !slice_equal(http_request_header(request, SLICE("upgrade")), SLICE(PROTOCOL))) {
+        http_respond_problem(request, 400, "a link needs ?router=NAME and Upgrade: " PROTOCOL);
+        return;
+    }
+    int fd = http_response_upgrade(request, PROTOCOL);
+    if (fd < 0)
+        return;
+
+    /* The old connection of a router that has come back may not have been seen to close yet. */
+    LIST_FOR_EACH(other, &executor->routers, struct router, node)
+        if (text_equal(other->name, name))
+            drop_router(other);
+
+    struct router *router = xmalloc(sizeof *router);
+    *router = (struct router){.executor = executor, .name = take_ptr(&name)};
+    router->lines = lines_new(executor->role->loop, fd, &events, router);
+    list_append(&executor->routers, &router->node);
+}
+
+void link_flush(struct executor *executor)
+{
+    LIST_FOR_EACH(router, &executor->routers, struct router, node)
+        lines_flush(router->lines);
+}

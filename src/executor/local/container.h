@@ -1,0 +1,76 @@
+/* container.h: one sandbox, from launch to end, through the messages of docs/specialization.md.
+ *
+ *   BOOTING ─ready→ GENERIC ─an order, and its code→ LOADING ─loaded→ LOADED
+ *
+ * From any of these it goes to ENDING, and is freed when its control socket closes. */
+#pragma once
+
+#include "base/error.h"
+#include "executor/local/code.h"
+#include "executor/local/local.h"
+
+struct launcher;
+
+struct fork {
+    struct list_node node;
+    int64_t number;
+    pid_t pid; /* 0 until the agent has said */
+    bool is_stopping;
+};
+
+enum container_state {
+    CONTAINER_BOOTING,
+    CONTAINER_GENERIC,
+    CONTAINER_LOADING,
+    CONTAINER_LOADED,
+    CONTAINER_REPORTING, /* adopted, and its agent has yet to say what runs in it */
+    CONTAINER_ENDING,
+};
+
+struct container {
+    struct driver *driver;
+    char *id;
+    enum container_state state;
+    struct timer *deadline; /* of the state */
+    struct channel *control;
+    struct output *output;
+    int pidfd; /* of the agent */
+    pid_t runtime_pid;
+    uid_t uid;
+    struct cgroup_limits limits; /* of instance 0, which shares its cgroup with the agent */
+
+    struct pool *pool; /* while it is in one */
+    struct list_node pool_node;
+    int64_t pool_bytes;
+
+    void *owner;
+    struct program *program; /* NULL if it was adopted */
+    struct container_order order;
+    struct code_waiter code_waiter;
+    struct container_load load;
+    int64_t phase_began_us;
+
+    json_t *record; /* what the keeper holds; NULL until it has loaded */
+    bool is_frozen;
+    struct list forks;
+    int64_t last_fork;
+
+    char *failure; /* the first reason for its end */
+    bool failure_is_transient;
+};
+
+/* A sandbox that cannot be made ends like any other, a moment later. */
+struct container *container_launch(struct driver *driver, struct launcher *launcher);
+
+/* Takes the descriptors that the keeper held, and asks the agent what still runs. */
+struct container *container_adopt(struct driver *driver, struct packet *kept);
+
+/* The rest are the operations of driver.h. */
+struct container *container_start(struct program *program, const struct container_order *order,
+                                  void *owner);
+int container_fork(struct container *container, int64_t *ret_instance, struct error *err);
+void container_set_frozen(struct container *container, bool frozen);
+void container_stop(struct container *container, int64_t instance);
+char *container_instance_id(const struct container *container, int64_t instance);
+char *container_instance_address(const struct container *container, int64_t instance);
+int64_t container_process_id(const struct container *container, int64_t instance);

@@ -1,0 +1,113 @@
+#include "executor/local/local.h"
+
+#include <signal.h>
+
+#include "base/random.h"
+#include "executor/local/adoption.h"
+#include "executor/local/container.h"
+#include "executor/local/pool.h"
+#include "executor/local/program.h"
+#include "executor/local/usage.h"
+
+enum { KEYS_RETRY_MS = 100 };
+
+void local_announce_if_ready(struct driver *driver)
+{
+    if (driver->keys && driver->adoption && adoption_is_complete(driver->adoption))
+        driver->setup.driver_events->on_ready(driver->setup.arg);
+}
+
+static void on_keys(const struct client_reply *reply, void *arg)
+{
+    struct driver *driver = arg;
+    json_t *keys = json_at(reply->json, "items");
+    if (reply->result < 0 || !json_is_array(keys)) {
+        timer_start(driver->keys_retry, KEYS_RETRY_MS);
+        return;
+    }
+    driver->keys = json_incref(keys);
+    local_announce_if_ready(driver);
+}
+
+static void fetch_keys(void *arg)
+{
+    struct driver *driver = arg;
+    client_send(driver->setup.client, &(struct client_request){.path = "/v1/keys"}, on_keys,
+                driver);
+}
+
+static int open_driver(const struct driver_setup *setup, struct driver **ret, struct error *err)
+{
+    const struct role *role = setup->role;
+    /* Launchers are our only children, and the end of a socket tells when one has gone. */
+    if (signal(SIGCHLD, SIG_IGN) == SIG_ERR)
+        return error_set(err, -errno, "have children reap themselves");
+
+    struct driver *driver = xmalloc(sizeof *driver);
+    *driver = (struct driver){
+        .setup = *setup,
+        .loop = role->loop,
+        .isolated = role->settings.isolated,
+        .own_uids = json_bool_at(role->host, "ownUids", false),
+        .cgroups = cgroup_tree_from_json(json_at(role->host, "cgroups")),
+        .keys_retry = timer_new(role->loop, fetch_keys, driver),
+    };
+    /* So that two servers on one machine are unlikely ever to share a user id. */
+    random_fill(&driver->next_uid, sizeof driver->next_uid);
+
+    driver->janitor = janitor_new(driver->loop, &driver->cgroups);
+    driver->code = code_store_new(setup->client, driver->janitor);
+    driver->adoption = adoption_start(driver, role->sockets[ROLE_SOCKET_KEEPER]);
+    fetch_keys(driver);
+    *ret = driver;
+    return 0;
+}
+
+static int64_t pool_memory(const struct driver *driver)
+{
+    return driver->pool_memory;
+}
+
+static bool shrink_pools(struct driver *driver)
+{
+    MAP_FOR_EACH(entry, &driver->pools)
+        if (pool_shrink(entry->value))
+            return true;
+    return false;
+}
+
+static void describe(const struct driver *driver, json_t *node)
+{
+    static const char *const versions[] = {
+        [CGROUP_NONE] = "none", [CGROUP_V1] = "v1", [CGROUP_V2] = "v2"};
+
+    json_t *notices = json_array();
+    json_t *pools = json_array();
+    json_array_extend(notices, json_at(driver->setup.role->host, "notices"));
+    MAP_FOR_EACH(entry, &driver->pools)
+        pool_describe(entry->value, pools, notices);
+
+    json_object_set_new(node, "isolation", json_string(driver->isolated ? "namespaces" : "none"));
+    json_object_set_new(node, "cgroups", json_string(versions[driver->cgroups.version]));
+    json_object_set_new(node, "notices", notices);
+    json_object_set_new(node, "pools", pools);
+}
+
+const struct driver_ops driver_local = {
+    .open = open_driver,
+    .adopt = adoption_offer,
+    .prepare = program_new,
+    .release = program_release,
+    .start = container_start,
+    .fork = container_fork,
+    .set_frozen = container_set_frozen,
+    .stop = container_stop,
+    .instance_id = container_instance_id,
+    .instance_address = container_instance_address,
+    .memory_in_use = usage_memory,
+    .cpu_demand_us = usage_cpu_demand_us,
+    .process_id = container_process_id,
+    .pool_memory = pool_memory,
+    .shrink_pools = shrink_pools,
+    .describe = describe,
+};

@@ -1,0 +1,149 @@
+#include "executor/local/program.h"
+
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#include "base/fs.h"
+#include "base/work.h"
+#include "executor/local/pool.h"
+#include "sandbox/root.h"
+
+#define LARGEST_CACHE (256 * MIB)
+
+struct program *program_new(struct driver *driver, json_t *revision, json_t *runtime)
+{
+    struct program *program = xmalloc(sizeof *program);
+    *program = (struct program){
+        .driver = driver,
+        .holders = 1,
+        .object = json_incref(revision),
+        .revision = revision_read(revision),
+    };
+    program->pool = pool_hold(driver, runtime, program->revision.network);
+    program->code = code_hold(driver->code, program->revision.namespace, program->revision.digest);
+    return program;
+}
+
+struct program *program_hold(struct program *program)
+{
+    program->holders++;
+    return program;
+}
+
+void program_release(struct program *program)
+{
+    if (!program || --program->holders > 0)
+        return;
+    if (program->cache)
+        janitor_remove_path(program->driver->janitor, program->cache);
+    code_release(program->code);
+    pool_release(program->pool);
+    json_decref(program->object);
+    free(program->cache);
+    free(program);
+}
+
+struct cache_copy {
+    struct program *program;
+    int source;
+    bool is_complete;
+};
+
+static void copy_cache(void *arg)
+{
+    struct cache_copy *copy = arg;
+    AUTO_CLOSE int source = copy->source;
+    struct stat status;
+    if (fstat(source, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size > LARGEST_CACHE)
+        return;
+
+    AUTO_CLOSE int target =
+        open(copy->program->cache, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    if (target < 0 || fchmod(target, 0644) < 0)
+        return;
+    off_t copied = 0;
+    while (copied < status.st_size)
+        if (sendfile(target, source, &copied, (size_t)(status.st_size - copied)) <= 0)
+            return;
+    copy->is_complete = true;
+}
+
+static void on_cache_copied(void *arg)
+{
+    AUTO_FREE struct cache_copy *copy = arg;
+    copy->program->cache_state = copy->is_complete ? CACHE_SAVED : CACHE_NONE;
+    program_release(copy->program);
+}
+
+void program_save_cache(struct program *program, int file)
+{
+    if (program->cache_state != CACHE_NONE) {
+        close(file);
+        return;
+    }
+    program->cache_state = CACHE_SAVING;
+    if (!program->cache)
+        program->cache = code_store_new_path(program->driver->code, ".compiled");
+
+    struct cache_copy *copy = xmalloc(sizeof *copy);
+    *copy = (struct cache_copy){.program = program_hold(program), .source = file};
+    work_submit(program->driver->loop, copy_cache, on_cache_copied, copy);
+}
+
+/* Left to themselves, numeric libraries start a thread for each of the machine's CPUs: that spends
+ * the function's share of them on waiting, and leaves a template that cannot fork. */
+static json_t *default_variables(const struct revision *revision)
+{
+    AUTO_JSON json_t *threads = json_sprintf("%d", (int)MAX(revision->millicores / 1000, 1));
+    return json_pack("{sO sO sO}", "OPENBLAS_NUM_THREADS", threads, "OMP_NUM_THREADS", threads,
+                     "MKL_NUM_THREADS", threads);
+}
+
+static json_t *path_in_container(const struct driver *driver, const char *mounted, const char *ours)
+{
+    return driver->isolated ? json_string(mounted)
+                            : json_sprintf("%s/%s", driver->setup.role->data_dir, ours);
+}
+
+static json_t *rlimits(const struct driver *driver, const struct revision *revision)
+{
+    if (driver->cgroups.version != CGROUP_NONE)
+        return NULL;
+    /* Processes are counted for each user namespace, so outside one all the user's would count. */
+    return json_pack("{sI sI}", "memory", (json_int_t)revision->memory, "processes",
+                     (json_int_t)(driver->isolated ? revision->processes + 1 : 0));
+}
+
+json_t *program_specialize_message(const struct program *program,
+                                   const struct container_order *order)
+{
+    const struct driver *driver = program->driver;
+    const struct revision *revision = &program->revision;
+    json_t *function =
+        json_pack("{ss ss sI ss sI}", "name", revision->function, "namespace", revision->namespace,
+                  "revision", (json_int_t)revision->number, "runtime", revision->runtime, "memory",
+                  (json_int_t)revision->memory);
+
+    json_t *message = json_pack("{ss so}", "type", "specialize", "function", function);
+    json_object_set_new(message, "functionUid", json_string(revision->function_uid));
+    json_object_set_new(message, "digest", json_string(revision->digest));
+    json_object_set_new(message, "handler", json_string(revision->handler));
+    json_object_set_new(message, "style", json_string(revision->style));
+    json_object_set(message, "env", (json_t *)revision->env);
+    json_object_set(message, "signatures", (json_t *)revision->signatures);
+
+    json_object_set_new(message, "root",
+                        path_in_container(driver, ROOT_CODE, code_folder(program->code)));
+    json_object_set_new(message, "defaultEnv", default_variables(revision));
+    json_object_set_new(message, "rlimits", rlimits(driver, revision));
+    json_object_set_new(message, "concurrency", json_integer(order->concurrency));
+    json_object_set_new(message, "template", json_boolean(order->as_template));
+    json_object_set(message, "files", order->files);
+
+    if (program->cache_state == CACHE_SAVED)
+        json_object_set_new(message, "cacheFrom",
+                            path_in_container(driver, ROOT_CACHE, program->cache));
+    else
+        json_object_set_new(message, "makeCache", json_true());
+    return message;
+}

@@ -1,0 +1,113 @@
+#include "executor/recipe.h"
+
+#include <inttypes.h>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "executor/inputs.h"
+#include "executor/workload.h"
+
+static void set_runtime(struct executor *executor, const char *namespace, const char *name,
+                        json_t *object)
+{
+    AUTO_FREE char *key = xasprintf("%s/%s", namespace, name);
+    json_decref(object ? map_put(&executor->runtimes, slice_of(key), json_incref(object))
+                       : map_remove(&executor->runtimes, slice_of(key)));
+
+    MAP_FOR_EACH(entry, &executor->functions) {
+        struct function *function = entry->value;
+        LIST_FOR_EACH(workload, &function->workloads, struct workload, node)
+            if (text_equal(workload->revision.runtime, name))
+                workload_touch_recipe(workload);
+    }
+}
+
+void recipe_put_runtime(struct executor *executor, json_t *object)
+{
+    set_runtime(executor, json_text_at(object, "metadata.namespace", ""),
+                json_text_at(object, "metadata.name", ""), object);
+}
+
+void recipe_remove_runtime(struct executor *executor, const char *namespace, const char *name)
+{
+    set_runtime(executor, namespace, name, NULL);
+}
+
+static json_t *find_runtime(const struct workload *workload)
+{
+    const char *const namespaces[] = {workload->revision.namespace, "default"};
+    json_t *runtime = NULL;
+    for (size_t i = 0; !runtime && i < ARRAY_LEN(namespaces); i++) {
+        AUTO_FREE char *key = xasprintf("%s/%s", namespaces[i], workload->revision.runtime);
+        runtime = map_get(&workload->executor->runtimes, slice_of(key));
+    }
+    return runtime;
+}
+
+static void change_runtime(struct workload *workload, json_t *runtime)
+{
+    struct executor *executor = workload->executor;
+    struct program *program =
+        runtime ? executor->ops->prepare(executor->driver, workload->object, runtime) : NULL;
+    executor->ops->release(workload->recipe.program);
+    workload->recipe.program = program;
+    json_decref(workload->recipe.runtime);
+    workload->recipe.runtime = json_incref(runtime);
+}
+
+/* The same in the next executor, which can so tell whether what it adopts is current. The size of
+ * the runtime's pool is no part of it. */
+static struct digest fingerprint_of(const struct workload *workload)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_printf(&text, "%" PRId64 " ", workload->recipe.slots);
+    if (workload->recipe.runtime)
+        json_append(&text, json_at(workload->recipe.runtime, "spec.run"));
+    inputs_append_versions(workload, &text);
+    return digest_of(buffer_slice(&text));
+}
+
+bool recipe_refresh(struct workload *workload)
+{
+    if (!workload->recipe.needs_refresh)
+        return false;
+    workload->recipe.needs_refresh = false;
+
+    json_t *runtime = find_runtime(workload);
+    if (runtime != workload->recipe.runtime)
+        change_runtime(workload, runtime);
+
+    int64_t concurrency = workload->function->scale.concurrency;
+    workload->recipe.slots =
+        concurrency ? concurrency : json_int_at(runtime, "spec.concurrency", 1);
+
+    struct digest fingerprint = fingerprint_of(workload);
+    if (text_equal(fingerprint.text, workload->recipe.fingerprint))
+        return false;
+    replace_string(&workload->recipe.fingerprint, fingerprint.text);
+    replace_string(&workload->unforkable, NULL);
+    return true;
+}
+
+bool recipe_can_fork(const struct workload *workload)
+{
+    return workload->revision.fork && !workload->unforkable &&
+           json_bool_at(workload->recipe.runtime, "spec.run.forks", false);
+}
+
+int recipe_collect(const struct workload *workload, json_t **ret_files, struct error *err)
+{
+    if (!workload->recipe.runtime)
+        return error_say(
+            err, -ENOENT,
+            "the runtime \"%s\" does not exist; `kaon get runtimes` lists those that do",
+            workload->revision.runtime);
+    return inputs_collect(workload, ret_files, err);
+}
+
+void recipe_release(struct workload *workload)
+{
+    change_runtime(workload, NULL);
+    inputs_unsubscribe(workload);
+    free(workload->recipe.fingerprint);
+}

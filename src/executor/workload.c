@@ -1,0 +1,432 @@
+#include "executor/workload.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "executor/budget.h"
+#include "executor/cell.h"
+#include "executor/cpu_gauge.h"
+#include "executor/function.h"
+#include "executor/history.h"
+#include "executor/inputs.h"
+#include "executor/lending.h"
+#include "executor/recipe.h"
+
+enum {
+    SUPERSEDED_IDLE_MS = 1000, /* long enough for every router to have turned away */
+    TRANSIENT_RETRY_MS = 100,
+    FIRST_BACKOFF_MS = 500,
+    LONGEST_BACKOFF_MS = 60000,
+    EARLY_CRASH_US = 10000000,
+};
+
+void workload_touch(struct workload *workload)
+{
+    if (!workload->touched.owner)
+        list_append(&workload->executor->touched_workloads, &workload->touched);
+}
+
+void workload_touch_recipe(struct workload *workload)
+{
+    workload->recipe.needs_refresh = true;
+    workload_touch(workload);
+}
+
+static void on_timer(void *arg)
+{
+    workload_touch(arg);
+}
+
+static void review_at(struct workload *workload, int64_t when)
+{
+    /* The loop's clock is read less often than ours, so a timer can seem a moment early. */
+    timer_start_by(workload->timer, MAX(when - clock_now_ms(), 1));
+}
+
+struct workload *workload_new(struct function *function, json_t *revision)
+{
+    struct workload *workload = xmalloc(sizeof *workload);
+    *workload = (struct workload){
+        .executor = function->executor,
+        .function = function,
+        .object = json_incref(revision),
+        .revision = revision_read(revision),
+        .timer = timer_new(function->executor->role->loop, on_timer, workload),
+    };
+    workload->target = xasprintf("%s@%" PRId64, function->uid, workload->revision.number);
+    list_append(&function->workloads, &workload->node);
+    inputs_subscribe(workload);
+    workload_touch_recipe(workload);
+    return workload;
+}
+
+static void clear_backoff(struct backoff *backoff)
+{
+    free(backoff->message);
+    *backoff = (struct backoff){0};
+}
+
+static void free_workload(struct workload *workload)
+{
+    budget_withdraw(workload);
+    list_remove(&workload->budget.active);
+    list_remove(&workload->touched);
+    list_remove(&workload->node);
+    function_touch(workload->function);
+
+    lending_forget(workload);
+    recipe_release(workload);
+    timer_free(workload->timer);
+    clear_backoff(&workload->load_backoff);
+    clear_backoff(&workload->crash_backoff);
+    json_decref(workload->object);
+    free(workload->unforkable);
+    free(workload->target);
+    free(workload);
+}
+
+static bool is_serving(const struct workload *workload)
+{
+    return workload->revision.number == workload->function->serving_revision;
+}
+
+static bool is_on_trial(const struct workload *workload)
+{
+    return function_is_trying(workload->function, workload->revision.number);
+}
+
+struct scale workload_scale(const struct workload *workload)
+{
+    struct scale scale = workload->function->scale;
+    if (!is_serving(workload))
+        scale.min = 0;
+    if (workload->is_superseded)
+        scale.idle_ms = MIN(scale.idle_ms, SUPERSEDED_IDLE_MS);
+    return scale;
+}
+
+int64_t workload_live_count(const struct workload *workload)
+{
+    int64_t count = 0;
+    LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+        count += instance_is_live(instance);
+    return count;
+}
+
+struct instance *workload_newest_live(const struct workload *workload)
+{
+    struct instance *newest = NULL;
+    LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+        if (instance_is_live(instance))
+            newest = instance;
+    return newest;
+}
+
+bool workload_is_loading(const struct workload *workload)
+{
+    LIST_FOR_EACH(cell, &workload->cells, struct cell, node)
+        if (!cell->is_loaded && !cell->is_stopping)
+            return true;
+    return false;
+}
+
+bool workload_is_replacing(const struct workload *workload)
+{
+    LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+        if (instance_is_live(instance) && cell_is_stale(instance->cell))
+            return true;
+    return false;
+}
+
+static struct autoscaler_facts facts_of(const struct workload *workload, const struct scale *scale)
+{
+    int64_t now = clock_now_ms();
+    double cpu_limit = MIN((double)workload->revision.millicores / 1000, 1.0);
+    return (struct autoscaler_facts){
+        .now = now,
+        .scale = scale,
+        .slots = workload->recipe.slots,
+        .instances = workload_live_count(workload),
+        .cpus = (double)workload->executor->cpus / cpu_limit,
+        .cpu_share = cpu_gauge_share(workload, now),
+    };
+}
+
+static void assume_busy(struct workload *workload)
+{
+    struct scale scale = workload_scale(workload);
+    struct autoscaler_facts facts = facts_of(workload, &scale);
+    autoscaler_assume_busy(&workload->scaler, &facts);
+    workload_touch(workload);
+}
+
+void *workload_claim(const struct container_survivor *survivor, void *arg)
+{
+    bool is_gone;
+    struct workload *workload =
+        function_workload_of_target(arg, json_text_at(survivor->note, "target", ""), &is_gone);
+    struct cell *cell = workload ? cell_adopt(workload, survivor) : NULL;
+    if (cell)
+        assume_busy(workload);
+    return cell;
+}
+
+void workload_supersede(struct workload *workload)
+{
+    workload->is_superseded = true;
+    assume_busy(workload);
+}
+
+static void back_off(struct backoff *backoff, const char *cause)
+{
+    int64_t delay = (int64_t)FIRST_BACKOFF_MS << MIN(backoff->failures, 16);
+    backoff->failures++;
+    backoff->until = clock_now_ms() + MIN(delay, LONGEST_BACKOFF_MS);
+    replace_string(&backoff->message, cause);
+}
+
+void workload_on_loaded(struct workload *workload, const struct cell *cell)
+{
+    if (!cell_is_stale(cell))
+        clear_backoff(&workload->load_backoff);
+    workload_touch(workload);
+}
+
+void workload_on_load_failed(struct workload *workload, const char *cause, bool transient)
+{
+    struct backoff *backoff = &workload->load_backoff;
+    workload_touch(workload);
+    if (transient) {
+        backoff->until = MAX(backoff->until, clock_now_ms() + TRANSIENT_RETRY_MS);
+        return;
+    }
+    workload->wants_standby = false;
+    /* Loads that began together and fail together are one failure. */
+    if (!backoff->message || clock_now_ms() >= backoff->until) {
+        AUTO_FREE char *message =
+            xasprintf("revision %" PRId64 " failed to load: %s", workload->revision.number, cause);
+        history_add_failure(workload, NULL, message);
+        back_off(backoff, cause);
+    }
+    if (is_on_trial(workload))
+        function_conclude_trial(workload->function, cause);
+}
+
+void workload_on_crash(struct workload *workload, const char *cause, int64_t age_us)
+{
+    struct backoff *backoff = &workload->crash_backoff;
+    if (age_us >= EARLY_CRASH_US)
+        clear_backoff(backoff);
+    else if (clock_now_ms() >= backoff->until)
+        back_off(backoff, cause);
+}
+
+/* NULL if the load has to wait, or has failed already. */
+static struct cell *load_cell(struct workload *workload, bool as_template)
+{
+    if (clock_now_ms() < workload->load_backoff.until) {
+        budget_withdraw(workload);
+        review_at(workload, workload->load_backoff.until);
+        return NULL;
+    }
+    AUTO_JSON json_t *files = NULL;
+    struct error err;
+    int r = recipe_collect(workload, &files, &err);
+    if (r < 0) {
+        budget_withdraw(workload);
+        if (r != -EAGAIN)
+            workload_on_load_failed(workload, err.message, false);
+        return NULL;
+    }
+    bool is_awaited = workload->scaler.waiting > 0 || workload_is_replacing(workload);
+    if (!budget_admit(workload, is_awaited ? BUDGET_LOAD : BUDGET_BACKGROUND_LOAD))
+        return NULL;
+    return cell_start(workload, files, as_template);
+}
+
+/* A first instance is loaded directly, since a fork would only add to its caller's wait. A template
+ * is loaded once a second is wanted. False if no instance could be added for now. */
+static bool add_instance(struct workload *workload, int64_t wanted)
+{
+    struct cell *cell = workload->standby;
+    if (cell && !cell->is_loaded && cell->asked_for_template)
+        return false;
+    if (cell && cell->is_loaded &&
+        !budget_admit(workload, cell->is_template ? BUDGET_FORK : BUDGET_THAW))
+        return false;
+
+    if (!cell && wanted > 1 && recipe_can_fork(workload)) {
+        workload->standby = load_cell(workload, true);
+        return false;
+    }
+    cell = cell ? cell : load_cell(workload, false);
+    struct error err;
+    if (cell && cell_add_instance(cell, &err) < 0) {
+        /* The template is of no more use. Its forks, if it has any, serve on. */
+        history_add_failure(workload, NULL, err.message);
+        workload->standby = NULL;
+        workload_on_load_failed(workload, err.message, true);
+        return false;
+    }
+    return cell != NULL;
+}
+
+/* Those that drain still count, except those of an older recipe, which could hold up its change. */
+static int64_t room_below_max(const struct workload *workload, const struct scale *scale)
+{
+    int64_t room = scale->max;
+    LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+        room -= instance_is_live(instance) || !cell_is_stale(instance->cell);
+    return room;
+}
+
+/* Returns how many instances it then has. */
+static int64_t resize(struct workload *workload, const struct scale *scale, int64_t live,
+                      int64_t wanted)
+{
+    for (; live > wanted; live--)
+        instance_drain(workload_newest_live(workload));
+    if (live == wanted || workload_is_replacing(workload))
+        return live;
+
+    if (workload->scaler.waiting == 0 && clock_now_ms() < workload->crash_backoff.until) {
+        review_at(workload, workload->crash_backoff.until);
+        return live;
+    }
+    for (int64_t room = room_below_max(workload, scale); live < wanted && room > 0; room--) {
+        if (!add_instance(workload, wanted))
+            break;
+        /* The first caller need not wait until the last instance has been started. */
+        if (live++ == 0)
+            lending_distribute(workload);
+    }
+    return live;
+}
+
+/* True if it would have more instances than it could get. */
+static bool scale(struct workload *workload)
+{
+    struct scale scale = workload_scale(workload);
+    struct autoscaler_facts facts = facts_of(workload, &scale);
+    struct autoscaler_decision decision = autoscaler_decide(&workload->scaler, &facts);
+    if (decision.wants_cpu_share) {
+        review_at(workload, cpu_gauge_sample(workload, facts.now));
+        facts.cpu_share = cpu_gauge_share(workload, facts.now);
+        decision = autoscaler_decide(&workload->scaler, &facts);
+    }
+    workload->needed = decision.needed;
+    if (decision.review_at)
+        review_at(workload, decision.review_at);
+
+    int64_t live = resize(workload, &scale, facts.instances, decision.instances);
+    if (live != facts.instances || decision.reason == AUTOSCALER_CPUS_FULL) {
+        AUTO_FREE char *reason = autoscaler_explain(&workload->scaler, &facts, &decision);
+        history_add_decision(workload->function, facts.instances, live, decision.reason, reason);
+    }
+    return live < decision.instances;
+}
+
+/* The old instances serve until a container with the new recipe has loaded. */
+static void replace_stale(struct workload *workload)
+{
+    if (workload->standby && cell_is_stale(workload->standby)) {
+        workload->standby = NULL;
+        workload->wants_standby = is_serving(workload);
+    }
+    bool has_successor = workload->standby && workload->standby->is_loaded;
+    LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+        if (cell_is_stale(instance->cell) &&
+            (has_successor || instance->state == INSTANCE_STARTING))
+            instance_drain(instance);
+}
+
+static bool has_current_code_loaded(const struct workload *workload)
+{
+    LIST_FOR_EACH(cell, &workload->cells, struct cell, node)
+        if (cell->is_loaded && !cell->is_stopping && !cell_is_stale(cell))
+            return true;
+    return false;
+}
+
+/* True if it wants a standby that it could not start. */
+static bool load_standby_if_wanted(struct workload *workload)
+{
+    bool is_wanted =
+        workload->wants_standby || is_on_trial(workload) || workload_is_replacing(workload);
+    if (is_wanted && !workload->standby)
+        workload->standby = load_cell(workload, recipe_can_fork(workload));
+    if (workload->standby)
+        workload->wants_standby = false;
+    return is_wanted && !workload->standby;
+}
+
+/* A cell with no instance is kept, frozen, only as the standby of a revision that will be called.
+ */
+static void put_away_idle_cells(struct workload *workload, bool is_growing)
+{
+    bool keeps_standby = is_growing || is_serving(workload) || is_on_trial(workload);
+    LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+        instance_settle(instance);
+
+    LIST_FOR_EACH(cell, &workload->cells, struct cell, node) {
+        if (cell->instance_count > 0)
+            continue;
+        if (cell != workload->standby || !keeps_standby)
+            cell_stop(cell);
+        else if (cell->is_loaded && !is_growing)
+            cell_freeze(cell);
+    }
+}
+
+static void dismantle(struct workload *workload)
+{
+    workload->standby = NULL;
+    budget_withdraw(workload);
+    LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+        instance_condemn(instance);
+    put_away_idle_cells(workload, false);
+    lending_refuse(workload, "not-found", "the function has been deleted");
+    if (workload->cells.length == 0)
+        free_workload(workload);
+}
+
+/* A new deploy, or a change to what the revision is run with, deserves a new try at once. */
+static void forgive_if_changed(struct workload *workload)
+{
+    bool has_changed = recipe_refresh(workload);
+    if (has_changed || workload->tried_generation != workload->function->generation) {
+        clear_backoff(&workload->load_backoff);
+        clear_backoff(&workload->crash_backoff);
+    }
+    workload->tried_generation = workload->function->generation;
+}
+
+void workload_reconcile(struct workload *workload)
+{
+    timer_stop(workload->timer);
+    if (workload->function->is_deleted) {
+        dismantle(workload);
+        return;
+    }
+    forgive_if_changed(workload);
+    if (is_on_trial(workload) && has_current_code_loaded(workload))
+        function_conclude_trial(workload->function, NULL);
+
+    replace_stale(workload);
+    bool is_growing = scale(workload);
+    bool lacks_standby = load_standby_if_wanted(workload);
+    if (!lacks_standby && (!is_growing || (workload->standby && !workload->standby->is_loaded)))
+        budget_withdraw(workload);
+    lending_distribute(workload);
+    put_away_idle_cells(workload, is_growing);
+
+    const struct backoff *backoff = &workload->load_backoff;
+    if (backoff->message && clock_now_ms() < backoff->until && workload_live_count(workload) == 0)
+        lending_refuse(workload, "load-failed", backoff->message);
+
+    bool is_wanted = is_serving(workload) || is_on_trial(workload) || is_growing;
+    if (!is_wanted && workload->cells.length == 0 && clock_now_ms() >= backoff->until)
+        free_workload(workload);
+    else if (!is_wanted && backoff->until > clock_now_ms())
+        review_at(workload, backoff->until);
+}
