@@ -11,14 +11,14 @@ static const struct role_entry {
 } roles[] = {
     {"controller", controller_start},
     {"router", router_start},
-    {0},
+    {"executor", executor_start},
 };
 
 /* Several of one role are told apart by a suffix: "router-1". */
 static const struct role_entry *find_role(const char *name)
 {
     struct slice stem = {name, strcspn(name, "-")};
-    for (const struct role_entry *entry = roles; entry->name; entry++)
+    for (const struct role_entry *entry = roles; entry < roles + ARRAY_LEN(roles); entry++)
         if (slice_equal(stem, slice_of(entry->name)))
             return entry;
     return NULL;
