@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "cli/table.h"
 
-enum { MOST_ROWS = 20 };
+enum { MOST_ROWS = 20, MOST_FAILURES = 10 };
 
 void print_list(const char *heading, const json_t *texts)
 {
@@ -72,12 +72,6 @@ static void add_start(struct table *table, const json_t *row)
     table_add(table, "%s", buffer_string(&phases));
 }
 
-static void add_failure(struct table *table, const json_t *row)
-{
-    table_add_text(table, row, "time");
-    table_add_text(table, row, "message");
-}
-
 static const struct section {
     const char *field, *title;
     const char *headings[TABLE_MOST_COLUMNS];
@@ -90,7 +84,6 @@ static const struct section {
     {"frozen", "Frozen", {"KIND", "REVISION", "MEMORY"}, add_frozen},
     {"decisions", "Recent scaling decisions", {"TIME", "INSTANCES", "REASON"}, add_decision},
     {"starts", "Recent starts", {"TIME", "KIND", "REVISION", "TOOK", "PHASES"}, add_start},
-    {"failures", "Recent failures", {"TIME", "WHAT HAPPENED"}, add_failure},
 };
 
 static void print_section(const struct section *section, const json_t *rows)
@@ -108,8 +101,22 @@ static void print_section(const struct section *section, const json_t *rows)
     table_print(&table);
 }
 
+/* A message may be a whole stack trace, which no table could hold. */
+static void print_failures(const json_t *failures)
+{
+    AUTO_JSON json_t *texts = json_array();
+    size_t count = json_array_size(failures);
+    for (size_t i = count - MIN(count, MOST_FAILURES); i < count; i++) {
+        const json_t *failure = json_array_get(failures, i);
+        json_array_append_new(texts, json_sprintf("%s  %s", json_text_at(failure, "time", ""),
+                                                  json_text_at(failure, "message", "")));
+    }
+    print_list("Recent failures", texts);
+}
+
 void activity_print(const json_t *activity)
 {
     for (size_t i = 0; i < ARRAY_LEN(sections); i++)
         print_section(&sections[i], json_at(activity, sections[i].field));
+    print_failures(json_at(activity, "failures"));
 }

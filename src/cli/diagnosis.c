@@ -32,9 +32,8 @@ static void check_named(const json_t *function, enum kind_id id, const json_t *e
         if (!json_object_get(existing, name))
             add_problem(problems,
                         "function %s needs the %s %s, which does not exist: create it with "
-                        "\"kaon %s set %s KEY=VALUE\", then \"kaon deploy --name %s\"",
-                        reference_of(function).name, kind->singular, name, kind->singular, name,
-                        reference_of(function).name);
+                        "\"kaon %s set %s KEY=VALUE\"",
+                        reference_of(function).name, kind->singular, name, kind->singular, name);
     }
 }
 
@@ -49,10 +48,9 @@ void diagnose_function(const struct situation *situation, const json_t *function
     check_named(function, KIND_SECRET, situation->secrets, problems);
     check_named(function, KIND_CONFIG, situation->configs, problems);
 
-    AUTO_FREE char *failure = NULL;
     if (outcome_of(function) == OUTCOME_FAILED) {
-        failure = outcome_explain(function);
-        add_problem(problems, "function %s: %s", name, failure);
+        AUTO_FREE char *failure = outcome_explain(function);
+        add_problem(problems, "function %s: %s The next deploy tries again.", name, failure);
     }
 
     /* The node's report has only a function's foremost problem. */

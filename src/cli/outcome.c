@@ -244,15 +244,35 @@ static bool names_any(const json_t *function, enum kind_id kind, const struct ma
     return false;
 }
 
+/* The executor stops replacing, and keeps the old instances, when the new ones do not load. */
+static int check_replaced(const char *name, const json_t *activity, struct error *err)
+{
+    size_t i;
+    json_t *problem;
+    json_array_foreach(json_at(activity, "problems"), i, problem) {
+        const char *text = json_text_at(problem, "", "");
+        if (!strstr(text, "failed to load"))
+            continue;
+        AUTO_FREE char *lines = indent("  ", text);
+        note("kaon: the change is stored, but function %s cannot use it:\n%s", name, lines);
+        return error_reported(err);
+    }
+    return 0;
+}
+
 static int await_replacement(struct session *session, const json_t *function, struct error *err)
 {
     struct reference reference = reference_of(function);
+    if (outcome_of(function) == OUTCOME_FAILED)
+        note("Function %s failed to load earlier: \"kaon deploy --name %s\" tries it again.",
+             reference.name, reference.name);
+
     int64_t deadline = clock_now_ms() + patience_for(function);
     for (int64_t pause = FIRST_POLL_MS; clock_now_ms() < deadline; pause *= 2) {
         AUTO_JSON json_t *activity = NULL;
         int r = session_get(session, reference, "/activity", &activity, err);
         if (r == -ENOENT || (r == 0 && !json_bool_at(activity, "replacing", false)))
-            return 0;
+            return check_replaced(reference.name, activity, err);
         if (r == -ECONNREFUSED)
             return r;
         pause = MIN(pause, LAST_POLL_MS);

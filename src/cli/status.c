@@ -186,8 +186,8 @@ static void print_details(const json_t *function, const json_t *report, const js
 
     print("Function: %s (%s%s%s)", name, settings.runtime, *settings.handler ? ", " : "",
           settings.handler);
-    print("State:    revision %jd is %s", (intmax_t)json_int_at(report, "latestRevision", 0),
-          outcome_name(outcome_of(function)));
+    print("State:    %s (revision %jd)", outcome_name(outcome_of(function)),
+          (intmax_t)json_int_at(report, "latestRevision", 0));
     if (serving)
         print("Serving:  revision %jd", serving);
     print_routes(json_at(report, "routes"), name);
@@ -197,7 +197,7 @@ static void print_details(const json_t *function, const json_t *report, const js
           (intmax_t)scale.max, scale_metric_names[scale.metric],
           duration_format(scale.idle_ms).text);
     if (activity)
-        print("Now:      %zu instances, %jd calls running, %jd waiting%s",
+        print("Now:      instances %zu, calls running %jd, calls waiting %jd%s",
               json_array_size(json_at(activity, "instances")),
               (intmax_t)json_int_at(activity, "active", 0),
               (intmax_t)json_int_at(activity, "waiting", 0),

@@ -79,7 +79,7 @@ def test_a_chosen_handler_stays(server):
     name = server.deploy(files, "--handler", "app.run")
     server.deploy({**files, "more.txt": ""}, name=name)
     assert server.get(f"/{name}").text == "chosen"
-    assert "looked for app.py" in deploy_text(server, name, answering("x"), check=False).stderr
+    assert "app.py, and" in deploy_text(server, name, answering("x"), check=False).stderr
     deploy_text(server, name, answering("usual"), "--unset", "handler")
     assert server.get(f"/{name}").text == "usual"
 
@@ -149,6 +149,21 @@ def test_f10_a_changed_value_is_seen_without_a_redeploy_or_a_failed_call(server,
         assert [server.get(f"/{name}").json() for _ in range(10)] == [["new", "kept"]] * 10
     assert {reply.status for reply in replies} == {200}
     assert server.read(f"functions/{name}")["status"]["latestRevision"] == 1
+
+
+def test_a_value_that_breaks_loading_is_reported_and_the_old_instances_serve(server):
+    config = unique()
+    server.cli("config", "set", config, "n=1")
+    code = f"N = int(open('/configs/default/{config}/n').read())\ndef handler():\n    return N\n"
+    name = server.deploy(code, "--config", config)
+    assert server.get(f"/{name}").text == "1"
+
+    result = server.cli("config", "set", config, "n=many", check=False)
+    assert result.returncode == 1
+    assert "ValueError" in result.stderr
+    assert server.get(f"/{name}").text == "1"
+    server.cli("config", "set", config, "n=2")
+    assert server.get(f"/{name}").text == "2"
 
 
 def test_rollback_makes_a_new_revision_from_an_old_one(server):
@@ -250,5 +265,6 @@ def test_a_deploy_outlasts_a_restart_of_the_controller(start_server):
     with server.spawn("deploy", folder, "--name", "slow", "--route", "/slow") as deploy:
         wait_until(lambda: server.api("GET", "triggers/slow").status == 200)
         server.kill_role("controller")
+        assert "revision 1 is ready" in deploy.stdout.read()
     assert deploy.returncode == 0
     assert server.get("/slow").text == "late"
