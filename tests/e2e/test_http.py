@@ -21,11 +21,11 @@ IMPOSTOR = """
     def handler(event, context):
         if event.method == "GET":
             return "honest"
-        for fd in range(5, 64):
+        for fd in range(3, 64):
             try:
                 if stat.S_ISSOCK(os.fstat(fd).st_mode):
                     with socket.socket(fileno=os.dup(fd)) as connection:
-                        if connection.getsockname():
+                        if connection.getsockname() and connection.getpeername() == "":
                             connection.sendall(event.body)
                             if "close" in event.query:
                                 connection.shutdown(socket.SHUT_RDWR)
