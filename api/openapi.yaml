@@ -860,6 +860,7 @@ components:
             properties:
               revision: {type: integer}
               kind: {type: string, enum: [template, instance]}
+              pid: {type: integer}
               memoryBytes: {type: integer}
         decisions:
           type: array
@@ -880,6 +881,7 @@ components:
               time: {$ref: "#/components/schemas/Time"}
               kind: {type: string}
               revision: {type: integer}
+              template: {type: boolean, description: It loaded a template to fork from.}
               totalUs: {type: integer}
               phases:
                 type: array
