@@ -124,8 +124,10 @@ int session_explain(const struct session *session, const struct client_reply *re
 
 void session_wait(struct session *session, const bool *until)
 {
-    while (!*until)
+    /* Even if woken already: only running the loop uses up the request to stop it. */
+    do
         uv_run(&session->loop, UV_RUN_DEFAULT);
+    while (!*until);
 }
 
 void session_wake(struct session *session, bool *until)
