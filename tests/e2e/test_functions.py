@@ -173,11 +173,15 @@ def test_f20_an_unflushed_line_outlives_a_timeout(server, deploy):
         call = threads.submit(server.get, f"/{name}")
         entry = find_log(server, name, "last words")
         assert not call.done()
+        assert [i["id"] for i in server.activity(name)["instances"]] == [entry["instance"]]
     reply = call.result()
     assert (reply.status, reply.headers["kaon-error"]) == (504, "timeout")
     assert entry["request"] == reply.headers["kaon-request-id"]
     written = datetime.datetime.fromisoformat(entry["time"].replace("Z", "+00:00"))
     assert abs(written.timestamp() - time.time()) < scaled(30)
 
-    wait_until(lambda: not server.activity(name)["instances"], what="the instance to go")
+    def instance_has_gone():
+        return entry["instance"] not in [i["id"] for i in server.activity(name)["instances"]]
+
+    wait_until(instance_has_gone)
     assert "last words" in server.cli("logs", name, "--request", entry["request"]).stdout
