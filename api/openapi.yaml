@@ -593,7 +593,7 @@ components:
         max: {type: integer, minimum: 1, maximum: 10000, default: 20}
         concurrency: {type: integer, minimum: 1, maximum: 1000}
         idle: {$ref: "#/components/schemas/Duration", default: 5m}
-        queue: {type: integer, minimum: 1, maximum: 1000000, default: 1000}
+        queue: {type: integer, minimum: 0, maximum: 1000000, default: 1000}
         metric: {type: string, enum: [concurrency, rps, backlog, latency], default: concurrency}
         target: {type: [number, string], description: "A number, but a duration for latency."}
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -25,6 +26,7 @@ struct instance {
     int64_t number;
     pid_t pid; /* 0 until it has said that it started */
     bool doomed;
+    bool hit_rlimit;
 };
 
 struct agent {
@@ -35,6 +37,7 @@ struct agent {
     struct buffer runtime_line;
     struct list instances;
     int64_t last_number;
+    int64_t memory_rlimit; /* 0 where a cgroup limits memory */
     enum { BOOTING, GENERIC, LOADING, LOADED } stage;
     bool is_frozen;
     bool is_done;
@@ -118,10 +121,10 @@ static void end_instance(struct agent *agent, struct instance *instance, int64_t
     /* Whatever it started goes with it. */
     if (instance->pid > 1)
         kill(-instance->pid, SIGKILL);
-    tell_executor(agent,
-                  json_pack("{ss sI sI}", "type", "exited", "instance",
-                            (json_int_t)instance->number, "status", (json_int_t)status),
-                  -1);
+    json_t *exited =
+        json_pack("{ss sI sI sb}", "type", "exited", "instance", (json_int_t)instance->number,
+                  "status", (json_int_t)status, "outOfMemory", instance->hit_rlimit);
+    tell_executor(agent, exited, -1);
     agent->is_done |= instance->number == 0;
     list_remove(&instance->node);
     free(instance);
@@ -138,6 +141,7 @@ static void specialize(struct agent *agent, const json_t *request)
 {
     json_t *load;
     struct error err;
+    agent->memory_rlimit = json_int_at(request, "rlimits.memory", 0);
     if (agent->stage != GENERIC)
         fail_load(agent, "the container is not generic: it serves one revision in its life");
     else if (specialize_prepare(agent->setup, find_instance(agent, 0)->pid, request, &load, &err) <
@@ -302,9 +306,15 @@ static void reap(struct agent *agent)
 
     struct instance *first = find_instance(agent, 0);
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    struct rusage usage;
+    for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
         if (pid != first->pid)
             continue;
+        /* An rlimit only fails an allocation. A crash at the limit is taken to be from that. */
+        first->hit_rlimit = agent->memory_rlimit && WIFSIGNALED(status) &&
+                            WTERMSIG(status) != SIGKILL &&
+                            usage.ru_maxrss * KIB >= agent->memory_rlimit;
+
         /* It may have said why before it went. */
         for (int reads = 0; reads < LONGEST_RUNTIME_LINE / 1024 && hear_runtime(agent); reads++)
             continue;

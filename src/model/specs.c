@@ -151,7 +151,7 @@ static const struct schema scale_fields[] = {
     {"max", SCHEMA_INTEGER, .min = 1, .max = MOST_INSTANCES},
     {"concurrency", SCHEMA_INTEGER, .min = 1, .max = MOST_SLOTS},
     DURATION("idle", 0, 0),
-    {"queue", SCHEMA_INTEGER, .min = 1, .max = 1000000},
+    {"queue", SCHEMA_INTEGER, .max = 1000000},
     {"metric", SCHEMA_TEXT, .choices = scale_metric_names},
     {"target", SCHEMA_AMOUNT},
     {0},

@@ -1,5 +1,6 @@
 /* The child's side of starting a role. */
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -12,7 +13,7 @@ int supervisor_enter_role(const char *name, struct role *ret, struct error *err)
 {
     /* The role borrows from these for as long as the process lives. */
     static struct packet briefing;
-    static char *data_dir;
+    static char data_dir[PATH_MAX];
 
     if (packet_receive(ROLE_READY_FD, MIB, &briefing) < 0)
         return error_say(err, -EINVAL, "roles are started by `kaon serve`, not by hand");
@@ -28,8 +29,7 @@ int supervisor_enter_role(const char *name, struct role *ret, struct error *err)
     signal(SIGPIPE, SIG_IGN);
     close_range(ROLE_READY_FD, ~0U, CLOSE_RANGE_CLOEXEC);
 
-    data_dir = getcwd(NULL, 0);
-    if (!data_dir)
+    if (!getcwd(data_dir, sizeof data_dir))
         return error_set(err, -errno, "find the data folder");
     *ret = (struct role){
         .name = name,

@@ -184,7 +184,7 @@ def test_f15_a_burst_stays_within_max(server, call, file):
     assert server.get(f"/{name}").headers["Kaon-Start"] is None
 
 
-@pytest.mark.parametrize("queue", [1, 3])
+@pytest.mark.parametrize("queue", [0, 1, 3])
 def test_f15_a_full_queue_refuses(server, call, queue):
     """Calls beyond a cold function's slots and queue get 429, and only those."""
     name = deploy(server, "--max", 2, "--idle", "1s", scale={"queue": queue})

@@ -69,7 +69,8 @@ static void report_exit(struct container *container, int64_t instance, const cha
     AUTO_FREE char *id = container_instance_id(container, instance);
     struct container_exit exit = {
         .message = message,
-        .out_of_memory = cgroup_ran_out_of_memory(&container->driver->cgroups, id),
+        .out_of_memory = (instance == 0 && container->hit_rlimit) ||
+                         cgroup_ran_out_of_memory(&container->driver->cgroups, id),
         .transient = instance == 0 && container->failure_is_transient,
     };
     container->driver->setup.container_events->on_exit(instance, &exit, container->owner);
@@ -255,8 +256,9 @@ static void on_failed(struct container *container, const json_t *message)
     end(container, json_text_at(message, "message", "the sandbox failed"), false);
 }
 
-static void on_exited(struct container *container, int64_t number, int status)
+static void on_exited(struct container *container, int64_t number, const json_t *message)
 {
+    int status = (int)json_int_at(message, "status", -1);
     struct process_ending ending = process_describe_ending(status);
     struct fork *fork = forks_find(container, number);
     if (fork) {
@@ -267,6 +269,7 @@ static void on_exited(struct container *container, int64_t number, int status)
         if (container->state == CONTAINER_LOADED && !forks_any_stopping(container))
             timer_stop(container->deadline);
     } else if (number == 0) {
+        container->hit_rlimit = json_bool_at(message, "outOfMemory", false);
         output_drain(container->output);
         const char *when = container->state == CONTAINER_LOADING   ? " while loading"
                            : container->state == CONTAINER_BOOTING ? " before the runtime was ready"
@@ -322,7 +325,7 @@ static void on_packet(struct packet *packet, void *arg)
     } else if (text_equal(type, "started")) {
         on_started(container, number, fd);
     } else if (text_equal(type, "exited")) {
-        on_exited(container, number, (int)json_int_at(packet->message, "status", -1));
+        on_exited(container, number, packet->message);
     } else if ((text_equal(type, "running") || text_equal(type, "reported")) &&
                state == CONTAINER_REPORTING) {
         on_report(container, packet->message, number, fd);

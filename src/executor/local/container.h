@@ -57,6 +57,7 @@ struct container {
 
     char *failure; /* the first reason for its end */
     bool failure_is_transient;
+    bool hit_rlimit;
 };
 
 /* A sandbox that cannot be made ends like any other, a moment later. */

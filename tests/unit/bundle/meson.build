@@ -1,1 +1,1 @@
-units = ['ignore', 'pack', 'tree']
+units = ['ignore', 'manifest', 'pack', 'tree']

@@ -1,0 +1,198 @@
+"""The autoscaler and the memory budget, on a real server. The simulator tests the decisions alone."""
+
+import os
+import threading
+import time
+from contextlib import contextmanager
+
+from harness import scaled, wait_until
+from machine import all_at_once, instances, wait_for_zero
+
+WORKER = """
+    import time
+    hoard = []
+
+    def handler(event, context):
+        hoard[:] = [b"x" * (1 << 20) for _ in range(int(event.query.get("mib", 0)))]
+        until = time.process_time() + float(event.query.get("compute", 0))
+        while time.process_time() < until:
+            pass
+        time.sleep(float(event.query.get("sleep", 0)))
+        return "done"
+"""
+MIB = 1 << 20
+
+
+@contextmanager
+def clients(server, path, count):
+    """That many callers loop on path, for a minute at most. Gives the list of statuses."""
+    statuses, stop, deadline = [], threading.Event(), time.monotonic() + scaled(60)
+
+    def call():
+        while not stop.is_set() and time.monotonic() < deadline:
+            statuses.append(server.get(path, timeout=60).status)
+
+    threads = [threading.Thread(target=call) for _ in range(count)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield statuses
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
+
+
+def highest(measure, seconds):
+    until = time.monotonic() + seconds
+    samples = [measure()]
+    while time.monotonic() < until:
+        time.sleep(0.02)
+        samples.append(measure())
+    return max(samples)
+
+
+def count(server, name):
+    return len(instances(server, name))
+
+
+def reasons(server, name):
+    return " | ".join(decision["reason"] for decision in server.activity(name)["decisions"])
+
+
+def test_a_burst_of_waiting_calls_gets_an_instance_each(server):
+    name = server.deploy(WORKER, "--max", "40", "--idle", "1s")
+    replies = all_at_once(40, lambda _: server.get(f"/{name}?sleep={scaled(2)}"))
+    assert {reply.headers["Kaon-Start"] for reply in replies} == {"fork"}
+    assert count(server, name) == 40
+    assert "concurrency" in reasons(server, name)
+    wait_for_zero(server, name)
+    assert "idle for 1s" in reasons(server, name)
+
+
+def test_min_is_kept_warm_and_replaced(server):
+    name = server.deploy(WORKER, "--min", "2", "--idle", "100ms")
+    wait_until(lambda: [i.get("pid", 0) > 0 for i in instances(server, name)] == [True, True])
+    assert server.get(f"/{name}").headers["Kaon-Start"] is None
+
+    victim = instances(server, name)[0]
+    os.kill(victim["pid"], 9)
+    wait_until(lambda: len({i["id"] for i in instances(server, name)} - {victim["id"]}) == 2)
+    assert "SIGKILL" in server.cli("status", name).stdout
+
+    server.cli("deploy", "--name", name, "--min", "0")
+    wait_for_zero(server, name)
+
+
+def test_it_scales_down_in_steps_without_failing_a_call(server):
+    name = server.deploy(WORKER, "--idle", "2s")
+    with clients(server, f"/{name}?sleep=0.05", 1) as statuses:
+        all_at_once(11, lambda _: server.get(f"/{name}?sleep=0.5"))
+        assert count(server, name) >= 8
+        wait_until(lambda: count(server, name) <= 2, 20)
+    assert set(statuses) == {200}
+    steps = [d for d in server.activity(name)["decisions"] if d["to"] < d["from"]]
+    assert len(steps) >= 2
+
+
+def test_lowering_max_drains_first(server):
+    name = server.deploy(WORKER, "--max", "4")
+    with clients(server, f"/{name}?sleep=0.3", 4) as statuses:
+        wait_until(lambda: count(server, name) == 4)
+        server.cli("deploy", "--name", name, "--max", "1")
+        wait_until(lambda: count(server, name) == 1)
+    assert set(statuses) == {200}
+
+
+def test_a_change_of_concurrency_replaces_instances_without_a_revision(server):
+    name = server.deploy(WORKER, "--max", "1")
+    server.get(f"/{name}")
+    server.cli("deploy", "--name", name, "--concurrency", "4")
+    all_at_once(4, lambda _: server.get(f"/{name}?sleep=0.2"))
+    wait_until(lambda: [(i["revision"], i["slots"]) for i in instances(server, name)] == [(1, 4)])
+
+
+def test_the_rps_signal_follows_the_rate(server):
+    name = server.deploy(WORKER, "--metric", "rps", "--target", "5", "--max", "3", "--concurrency", "8")
+    with clients(server, f"/{name}?sleep=0.02", 1):
+        wait_until(lambda: count(server, name) == 3, 20)
+    assert "rps:" in reasons(server, name)
+
+
+def test_the_backlog_signal_lets_that_many_wait(server):
+    name = server.deploy(WORKER, "--metric", "backlog", "--target", "3")
+    with clients(server, f"/{name}?sleep=0.2", 12):
+        wait_until(lambda: count(server, name) == 3)
+        assert highest(lambda: count(server, name), 1) <= 4
+    assert "backlog:" in reasons(server, name)
+
+
+def test_the_latency_signal_adds_instances_only_to_meet_its_target(server):
+    lax = server.deploy(WORKER, "--metric", "latency", "--target", "30s")
+    strict = server.deploy(WORKER, "--metric", "latency", "--target", "60ms")
+    for name in (lax, strict):
+        server.get(f"/{name}?sleep=0.05")
+        wait_until(lambda name=name: server.activity(name)["active"] == 0)
+    time.sleep(0.3)
+    with clients(server, f"/{lax}?sleep=0.05", 6), clients(server, f"/{strict}?sleep=0.05", 6):
+        wait_until(lambda: count(server, strict) >= 5)
+        assert highest(lambda: count(server, lax), 1) == 1
+    assert "latency:" in reasons(server, strict)
+
+
+def test_the_load_of_several_routers_is_summed(start_server):
+    server = start_server({"routers": 3})
+    name = server.deploy(WORKER)
+    with clients(server, f"/{name}?sleep=0.3", 9) as statuses:
+        wait_until(lambda: count(server, name) >= 9)
+    assert set(statuses) == {200}
+
+
+def test_no_instance_is_added_while_the_cpus_are_full(server):
+    cpus = len(os.sched_getaffinity(0))
+    name = server.deploy(WORKER, "--max", 10 * cpus)
+    with clients(server, f"/{name}?compute=0.02", 10 * cpus) as statuses:
+        wait_until(lambda: "the CPUs are full" in reasons(server, name))
+        assert cpus <= highest(lambda: count(server, name), 2) <= 3 * cpus
+    assert set(statuses) == {200}
+    server.cli("delete", "function", name)
+
+
+def test_past_the_memory_budget_calls_queue(start_server):
+    server = start_server({"memoryBudget": "200Mi"})
+    name = server.deploy(WORKER)
+    with clients(server, f"/{name}?mib=40&sleep=0.2", 12) as statuses:
+        wait_until(lambda: count(server, name) >= 3)
+        wait_until(lambda: "memoryBudget" in server.cli("status", name, check=False).stdout)
+
+        def really_used():
+            return sum(instance.get("memoryBytes", 0) for instance in instances(server, name))
+
+        assert highest(really_used, 2) <= 200 * MIB
+    assert set(statuses) == {200}
+
+
+def test_frozen_and_then_idle_instances_make_room(start_server):
+    server = start_server({"memoryBudget": "200Mi"})
+    asleep = server.deploy("hoard = b'x' * (50 << 20)\nhandler = print")
+    idle, busy = server.deploy(WORKER), server.deploy(WORKER)
+    server.get(f"/{idle}?mib=70")
+    assert server.activity(asleep)["frozen"]
+
+    with clients(server, f"/{busy}?mib=30&sleep=0.2", 3):
+        wait_until(lambda: count(server, busy) == 3 and not server.activity(asleep)["frozen"])
+        assert count(server, idle) == 1
+        with clients(server, f"/{busy}?mib=30&sleep=0.2", 2):
+            wait_until(lambda: count(server, busy) == 5 and count(server, idle) == 0)
+    assert "the memory budget is full" in reasons(server, idle)
+
+
+def test_a_flooded_function_does_not_starve_another(start_server):
+    server = start_server({"memoryBudget": "200Mi"})
+    flooded, other = server.deploy(WORKER), server.deploy(WORKER)
+    with clients(server, f"/{flooded}?mib=30&sleep=0.2", 20) as statuses:
+        wait_until(lambda: server.activity(flooded)["problems"])
+        with clients(server, f"/{other}?mib=30&sleep=0.2", 20) as others:
+            wait_until(lambda: count(server, other) >= 2 and len(others) > 20, 20)
+            assert count(server, flooded) >= 2
+    assert set(statuses + others) == {200}
