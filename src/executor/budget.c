@@ -21,6 +21,9 @@ enum {
 #define GUESSED_CELL_BYTES (8 * MIB)
 #define GUESSED_FORK_BYTES (2 * MIB)
 
+/* Less growth than this between two looks is none. */
+#define STEADY_BYTES (256 * KIB)
+
 struct budget {
     struct executor *executor;
     int64_t limit;
@@ -44,11 +47,6 @@ static struct budget *budget_of(const struct workload *workload)
 static int64_t in_use(const struct budget *budget)
 {
     return budget->used + budget->executor->ops->pool_memory(budget->executor->driver);
-}
-
-static void tick_within(struct budget *budget, int64_t delay_ms)
-{
-    timer_start_by(budget->timer, delay_ms);
 }
 
 static void charge_cell(struct cell *cell, int64_t bytes)
@@ -83,35 +81,60 @@ static int64_t expected_bytes(const struct workload *workload, enum budget_start
     return instance || cell ? MAX(instance, cell) : GUESSED_CELL_BYTES;
 }
 
-/* What is young has yet to take its memory, so until then it keeps the charge that it began with.
- */
+static void charge_instance(struct instance *instance, int64_t bytes)
+{
+    if (instance->number)
+        charge_fork(instance, bytes);
+    else
+        charge_cell(instance->cell, bytes);
+}
+
+static int64_t charge_of(const struct instance *instance)
+{
+    return instance->number ? instance->bytes : instance->cell->budget.bytes;
+}
+
+/* One small sample should not wipe out what a larger one showed. */
+static int64_t faded(int64_t bytes)
+{
+    return bytes - bytes / 20;
+}
+
+/* Returns what it takes if it has stopped growing, and so shows what the next will take; else 0. */
+static int64_t measure_instance(struct instance *instance, bool is_busy)
+{
+    int64_t bytes = instance->cell->is_loaded ? memory_of(instance->cell, instance->number) : -1;
+    if (bytes < 0)
+        return 0;
+    bool is_steady = instance->measured_bytes && bytes <= instance->measured_bytes + STEADY_BYTES;
+    instance->measured_bytes = bytes;
+
+    /* What is between two calls, or has yet to make its first, is about to take more again. */
+    charge_instance(instance, is_busy ? MAX(bytes, faded(charge_of(instance))) : bytes);
+    return is_steady && clock_now_us() - instance->started_at_us >= GROWN_AFTER_US ? bytes : 0;
+}
+
+static bool is_busy(const struct workload *workload, int64_t now)
+{
+    return now - workload->scaler.busy_at < SECOND_MS || workload_is_loading(workload);
+}
+
 static void measure(struct workload *workload)
 {
-    int64_t now = clock_now_us();
-    int64_t largest = 0;
+    int64_t now = clock_now_ms();
     LIST_FOR_EACH(cell, &workload->cells, struct cell, node)
         if (cell->instance_count == 0 || cell->is_template || !cell->is_loaded)
             charge_cell(cell, MAX(memory_of(cell, 0), cell->is_loaded ? 0 : cell->budget.bytes));
 
+    int64_t largest = 0;
+    workload->budget.was_busy = is_busy(workload, now);
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node) {
-        struct cell *cell = instance->cell;
-        int64_t bytes = cell->is_loaded ? memory_of(cell, instance->number) : -1;
-        if (bytes < 0)
-            continue;
-        if (now - instance->started_at_us >= GROWN_AFTER_US)
-            largest = MAX(largest, bytes);
-        if (now - instance->started_at_us < TICK_MS * SECOND_MS)
-            bytes =
-                MAX(bytes, MAX(largest, instance->number ? instance->bytes : cell->budget.bytes));
-        if (instance->number)
-            charge_fork(instance, bytes);
-        else
-            charge_cell(cell, bytes);
+        int64_t bytes = measure_instance(instance, workload->budget.was_busy);
+        largest = MAX(largest, bytes);
     }
-    /* One small sample should not wipe out what a larger one showed. */
-    if (largest)
-        workload->budget.instance_bytes = MAX(largest, workload->budget.instance_bytes / 10 * 9);
-    workload->budget.measured_at = now / 1000;
+    if (largest && workload->budget.was_busy)
+        workload->budget.instance_bytes = MAX(largest, faded(workload->budget.instance_bytes));
+    workload->budget.measured_at = now;
 }
 
 static bool evict_frozen(struct budget *budget, const struct workload *spared)
@@ -161,7 +184,7 @@ static int64_t draining_bytes(const struct budget *budget)
         LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
             if (!instance_is_live(instance) && instance->frees_memory &&
                 !instance->cell->is_stopping)
-                bytes += instance->number ? instance->bytes : instance->cell->budget.bytes;
+                bytes += charge_of(instance);
     return bytes;
 }
 
@@ -214,11 +237,10 @@ static void tick(void *arg)
     int64_t now = clock_now_ms();
     bool any_busy = false;
     LIST_FOR_EACH(workload, &budget->active, struct workload, budget.active) {
-        int64_t measured_at = workload->budget.measured_at;
-        bool is_busy =
-            workload->scaler.busy_at + SECOND_MS > measured_at || workload_is_loading(workload);
-        any_busy |= is_busy;
-        if (now - measured_at >= (is_busy ? TICK_MS - WAITING_TICK_MS : MEASURE_QUIET_MS))
+        bool is_changing = workload->budget.was_busy || is_busy(workload, now);
+        int64_t interval = is_changing ? TICK_MS - WAITING_TICK_MS : MEASURE_QUIET_MS;
+        any_busy |= is_changing;
+        if (now - workload->budget.measured_at >= interval)
             measure(workload);
         if (workload->instances.length == 0 && !workload_is_loading(workload))
             list_remove(&workload->budget.active);
@@ -230,9 +252,9 @@ static void tick(void *arg)
     wake(budget);
 
     if (budget->starved.length + budget->queued.length + budget->queued_in_background.length)
-        tick_within(budget, WAITING_TICK_MS);
+        timer_start_by(budget->timer, WAITING_TICK_MS);
     else if (budget->active.length)
-        tick_within(budget, any_busy ? TICK_MS : SECOND_MS);
+        timer_start_by(budget->timer, any_busy ? TICK_MS : SECOND_MS);
 }
 
 struct budget *budget_new(struct executor *executor)
@@ -325,7 +347,7 @@ bool budget_admit(struct workload *workload, enum budget_start start)
     if (!has_memory_for(workload, start)) {
         list_remove(&workload->budget.queued);
         list_append(&budget->starved, &workload->budget.starved);
-        tick_within(budget, WAITING_TICK_MS);
+        timer_start_by(budget->timer, WAITING_TICK_MS);
         return false;
     }
     list_remove(&workload->budget.starved);
@@ -334,7 +356,7 @@ bool budget_admit(struct workload *workload, enum budget_start start)
         return true;
     }
     if (!has_turn_to_load(workload, start == BUDGET_BACKGROUND_LOAD)) {
-        tick_within(budget, WAITING_TICK_MS);
+        timer_start_by(budget->timer, WAITING_TICK_MS);
         return false;
     }
     wake(budget);
@@ -375,7 +397,8 @@ static void activate(struct workload *workload)
         list_append(&budget->active, &workload->budget.active);
         workload->budget.measured_at = clock_now_ms();
     }
-    tick_within(budget, TICK_MS);
+    workload->budget.was_busy = true;
+    timer_start_by(budget->timer, TICK_MS);
 }
 
 static void unfreeze(struct cell *cell)
@@ -412,7 +435,7 @@ void budget_add_frozen(struct cell *cell)
     if ((int64_t)budget->frozen.length > budget->executor->role->settings.max_frozen)
         evict_frozen(budget, NULL);
     if (in_use(budget) - budget->leaving > budget->limit)
-        tick_within(budget, 0);
+        timer_start_by(budget->timer, 0);
 }
 
 void budget_mark_leaving(struct cell *cell)
@@ -434,10 +457,8 @@ void budget_add_instance(struct instance *instance)
 {
     struct cell *cell = instance->cell;
     unfreeze(cell);
-    if (instance->number)
-        charge_fork(instance, expected_bytes(cell->workload, BUDGET_FORK));
-    else
-        charge_cell(cell, MAX(cell->budget.bytes, cell->workload->budget.instance_bytes));
+    charge_instance(instance,
+                    MAX(charge_of(instance), expected_bytes(cell->workload, BUDGET_FORK)));
     activate(cell->workload);
 }
 

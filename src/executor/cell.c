@@ -200,7 +200,7 @@ static void on_loaded(const struct container_load *load, void *owner)
     cell->is_loaded = true;
     cell->is_template = load->is_template;
     cell->origin = load->from_pool ? "pool" : "fresh";
-    cell->load_us = clock_now_us() - cell->started_at_us;
+    cell->load_us = load->code_us;
 
     struct instance *instance = find_instance(cell, 0);
     if (instance && instance->state == INSTANCE_STARTING) {

@@ -35,6 +35,7 @@ struct container_phases {
 struct container_load {
     bool from_pool;
     bool is_template;
+    int64_t code_us;        /* the part of the time that the function's own code took */
     const char *unforkable; /* why it is no template although one was asked for, or NULL */
     struct container_phases phases;
 };

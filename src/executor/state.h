@@ -115,6 +115,7 @@ struct workload {
         int64_t wanted_since_us;            /* when a start was first held back; 0 if none is */
         int64_t instance_bytes, cell_bytes; /* as last seen; 0 if never */
         int64_t measured_at;
+        bool was_busy; /* when it was last measured */
         bool lacks_room;
     } budget;
 };
@@ -158,5 +159,6 @@ struct instance {
     int64_t free_slots;
 
     int64_t bytes; /* of a fork; instance 0 is counted with its cell */
+    int64_t measured_bytes;
     int64_t cpu_demand_us;
 };

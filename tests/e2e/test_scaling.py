@@ -13,7 +13,8 @@ WORKER = """
     hoard = []
 
     def handler(event, context):
-        hoard[:] = [b"x" * (1 << 20) for _ in range(int(event.query.get("mib", 0)))]
+        while len(hoard) < int(event.query.get("mib", 0)):
+            hoard.append(b"x" * (1 << 20))
         until = time.process_time() + float(event.query.get("compute", 0))
         while time.process_time() < until:
             pass

@@ -14,10 +14,11 @@ def edit_revision(server, name, change):
     """Change gets the stored revision, and a function that reads another."""
     with closing(sqlite3.connect(server.data / "store.db")) as store, store:
 
+        query = "SELECT key, value FROM entries WHERE key LIKE '%revisions%'"
+
         def find(wanted):
-            query = "SELECT key, value FROM entries WHERE key LIKE ?"
-            key, value = store.execute(query, [f"%revisions%{wanted}"]).fetchone()
-            return key, json.loads(value)
+            rows = ((key, json.loads(value)) for key, value in store.execute(query).fetchall())
+            return next(row for row in rows if row[1]["metadata"]["name"] == wanted)
 
         key, revision = find(name)
         change(revision, lambda other: find(other)[1])

@@ -163,7 +163,9 @@ def test_a_frozen_template_gets_a_changed_secret(server):
 def test_what_is_cheapest_to_load_again_is_evicted_first(start_server):
     server = start_server({"maxFrozen": 2})
     slow = server.deploy("import time\ntime.sleep(1)\n" + HELLO)
-    older, newer = server.deploy(HELLO), server.deploy(HELLO)
+    older = server.deploy(HELLO)
+    time.sleep(2)
+    newer = server.deploy(HELLO)
     frozen(server, newer)
     wait_until(lambda: pool_of(server)["ready"] > 0)
 
@@ -284,7 +286,7 @@ def test_status_shows_each_start_with_its_kind_and_phases(server):
     server.get(f"/{name}")
     load, fork = wait_until(lambda: len(starts := server.activity(name)["starts"]) == 2 and starts)
     assert (load["template"], fork["kind"]) == (True, "fork")
-    assert {"fetch", "mount", "load"} <= {phase["name"] for phase in load["phases"]}
+    assert {"wait", "mount", "load"} <= {phase["name"] for phase in load["phases"]}
     for start in (load, fork):
         assert sum(phase["us"] for phase in start["phases"]) == start["totalUs"]
     shown = server.cli("status", name).stdout

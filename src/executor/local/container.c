@@ -232,6 +232,7 @@ static void leave_with_keeper(struct container *container)
 
 static void on_loaded(struct container *container, struct packet *packet)
 {
+    container->load.code_us = clock_now_us() - container->phase_began_us;
     end_phase(container, "load");
     enter_state(container, CONTAINER_LOADED, -1);
     output_forget_words(container->output);
