@@ -98,7 +98,10 @@ static void add_workload(const struct workload *workload, json_t *activity)
 {
     add_to(activity, "waiting", workload->scaler.waiting);
     add_to(activity, "active", workload->scaler.active);
-    if (workload_is_replacing(workload) && !workload->load_backoff.message)
+    const char *failure = workload->load_backoff.message;
+    if (workload_is_replacing(workload) && failure)
+        json_object_set_new(activity, "replaceError", json_text(slice_of(failure)));
+    else if (workload_is_replacing(workload))
         json_object_set_new(activity, "replacing", json_true());
 
     add_problems(workload, json_at(activity, "problems"));
