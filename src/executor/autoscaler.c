@@ -9,7 +9,8 @@ enum {
     AVERAGE_MS = 2000, /* the time constant of the moving averages */
     REPORT_MS = 250,   /* the longest spell that one report covers */
     LONGEST_WINDOW_MS = 60000,
-    STALL_MS = 2000,
+    PATIENT_WINDOWS = 4, /* how long a small surplus is kept */
+    SHORTEST_STALL_MS = 2000,
     DEFAULT_RATE = 100,
     DEFAULT_LATENCY_MS = 100,
 };
@@ -19,6 +20,11 @@ enum {
 
 /* Instances go only when the peak need is at most this part of them. */
 #define SHRINK_BELOW 0.8
+
+/* For latency, the part of its time that an instance should want a CPU: when calls are too slow,
+ * and when they are not. The gap between the two keeps the count from swinging. */
+#define RELIEVED_SHARE 0.5
+#define COMFORTABLE_SHARE 0.7
 
 static void age_averages(struct autoscaler *scaler, int64_t now)
 {
@@ -53,11 +59,22 @@ static int64_t demand_of(const struct autoscaler *scaler)
     return scaler->waiting + scaler->active + scaler->lag;
 }
 
-/* How long a call takes. Calls that have yet to end count for as long as they have run. */
+static bool is_idle(const struct autoscaler *scaler, const struct autoscaler_facts *facts)
+{
+    return demand_of(scaler) == 0 && facts->now - scaler->busy_at >= facts->scale->idle_ms;
+}
+
+static double average_service_ms(const struct autoscaler *scaler)
+{
+    return scaler->rate > 0 ? 1000 * scaler->running / scaler->rate : 0;
+}
+
+/* How long a call takes. Calls that have yet to end count for as long as they are known to have
+ * run: a router is in no hurry to report an end. */
 static double service_ms(const struct autoscaler *scaler, int64_t now)
 {
-    double average = scaler->rate > 0 ? 1000 * scaler->running / scaler->rate : 0;
-    return fmax(average, scaler->active ? (double)(now - scaler->progress_at) : 0);
+    double unfinished = scaler->active ? (double)(now - REPORT_MS - scaler->progress_at) : 0;
+    return fmax(average_service_ms(scaler), unfinished);
 }
 
 static double target_of(const struct autoscaler_facts *facts)
@@ -80,24 +97,47 @@ static int64_t round_up(double instances)
     return (int64_t)ceil(fmin(fmax(instances, 0), INT32_MAX));
 }
 
-static int64_t need_for_latency(const struct autoscaler *scaler,
-                                const struct autoscaler_facts *facts)
+/* With a target below the slots no call waits, so there are only routine reports to go by, and
+ * they can fall in step with regular traffic and always count low. The average may add one. */
+static int64_t need_for_concurrency(const struct autoscaler *scaler,
+                                    const struct autoscaler_facts *facts)
+{
+    double target = target_of(facts);
+    int64_t sampled = round_up((double)demand_of(scaler) / target);
+    bool counts_low = target < (double)facts->slots && sampled > 0 &&
+                      round_up(scaler->running / target - TOLERANCE) > sampled;
+    return sampled + counts_low;
+}
+
+/* A slot can have a line of calls, as long as the last of them still ends in time. */
+static int64_t need_to_end_within(const struct autoscaler *scaler,
+                                  const struct autoscaler_facts *facts, double deadline_ms)
 {
     double service = service_ms(scaler, facts->now);
-    double target = target_of(facts);
+    double line = service > 0 && scaler->rate > 0 ? fmax(floor(deadline_ms / service), 1) : 1;
+    return round_up((double)demand_of(scaler) / ((double)facts->slots * line));
+}
 
-    /* A slot can have a line of calls, as long as the last of them still ends in time. */
-    double line = service > 0 && scaler->rate > 0 ? fmax(floor(target / service), 1) : 1;
-    int64_t need = round_up((double)demand_of(scaler) / ((double)facts->slots * line));
+static bool watches_crowding(const struct autoscaler *scaler, const struct autoscaler_facts *facts)
+{
+    return facts->scale->metric == SCALE_LATENCY && facts->slots > 1 && scaler->active > 0;
+}
 
-    /* Calls that share an instance slow one another without ever queueing. */
-    if (facts->slots > 1 && scaler->active > 0) {
-        double share = fmin(scaler->running, (double)scaler->active);
-        double settled = (double)(facts->now - scaler->changed_at) / AVERAGE_MS;
-        double factor = settled >= 1 ? fmin(service / target, 2) : fmin(service / target, 1);
-        need = MAX(need, round_up(fmin((double)facts->instances * factor, share) - TOLERANCE));
-    }
-    return need;
+/* Calls that share an instance slow one another without ever queueing, but only if they compute:
+ * no number of instances hurries one that sleeps. */
+static int64_t need_for_crowding(const struct autoscaler *scaler,
+                                 const struct autoscaler_facts *facts)
+{
+    if (!watches_crowding(scaler, facts) || facts->cpu_share < 0)
+        return 0;
+    double computing = (double)facts->instances * facts->cpu_share;
+    int64_t need = MIN(round_up(computing / COMFORTABLE_SHARE), facts->instances);
+
+    bool has_settled = facts->now - scaler->changed_at >= AVERAGE_MS;
+    if (!has_settled || service_ms(scaler, facts->now) <= target_of(facts))
+        return need;
+    double most = fmin((double)scaler->active, facts->cpus);
+    return MAX(need, round_up(fmin(computing / RELIEVED_SHARE, most)));
 }
 
 /* What the load of this moment calls for. */
@@ -105,26 +145,28 @@ static int64_t need_now(const struct autoscaler *scaler, const struct autoscaler
                         enum autoscaler_reason *ret_reason)
 {
     double demand = (double)demand_of(scaler);
-    double slots = (double)facts->slots;
 
     switch (facts->scale->metric) {
     case SCALE_RPS: {
-        /* A rate takes seconds to show, and calls that wait cannot. */
+        /* A rate takes seconds to show, and calls that wait can spare only a moment. */
         bool awake = facts->instances > 0 || demand > 0;
         int64_t for_rate = awake ? round_up(scaler->rate / target_of(facts) - TOLERANCE) : 0;
-        int64_t for_calls = round_up(demand / slots);
+        int64_t for_calls = need_to_end_within(scaler, facts, DEFAULT_LATENCY_MS);
         *ret_reason = for_rate >= for_calls ? AUTOSCALER_RATE : AUTOSCALER_CONCURRENCY;
         return MAX(for_rate, for_calls);
     }
     case SCALE_BACKLOG:
         *ret_reason = AUTOSCALER_BACKLOG;
-        return round_up(demand / (slots + target_of(facts)));
-    case SCALE_LATENCY:
+        return round_up(demand / ((double)facts->slots + target_of(facts)));
+    case SCALE_LATENCY: {
+        int64_t for_calls = need_to_end_within(scaler, facts, target_of(facts));
+        int64_t for_crowding = need_for_crowding(scaler, facts);
         *ret_reason = AUTOSCALER_LATENCY;
-        return need_for_latency(scaler, facts);
+        return MAX(for_calls, for_crowding);
+    }
     default:
         *ret_reason = AUTOSCALER_CONCURRENCY;
-        return round_up(demand / target_of(facts));
+        return need_for_concurrency(scaler, facts);
     }
 }
 
@@ -138,9 +180,14 @@ static int64_t need_on_average(const struct autoscaler *scaler,
     return MIN(round_up(scaler->running / each - TOLERANCE), facts->instances);
 }
 
+static int64_t window_ms(const struct autoscaler_facts *facts)
+{
+    return MIN(facts->scale->idle_ms, LONGEST_WINDOW_MS);
+}
+
 static int64_t period_ms(const struct autoscaler_facts *facts)
 {
-    return MAX(MIN(facts->scale->idle_ms, LONGEST_WINDOW_MS) / (AUTOSCALER_PEAKS - 1), 1);
+    return MAX(window_ms(facts) / (AUTOSCALER_PEAKS - 1), 1);
 }
 
 /* Notes the need, and returns the greatest of the window. */
@@ -170,30 +217,71 @@ void autoscaler_assume_busy(struct autoscaler *scaler, const struct autoscaler_f
 
 /* An instance that wants a CPU for a share s of its time needs 1/s - 1 others to keep one full.
  * Past that, more instances only take turns. */
-static void limit_by_cpus(struct autoscaler *scaler, const struct autoscaler_facts *facts,
-                          struct autoscaler_decision *decision)
+static int64_t useful_instances(const struct autoscaler *scaler,
+                                const struct autoscaler_facts *facts)
 {
     int64_t cpus = round_up(facts->cpus);
-    if (scaler->unmeasured_limit == 0)
-        scaler->unmeasured_limit = facts->instances + cpus;
+    if (facts->cpu_share < 0)
+        return MAX(scaler->unmeasured_limit, cpus);
+    return MAX(round_up(facts->cpus / fmax(facts->cpu_share, 1e-9) - TOLERANCE), cpus);
+}
 
-    bool known = facts->cpu_share >= 0;
-    int64_t useful = known ? round_up(facts->cpus / fmax(facts->cpu_share, 1e-9) - TOLERANCE)
-                           : scaler->unmeasured_limit;
-    useful = MAX(MAX(useful, cpus), facts->scale->min);
-    decision->wants_cpu_share = decision->instances > cpus;
+/* Changes are noted once they show in the facts. The caller may ask twice before it acts, or be
+ * unable to act, and must get the same answer again. */
+static void note_facts(struct autoscaler *scaler, const struct autoscaler_facts *facts)
+{
+    if (facts->instances != scaler->instances)
+        scaler->changed_at = facts->now;
+    scaler->instances = facts->instances;
+
+    /* Only a measurement raises the limit, or calls that come one by one would each move it. */
+    scaler->unmeasured_limit =
+        MIN(useful_instances(scaler, facts), facts->instances + round_up(facts->cpus));
+}
+
+/* A silence that calls of the usual length do not explain. */
+static int64_t stall_ms(const struct autoscaler *scaler)
+{
+    return MAX(round_up(2 * average_service_ms(scaler)), SHORTEST_STALL_MS);
+}
+
+static void limit_by_cpus(const struct autoscaler *scaler, const struct autoscaler_facts *facts,
+                          struct autoscaler_decision *decision)
+{
+    int64_t useful = MAX(useful_instances(scaler, facts), facts->scale->min);
+    decision->wants_cpu_share |= decision->instances > round_up(facts->cpus);
     if (decision->instances <= useful)
         return;
 
     decision->instances = MAX(useful, facts->instances);
-    decision->reason = known ? AUTOSCALER_CPUS_FULL : AUTOSCALER_MEASURING;
+    decision->reason = facts->cpu_share >= 0 ? AUTOSCALER_CPUS_FULL : AUTOSCALER_MEASURING;
 
     /* But calls that compute for long must not shut out the rest for good. */
     if (decision->instances == facts->instances && scaler->waiting > 0 &&
-        facts->now - MAX(scaler->progress_at, scaler->changed_at) >= STALL_MS) {
+        facts->now - MAX(scaler->progress_at, scaler->changed_at) >= stall_ms(scaler)) {
         decision->instances++;
         decision->reason = AUTOSCALER_STALLED;
     }
+}
+
+static void track_surplus(struct autoscaler *scaler, const struct autoscaler_facts *facts,
+                          int64_t peak)
+{
+    if (facts->instances == 0 || (double)peak > SHRINK_BELOW * (double)facts->instances)
+        scaler->surplus_since = 0;
+    else if (scaler->surplus_since == 0)
+        scaler->surplus_since = facts->now;
+}
+
+/* Under a steady load, chance alone moves one window's peak by a third from the next one's. So
+ * only a surplus of more than half goes after one window, and a smaller one must last. */
+static bool surplus_should_go(const struct autoscaler *scaler, const struct autoscaler_facts *facts,
+                              int64_t peak)
+{
+    if (scaler->surplus_since == 0 || facts->now - scaler->changed_at < period_ms(facts))
+        return false;
+    return 2 * peak < facts->instances ||
+           facts->now - scaler->surplus_since >= PATIENT_WINDOWS * window_ms(facts);
 }
 
 static void consider_shrinking(const struct autoscaler *scaler,
@@ -201,15 +289,11 @@ static void consider_shrinking(const struct autoscaler *scaler,
                                struct autoscaler_decision *decision)
 {
     const struct scale *scale = facts->scale;
-    if (demand_of(scaler) == 0 && facts->now - scaler->busy_at >= scale->idle_ms) {
+    int64_t keep = MAX(MAX(peak, scale->min), 1);
+    if (is_idle(scaler, facts)) {
         decision->instances = scale->min;
         decision->reason = AUTOSCALER_IDLE;
-        return;
-    }
-    int64_t keep = MAX(MAX(peak, scale->min), 1);
-    bool clearly_less = (double)peak <= SHRINK_BELOW * (double)facts->instances;
-    if (keep < facts->instances && clearly_less &&
-        facts->now - scaler->changed_at >= period_ms(facts)) {
+    } else if (keep < facts->instances && surplus_should_go(scaler, facts, peak)) {
         decision->instances = keep + (facts->instances - keep) / 2;
         decision->reason = AUTOSCALER_SURPLUS;
     }
@@ -231,19 +315,23 @@ struct autoscaler_decision autoscaler_decide(struct autoscaler *scaler,
 {
     const struct scale *scale = facts->scale;
     age_averages(scaler, facts->now);
+    note_facts(scaler, facts);
 
     enum autoscaler_reason signal;
-    int64_t need = MIN(need_now(scaler, facts, &signal), scale->max);
-    if (demand_of(scaler) == 0 && facts->now - scaler->busy_at >= scale->idle_ms)
-        need = 0;
+    int64_t wanted = need_now(scaler, facts, &signal);
+    int64_t need = is_idle(scaler, facts) ? 0 : MIN(wanted, scale->max);
     int64_t peak = track_peak(scaler, facts, MAX(need, need_on_average(scaler, facts)));
+    track_surplus(scaler, facts, peak);
 
-    struct autoscaler_decision decision = {.instances = facts->instances, .needed = need};
-    bool growing = need > MAX(facts->instances, scale->min);
+    struct autoscaler_decision decision = {
+        .instances = facts->instances,
+        .needed = need,
+        .wants_cpu_share = watches_crowding(scaler, facts),
+    };
     if (facts->instances > scale->max) {
         decision.instances = scale->max;
         decision.reason = AUTOSCALER_ABOVE_MAX;
-    } else if (growing) {
+    } else if (need > MAX(facts->instances, scale->min)) {
         decision.instances = need;
         decision.reason = signal;
         limit_by_cpus(scaler, facts, &decision);
@@ -253,11 +341,6 @@ struct autoscaler_decision autoscaler_decide(struct autoscaler *scaler,
     } else if (facts->instances > scale->min) {
         consider_shrinking(scaler, facts, peak, &decision);
     }
-
-    if (!growing || facts->cpu_share >= 0)
-        scaler->unmeasured_limit = 0;
-    if (decision.instances != facts->instances)
-        scaler->changed_at = facts->now;
     decision.review_at = next_review(scaler, facts, &decision);
     return decision;
 }
@@ -295,10 +378,11 @@ char *autoscaler_explain(const struct autoscaler *scaler, const struct autoscale
         return xasprintf("%s: %s, but more instances would not help: the CPUs are full",
                          scale_metric_names[scale->metric], load);
     case AUTOSCALER_STALLED:
-        return xasprintf("%s, and no call has ended for %s", load, duration_format(STALL_MS).text);
+        return xasprintf("%s, and no call has ended for %s", load,
+                         duration_format(stall_ms(scaler)).text);
     case AUTOSCALER_SURPLUS:
         return xasprintf("fewer were needed over the last %s",
-                         duration_format(MIN(scale->idle_ms, LONGEST_WINDOW_MS)).text);
+                         duration_format(window_ms(facts)).text);
     case AUTOSCALER_IDLE:
         return xasprintf("idle for %s", duration_format(scale->idle_ms).text);
     default:

@@ -29,9 +29,10 @@ struct autoscaler {
     /* The most instances needed in each of the last few periods. */
     int64_t peaks[AUTOSCALER_PEAKS];
     int64_t peak_period;
+    int64_t surplus_since; /* from when there have been clearly too many instances, or 0 */
 
-    int64_t changed_at;
-    int64_t unmeasured_limit; /* how far growth may go before cpu_share is known; 0 at rest */
+    int64_t instances, changed_at; /* as the facts last had it, and since when */
+    int64_t unmeasured_limit;      /* how far growth may go while cpu_share is unknown */
 };
 
 #define AUTOSCALER_UNKNOWN (-1.0)

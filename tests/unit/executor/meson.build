@@ -1,0 +1,1 @@
+units = ['autoscaler', 'eviction', 'pool_size']
