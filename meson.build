@@ -29,8 +29,10 @@ add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language:
 subdir('src')
 subdir('runtimes')
 subdir('tests/unit')
+subdir('tests/simulator')
 
 executable('kaon', 'src/cli/main.c', dependencies: cli, install: true)
+executable('kaon-simulate', 'tests/simulator/main.c', dependencies: simulator)
 
 # Static, so that it needs nothing from a sandbox's root and is small and quick to fork. The address
 # sanitizer cannot be, so in such a build the agent traps on undefined behaviour only.
