@@ -110,6 +110,12 @@ static void set_frozen(struct agent *agent, bool frozen)
     agent->is_frozen = frozen;
 }
 
+static void freeze(struct agent *agent)
+{
+    set_frozen(agent, true);
+    tell_executor(agent, json_pack("{ss}", "type", "frozen"), -1);
+}
+
 static void announce(struct agent *agent, const char *type, const struct instance *instance)
 {
     json_t *message = json_pack("{ss sI}", "type", type, "instance", (json_int_t)instance->number);
@@ -207,8 +213,10 @@ static void hear_executor(struct agent *agent)
         fork_instance(agent, &packet);
     else if (text_equal(type, "stop"))
         stop_instance(find_instance(agent, json_int_at(packet.message, "instance", -1)));
-    else if (text_equal(type, "freeze") || text_equal(type, "thaw"))
-        set_frozen(agent, text_equal(type, "freeze"));
+    else if (text_equal(type, "freeze"))
+        freeze(agent);
+    else if (text_equal(type, "thaw"))
+        set_frozen(agent, false);
     else if (text_equal(type, "report"))
         report(agent);
 }

@@ -426,14 +426,21 @@ void budget_end_load(struct cell *cell)
 void budget_add_frozen(struct cell *cell)
 {
     struct budget *budget = budget_of(cell->workload);
-    charge_cell(cell, MAX(memory_of(cell, 0), 0));
-    cell->workload->budget.cell_bytes = cell->budget.bytes;
     cell->budget.frozen_at = clock_now_ms();
     list_append(&budget->frozen, &cell->budget.frozen);
     budget->frozen_bytes += cell->budget.bytes;
-
+    budget_weigh_frozen(cell);
     if ((int64_t)budget->frozen.length > budget->executor->role->settings.max_frozen)
         evict_frozen(budget, NULL);
+}
+
+void budget_weigh_frozen(struct cell *cell)
+{
+    struct budget *budget = budget_of(cell->workload);
+    if (!budget_is_frozen(cell))
+        return;
+    charge_cell(cell, MAX(memory_of(cell, 0), 0));
+    cell->workload->budget.cell_bytes = cell->budget.bytes;
     if (in_use(budget) - budget->leaving > budget->limit)
         timer_start_by(budget->timer, 0);
 }

@@ -33,6 +33,7 @@ bool budget_pools_may_grow(const struct budget *budget, int64_t bytes);
 void budget_add_cell(struct cell *cell);
 void budget_end_load(struct cell *cell);
 void budget_add_frozen(struct cell *cell);
+void budget_weigh_frozen(struct cell *cell);
 void budget_mark_leaving(struct cell *cell);
 void budget_remove_cell(struct cell *cell);
 void budget_add_instance(struct instance *instance);

@@ -110,11 +110,15 @@ int cell_add_instance(struct cell *cell, struct error *err)
 
     if (cell->is_template) {
         int64_t began = clock_now_us();
-        int64_t number;
-        int r = ops->fork(cell->container, &number, err);
-        if (r == 0)
-            add_instance(cell, number, "fork")->started_at_us = began;
-        return r;
+        struct container_fork fork;
+        int r = ops->fork(cell->container, &fork, err);
+        if (r < 0)
+            return r;
+        struct instance *instance = add_instance(cell, fork.instance, "fork");
+        instance->started_at_us = began;
+        if (fork.is_running)
+            record_start(instance, "thaw");
+        return 0;
     }
     if (workload->standby == cell)
         workload->standby = NULL;
@@ -135,8 +139,8 @@ void cell_freeze(struct cell *cell)
 {
     if (budget_is_frozen(cell))
         return;
+    budget_add_frozen(cell); /* which may well evict it at once */
     cell->workload->executor->ops->set_frozen(cell->container, true);
-    budget_add_frozen(cell);
 }
 
 void cell_stop(struct cell *cell)
@@ -223,6 +227,11 @@ static void on_forked(int64_t number, void *owner)
         record_start(instance, "fork");
 }
 
+static void on_frozen(void *owner)
+{
+    budget_weigh_frozen(owner);
+}
+
 static char *describe_exit(const struct cell *cell, const struct container_exit *exit)
 {
     if (!exit->out_of_memory)
@@ -284,4 +293,4 @@ static void on_ended(int64_t number, const struct container_exit *exit, void *ow
         end_instance(instance, exit);
 }
 
-const struct container_events cell_events = {on_loaded, on_forked, on_ended};
+const struct container_events cell_events = {on_loaded, on_forked, on_frozen, on_ended};

@@ -40,6 +40,11 @@ struct container_load {
     struct container_phases phases;
 };
 
+struct container_fork {
+    int64_t instance;
+    bool is_running; /* it was made ahead, so no on_forked follows */
+};
+
 struct container_exit {
     const char *message;
     bool out_of_memory;
@@ -49,6 +54,8 @@ struct container_exit {
 struct container_events {
     void (*on_loaded)(const struct container_load *load, void *owner);
     void (*on_forked)(int64_t instance, void *owner);
+    /* It has come to rest after set_frozen, and its memory can be measured. */
+    void (*on_frozen)(void *owner);
     /* For instance 0 the whole container is gone, loaded or not, and must be forgotten. */
     void (*on_exit)(int64_t instance, const struct container_exit *exit, void *owner);
 };
@@ -96,7 +103,7 @@ struct driver_ops {
                                void *owner);
     /* Thaws the template if need be. The instance takes connections at once, and on_forked or
      * on_exit follows. */
-    int (*fork)(struct container *container, int64_t *ret_instance, struct error *err);
+    int (*fork)(struct container *container, struct container_fork *ret, struct error *err);
     void (*set_frozen)(struct container *container, bool frozen);
     /* Kills an instance and what it started; 0 ends the container. on_exit follows. */
     void (*stop)(struct container *container, int64_t instance);

@@ -140,7 +140,7 @@ def test_a_new_executor_adopts_what_is_running_and_leaks_nothing(start_server):
     assert list(map(len, before)) == [2, 1]
 
     server.kill_role("executor")
-    assert_nothing_leaked(server, containers=3, forks=2)
+    assert_nothing_leaked(server, containers=3, forks=3)
     assert [{(i["id"], i["pid"]) for i in instances(server, name)} for name in warm] == before
     assert server.get(f"/{warm[1]}").text == "2"
     assert server.get(f"/{frozen}").headers["Kaon-Start"] == "fork"

@@ -86,7 +86,8 @@ static void offer(struct container *container,
         .forks = forks,
     };
     LIST_FOR_EACH(fork, &container->forks, struct fork, node)
-        forks[survivor.fork_count++] = fork->number;
+        if (fork != container->spare)
+            forks[survivor.fork_count++] = fork->number;
 
     container->last_fork += FORK_NUMBER_GAP;
     container->owner = claim(&survivor, arg);

@@ -267,6 +267,7 @@ static void on_exited(struct container *container, int64_t number, const json_t 
                                             : xasprintf("the process %s", ending.text);
         report_exit(container, number, reason);
         forks_remove(container, fork);
+        forks_freeze_if_settled(container);
         if (container->state == CONTAINER_LOADED && !forks_any_stopping(container))
             timer_stop(container->deadline);
     } else if (number == 0) {
@@ -284,10 +285,13 @@ static void on_exited(struct container *container, int64_t number, const json_t 
 static void on_started(struct container *container, int64_t number, int pidfd)
 {
     struct fork *fork = forks_find(container, number);
-    if (!fork || fork->pid != 0)
+    if (!fork || fork->has_started)
         return;
+    fork->has_started = true;
     fork->pid = process_id(pidfd);
-    if (container->owner)
+    if (fork == container->spare)
+        forks_freeze_if_settled(container);
+    else if (container->owner)
         container->driver->setup.container_events->on_forked(number, container->owner);
 }
 
@@ -296,12 +300,16 @@ static void on_report(struct container *container, const json_t *message, int64_
     if (text_equal(json_text_at(message, "type", ""), "reported")) {
         container->last_fork = CLAMP(json_int_at(message, "last", 0), 0, INT64_MAX / 2);
         container->is_frozen = json_bool_at(message, "frozen", false);
+        if (container->is_frozen)
+            container->spare = LIST_FIRST(&container->forks, struct fork, node);
         enter_state(container, CONTAINER_LOADED, -1);
     } else if (number == 0) {
         container->runtime_pid = process_id(pidfd);
     } else if (number > 0 && container->forks.length < MOST_REPORTED_FORKS &&
                !forks_find(container, number)) {
-        forks_add(container, number)->pid = process_id(pidfd);
+        struct fork *fork = forks_add(container, number);
+        fork->has_started = true;
+        fork->pid = process_id(pidfd);
     }
 }
 
@@ -325,6 +333,8 @@ static void on_packet(struct packet *packet, void *arg)
         on_failed(container, packet->message);
     } else if (text_equal(type, "started")) {
         on_started(container, number, fd);
+    } else if (text_equal(type, "frozen") && container->is_frozen && container->owner) {
+        container->driver->setup.container_events->on_frozen(container->owner);
     } else if (text_equal(type, "exited")) {
         on_exited(container, number, packet->message);
     } else if ((text_equal(type, "running") || text_equal(type, "reported")) &&
@@ -453,14 +463,6 @@ struct container *container_start(struct program *program, const struct containe
     else
         code_wait(program->code, &container->code_waiter);
     return container;
-}
-
-void container_set_frozen(struct container *container, bool frozen)
-{
-    if (container->state == CONTAINER_LOADED && frozen != container->is_frozen)
-        channel_send(container->control, json_pack("{ss}", "type", frozen ? "freeze" : "thaw"),
-                     NULL, 0);
-    container->is_frozen = frozen;
 }
 
 void container_stop(struct container *container, int64_t instance)

@@ -15,7 +15,7 @@ struct fork {
     struct list_node node;
     int64_t number;
     pid_t pid; /* 0 until the agent has said */
-    bool is_stopping;
+    bool has_started, is_stopping;
 };
 
 enum container_state {
@@ -53,6 +53,7 @@ struct container {
     json_t *record; /* what the keeper holds; NULL until it has loaded */
     bool is_frozen;
     struct list forks;
+    struct fork *spare; /* one of them, made ahead and given to nobody yet */
     int64_t last_fork;
 
     char *failure; /* the first reason for its end */
@@ -69,7 +70,7 @@ struct container *container_adopt(struct driver *driver, struct packet *kept);
 /* The rest are the operations of driver.h. */
 struct container *container_start(struct program *program, const struct container_order *order,
                                   void *owner);
-int container_fork(struct container *container, int64_t *ret_instance, struct error *err);
+int container_fork(struct container *container, struct container_fork *ret, struct error *err);
 void container_set_frozen(struct container *container, bool frozen);
 void container_stop(struct container *container, int64_t instance);
 char *container_instance_id(const struct container *container, int64_t instance);

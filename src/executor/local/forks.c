@@ -84,29 +84,68 @@ void forks_remove(struct container *container, struct fork *fork)
 {
     AUTO_FREE char *id = container_instance_id(container, fork->number);
     janitor_remove_instance(container->driver->janitor, id);
+    if (container->spare == fork)
+        container->spare = NULL;
     list_remove(&fork->node);
     free(fork);
 }
 
-int container_fork(struct container *container, int64_t *ret_instance, struct error *err)
+static struct fork *request_fork(struct container *container, struct error *err)
 {
-    if (container->state != CONTAINER_LOADED)
-        return error_say(err, -ESRCH, "the template has ended");
-
     struct fork *fork = forks_add(container, ++container->last_fork);
     struct cgroup_limits limits = container->limits;
     limits.processes--; /* It has no agent to make room for. */
 
     CLEANUP(berth_close) struct berth berth = {0};
-    int r = berth_open(container, fork->number, &limits, &berth, err);
-    if (r < 0) {
+    if (berth_open(container, fork->number, &limits, &berth, err) < 0) {
         forks_remove(container, fork);
-        return r;
+        return NULL;
     }
     channel_send(container->control,
                  json_pack("{ss sI}", "type", "fork", "instance", (json_int_t)fork->number),
                  berth.fds, berth.count);
-    container->is_frozen = false;
-    *ret_instance = fork->number;
+    return fork;
+}
+
+static void tell_agent(struct container *container, const char *type)
+{
+    channel_send(container->control, json_pack("{ss}", "type", type), NULL, 0);
+}
+
+void forks_freeze_if_settled(struct container *container)
+{
+    bool is_forking = container->spare && !container->spare->has_started;
+    if (container->state == CONTAINER_LOADED && container->is_frozen && !is_forking)
+        tell_agent(container, "freeze");
+}
+
+/* A template is frozen with its next instance already forked. That spares the next caller the fork
+ * and a new cgroup, and on cgroup v2 the stall of entering one. */
+void container_set_frozen(struct container *container, bool frozen)
+{
+    if (container->state != CONTAINER_LOADED || frozen == container->is_frozen)
+        return;
+    container->is_frozen = frozen;
+    if (!frozen) {
+        tell_agent(container, "thaw");
+        return;
+    }
+    struct error ignored; /* The caller that needs a fork will be told. */
+    if (container->load.is_template && !container->spare)
+        container->spare = request_fork(container, &ignored);
+    forks_freeze_if_settled(container);
+}
+
+int container_fork(struct container *container, struct container_fork *ret, struct error *err)
+{
+    if (container->state != CONTAINER_LOADED)
+        return error_say(err, -ESRCH, "the template has ended");
+    container_set_frozen(container, false);
+
+    struct fork *fork =
+        container->spare ? take_ptr(&container->spare) : request_fork(container, err);
+    if (!fork)
+        return -ENOMEM;
+    *ret = (struct container_fork){fork->number, fork->has_started};
     return 0;
 }

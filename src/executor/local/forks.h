@@ -20,5 +20,8 @@ struct fork *forks_find(const struct container *container, int64_t number);
 struct fork *forks_add(struct container *container, int64_t number);
 bool forks_any_stopping(const struct container *container);
 
+/* Has the agent freeze a container that is to be, once its spare has started or failed to. */
+void forks_freeze_if_settled(struct container *container);
+
 /* Forgets the instance, and has whatever is left of it killed and removed. */
 void forks_remove(struct container *container, struct fork *fork);

@@ -5,7 +5,7 @@
 
 enum { MOST_THREADS = 64 };
 
-int64_t usage_memory(const struct container *container, int64_t instance)
+static int64_t memory_of(const struct container *container, int64_t instance)
 {
     const struct cgroup_tree *cgroups = &container->driver->cgroups;
     if (cgroups->version != CGROUP_NONE) {
@@ -20,6 +20,14 @@ int64_t usage_memory(const struct container *container, int64_t instance)
     fs_read_file(AT_FDCWD, path, 64 * KIB, &summary, &err);
     const char *field = strstr(buffer_string(&summary), "Pss_Anon:");
     return field ? strtoll(field + strlen("Pss_Anon:"), NULL, 10) * KIB : -1;
+}
+
+int64_t usage_memory(const struct container *container, int64_t instance)
+{
+    int64_t bytes = memory_of(container, instance);
+    int64_t spare =
+        instance == 0 && container->spare ? memory_of(container, container->spare->number) : 0;
+    return bytes + MAX(spare, 0);
 }
 
 static void list_threads(const struct container *container, int64_t instance, struct buffer *out)
