@@ -66,7 +66,8 @@ static void add_start(struct table *table, const json_t *row)
         buffer_printf(&phases, "%s%s %.1fms", i ? ", " : "", json_text_at(phase, "name", ""),
                       milliseconds_at(phase, "us"));
     table_add_text(table, row, "time");
-    table_add_text(table, row, "kind");
+    table_add(table, "%s%s", json_text_at(row, "kind", ""),
+              json_bool_at(row, "template", false) ? " (template)" : "");
     table_add_number(table, row, "revision");
     table_add(table, "%.1fms", milliseconds_at(row, "totalUs"));
     table_add(table, "%s", buffer_string(&phases));

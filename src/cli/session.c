@@ -117,8 +117,12 @@ int session_explain(const struct session *session, const struct client_reply *re
     if (reply->result == -ECONNREFUSED && session->data_dir)
         return refuse_absent_server(session->data_dir, err);
     *err = reply->error;
-    if (session->url && (reply->status == 0 || reply->status == 401))
-        error_wrap(err, reply->result, "%s", session->url);
+    if (session->url && reply->status == 0)
+        return error_wrap(err, reply->result, "%s", session->url);
+    if (session->url && reply->status == 401 && !json_at(reply->headers, "kaon-request-id"))
+        return error_say(err, reply->result,
+                         "%s refuses $KAON_TOKEN: the first token is in the server's %s",
+                         session->url, DATA_ADMIN_TOKEN);
     return reply->result;
 }
 
@@ -170,6 +174,11 @@ static void end_exchange(const struct client_reply *reply, void *arg)
     exchange->json = json_incref(reply->json);
     if (reply->result < 0)
         exchange->result = session_explain(exchange->session, reply, exchange->err);
+    /* Only a router marks its replies so, and only a call to a function should reach one. */
+    if (!exchange->request->on_head && json_at(reply->headers, "kaon-request-id"))
+        exchange->result = error_say(exchange->err, -EPROTO,
+                                     "$KAON_URL names the address that serves functions: "
+                                     "give the API's, which \"kaon serve --api\" sets");
     session_wake(exchange->session, &exchange->over);
 }
 

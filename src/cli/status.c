@@ -193,8 +193,8 @@ static void print_details(const json_t *function, const json_t *report, const js
     print_routes(json_at(report, "routes"), name);
     print("Limits:   %s a call, %s of memory, %g CPU", duration_format(settings.timeout_ms).text,
           size_format(settings.memory).text, (double)settings.millicores / 1000);
-    print("Scale:    %jd to %jd instances, by %s; idle ones go after %s", (intmax_t)scale.min,
-          (intmax_t)scale.max, scale_metric_names[scale.metric],
+    print("Scale:    %jd to %jd instance%s, by %s; idle ones go after %s", (intmax_t)scale.min,
+          (intmax_t)scale.max, scale.max == 1 ? "" : "s", scale_metric_names[scale.metric],
           duration_format(scale.idle_ms).text);
     if (activity)
         print("Now:      instances %zu, calls running %jd, calls waiting %jd%s",

@@ -132,6 +132,15 @@ def test_a_remote_server_is_named_by_variables_and_needs_no_proxy_on_loopback(se
     assert "KAON_TOKEN" in server.cli("get", "runtimes", env=env, check=False).stderr
     refused = server.cli("get", "runtimes", env={**env, "KAON_TOKEN": "wrong"}, check=False)
     assert (refused.returncode, refused.stdout) == (1, "")
+    assert "refuses $KAON_TOKEN" in refused.stderr
+
+
+@pytest.mark.parametrize("command", [("status",), ("deploy", "--name", "any")])
+def test_the_public_address_is_not_taken_for_the_api(server, command):
+    env = {"KAON_URL": f"http://{server.listen}", "KAON_TOKEN": server.token}
+    result = server.cli(*command, env=env, check=False)
+    assert result.returncode == 1
+    assert "names the address that serves functions" in result.stderr
 
 
 # call
@@ -334,6 +343,9 @@ def test_status_shows_instances_decisions_and_starts(server):
     assert re.search(
         rf"{activity['starts'][0]['kind']} .*{activity['starts'][0]['phases'][0]['name']} \d", text
     )
+    assert "(template)" in text
+    server.cli("deploy", "--name", name, "--min", 0, "--max", 1)
+    assert "0 to 1 instance," in server.cli("status", name).stdout
     server.cli("delete", "function", name)
 
 
