@@ -72,6 +72,7 @@ paths:
         - $ref: "#/components/parameters/continue"
         - $ref: "#/components/parameters/labelSelector"
         - $ref: "#/components/parameters/watch"
+        - $ref: "#/components/parameters/bookmarks"
         - $ref: "#/components/parameters/resourceVersion"
       responses:
         "200": {$ref: "#/components/responses/List"}
@@ -127,6 +128,7 @@ paths:
         - $ref: "#/components/parameters/continue"
         - $ref: "#/components/parameters/labelSelector"
         - $ref: "#/components/parameters/watch"
+        - $ref: "#/components/parameters/bookmarks"
         - $ref: "#/components/parameters/resourceVersion"
       responses:
         "200": {$ref: "#/components/responses/List"}
@@ -211,6 +213,7 @@ paths:
         - $ref: "#/components/parameters/continue"
         - $ref: "#/components/parameters/labelSelector"
         - $ref: "#/components/parameters/watch"
+        - $ref: "#/components/parameters/bookmarks"
         - $ref: "#/components/parameters/resourceVersion"
       responses:
         "200": {$ref: "#/components/responses/List"}
@@ -349,7 +352,7 @@ paths:
                 revision:
                   description: >-
                     By default the serving revision, if it is not the latest; otherwise the newest
-                    one before it that has ever been ready.
+                    one before it that differs from it and has ever been ready.
                   type: integer
                   minimum: 1
       responses:
@@ -443,6 +446,11 @@ components:
       name: watch
       in: query
       description: Stream changes instead of listing.
+      schema: {type: boolean}
+    bookmarks:
+      name: bookmarks
+      in: query
+      description: For a watch, send a bookmark after 8 s of silence. A member always gets them.
       schema: {type: boolean}
     resourceVersion:
       name: resourceVersion
@@ -837,6 +845,9 @@ components:
         waiting: {type: integer}
         active: {type: integer}
         replacing: {type: boolean, description: A changed secret or config is not yet served.}
+        replaceError:
+          type: string
+          description: Present when a changed secret, config or runtime failed to load. It says why.
         problems: {$ref: "#/components/schemas/Texts"}
         notes: {$ref: "#/components/schemas/Texts"}
         instances:

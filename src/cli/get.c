@@ -209,6 +209,7 @@ static int watch(struct listing *listing, struct error *err)
         AUTO_BUFFER struct buffer path = {0};
         buffer_append(&path, slice_of(listing->path));
         client_add_parameter(&path, "watch", "true");
+        client_add_parameter(&path, "bookmarks", "true");
         client_add_parameter(&path, "resourceVersion", listing->version);
         struct client_request request = {.path = buffer_string(&path), .on_message = on_event};
         r = session_call(listing->session, &request, listing, NULL, err);

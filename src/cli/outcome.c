@@ -170,7 +170,8 @@ static void catch_up(struct wait *wait)
 static void watch(struct wait *wait)
 {
     AUTO_FREE char *version = take_ptr(&wait->version);
-    AUTO_FREE char *path = xasprintf(ALL_FUNCTIONS "&watch=true&resourceVersion=%s", version);
+    AUTO_FREE char *path =
+        xasprintf(ALL_FUNCTIONS "&watch=true&bookmarks=true&resourceVersion=%s", version);
     struct client_request request = {.path = path, .on_message = on_event};
     wait->woken = false;
     wait->call = client_send(wait->session->client, &request, on_watch_ended, wait);
@@ -247,17 +248,12 @@ static bool names_any(const json_t *function, enum kind_id kind, const struct ma
 /* The executor stops replacing, and keeps the old instances, when the new ones do not load. */
 static int check_replaced(const char *name, const json_t *activity, struct error *err)
 {
-    size_t i;
-    json_t *problem;
-    json_array_foreach(json_at(activity, "problems"), i, problem) {
-        const char *text = json_text_at(problem, "", "");
-        if (!strstr(text, "failed to load"))
-            continue;
-        AUTO_FREE char *lines = indent("  ", text);
-        note("kaon: the change is stored, but function %s cannot use it:\n%s", name, lines);
-        return error_reported(err);
-    }
-    return 0;
+    const char *cause = json_text_at(activity, "replaceError", NULL);
+    if (!cause)
+        return 0;
+    AUTO_FREE char *lines = indent("  ", cause);
+    note("kaon: the change is stored, but function %s fails to load with it:\n%s", name, lines);
+    return error_reported(err);
 }
 
 static int await_replacement(struct session *session, const json_t *function, struct error *err)

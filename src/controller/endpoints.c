@@ -16,7 +16,7 @@
 #define SMALL_BODY (4 * KIB)
 
 #define SPACE "/v1/namespaces/{namespace}"
-#define LISTING "limit continue labelSelector watch resourceVersion"
+#define LISTING "limit continue labelSelector watch resourceVersion bookmarks"
 
 /* The listeners are served only once the controller is ready, so both probes say the same. */
 static void answer_probe(const struct call *call)

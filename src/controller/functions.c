@@ -190,31 +190,6 @@ const struct object_rules function_rules = {before_patch, prepare, remove_functi
 
 /* Rollback */
 
-static int choose_revision(struct edit *edit, int64_t *ret)
-{
-    int64_t serving = json_int_at(edit->old, "status.readyRevision", 0);
-    if (serving > 0 && serving != json_int_at(edit->old, "status.latestRevision", 0)) {
-        *ret = serving;
-        return 0;
-    }
-
-    AUTO_FREE char *prefix = layout_ready_prefix(edit->namespace, edit->name);
-    const struct store_page *ready;
-    int r = transaction_list(edit->transaction, prefix, &ready);
-    if (r < 0)
-        return r;
-    for (size_t i = ready->count; i-- > 0;) {
-        int64_t number = strtoll(ready->entries[i].key + strlen(prefix), NULL, 10);
-        if (number < serving) {
-            *ret = number;
-            return 0;
-        }
-    }
-    return edit_fail(edit, -ESTALE,
-                     "function \"%s\" has no earlier revision that has ever been ready",
-                     edit->name);
-}
-
 static int read_revision(struct edit *edit, int64_t number, json_t **ret)
 {
     AUTO_FREE char *name = xasprintf("%s@%" PRId64, edit->name, number);
@@ -224,6 +199,49 @@ static int read_revision(struct edit *edit, int64_t number, json_t **ret)
                          "function \"%s\" has no revision %" PRId64 "; its latest is %" PRId64,
                          edit->name, number, json_int_at(edit->old, "status.latestRevision", 0));
     return r;
+}
+
+/* Passes over copies of the serving revision, which undoing a failed deploy leaves behind: going
+ * back to one would change nothing, however often it was tried. */
+static int find_earlier_revision(struct edit *edit, int64_t serving, json_t **ret)
+{
+    AUTO_FREE char *prefix = layout_ready_prefix(edit->namespace, edit->name);
+    AUTO_JSON json_t *present = NULL;
+    const struct store_page *ready;
+    int r = transaction_list(edit->transaction, prefix, &ready);
+    if (r == 0 && serving > 0)
+        r = read_revision(edit, serving, &present);
+    if (r < 0)
+        return r;
+
+    for (size_t i = ready->count; i-- > 0;) {
+        int64_t number = strtoll(ready->entries[i].key + strlen(prefix), NULL, 10);
+        if (number >= serving)
+            continue;
+        AUTO_JSON json_t *earlier = NULL;
+        r = read_revision(edit, number, &earlier);
+        if (r < 0)
+            return r;
+        if (!same_revision_fields(json_at(earlier, "spec"), json_at(present, "spec"))) {
+            *ret = take_ptr(&earlier);
+            return 0;
+        }
+    }
+    return edit_fail(edit, -ESTALE,
+                     "function \"%s\" has no earlier revision that has ever been ready and differs "
+                     "from the present one",
+                     edit->name);
+}
+
+/* named is 0 if the caller leaves the choice to us. */
+static int choose_revision(struct edit *edit, int64_t named, json_t **ret)
+{
+    if (named)
+        return read_revision(edit, named, ret);
+    int64_t serving = json_int_at(edit->old, "status.readyRevision", 0);
+    if (serving > 0 && serving != json_int_at(edit->old, "status.latestRevision", 0))
+        return read_revision(edit, serving, ret);
+    return find_earlier_revision(edit, serving, ret);
 }
 
 static int plan_rollback(struct edit *edit)
@@ -236,11 +254,8 @@ static int plan_rollback(struct edit *edit)
     int r = edit_require_old(edit);
     if (r == 0)
         r = schema_check(&schema, edit->body, &request, &edit->fault);
-    int64_t number = json_int_at(request, "revision", 0);
-    if (r == 0 && number == 0)
-        r = choose_revision(edit, &number);
     if (r == 0)
-        r = read_revision(edit, number, &revision);
+        r = choose_revision(edit, json_int_at(request, "revision", 0), &revision);
     if (r < 0)
         return r;
 

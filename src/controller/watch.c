@@ -95,12 +95,15 @@ static void release(struct reply *reply)
 
 void watch_start(const struct call *call)
 {
-    static const struct reply_type type = {"application/x-ndjson", fetch_changes, release,
-                                           send_bookmark};
+    static const struct reply_type changes_only = {"application/x-ndjson", fetch_changes, release};
+    static const struct reply_type with_bookmarks = {"application/x-ndjson", fetch_changes, release,
+                                                     send_bookmark};
 
     int64_t after = -1;
+    bool bookmarks = false;
     struct scope scope;
-    if (!call_number(call, "resourceVersion", &after) || !scope_read(call, &scope))
+    if (!call_number(call, "resourceVersion", &after) ||
+        !call_flag(call, "bookmarks", &bookmarks) || !scope_read(call, &scope))
         return;
 
     struct watch *watch = xmalloc(sizeof *watch);
@@ -111,5 +114,5 @@ void watch_start(const struct call *call)
         .asked = -1,
     };
     feed_subscribe(call->controller->feed, &watch->subscription);
-    reply_start(&watch->reply, &type, call);
+    reply_start(&watch->reply, bookmarks || scope.member ? &with_bookmarks : &changes_only, call);
 }

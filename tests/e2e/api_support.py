@@ -75,13 +75,12 @@ def tar_of(files):
 
 @contextmanager
 def stream(server, path):
-    """The records of a watch or a followed log, without the heartbeats."""
+    """The records of a watch or a followed log, without the blank heartbeats."""
     connection = connect(server.api_address)
     try:
         connection.request("GET", path, headers={"Authorization": f"Bearer {server.token}"})
         response = connection.getresponse()
         assert response.status == 200, response.read()
-        records = (json.loads(line) for line in response if line.strip())
-        yield (record for record in records if record.get("type") != "BOOKMARK")
+        yield (json.loads(line) for line in response if line.strip())
     finally:
         connection.close()

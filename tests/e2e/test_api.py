@@ -222,9 +222,10 @@ def test_rollback_goes_to_what_has_worked(server, space):
     assert roll_back() == ("one", 4)
     deploy("broken", "def (")
     assert roll_back() == ("one", 6)
-    assert roll_back({"revision": 3}) == ("three", 7)
-    assert roll_back({"revision": 7}) == ("three", 8)
-    refused(server.api("POST", f"{path}/rollback", {"revision": 99}), 404, "latest is 8")
+    assert roll_back() == ("three", 7), "a copy of the serving revision is no step back"
+    assert roll_back({"revision": 1}) == ("one", 8)
+    assert roll_back({"revision": 8}) == ("one", 9)
+    refused(server.api("POST", f"{path}/rollback", {"revision": 99}), 404, "latest is 9")
 
 
 def test_repeating_a_failed_write_tries_the_load_again(server, space):
@@ -394,6 +395,14 @@ def test_a_revision_comes_before_its_function_and_a_watch_resumes_between_them(s
     assert (first["kind"], second["kind"]) == ("Revision", "Function")
     with stream(server, f"{watch}&resourceVersion={version(first)}") as events:
         assert next(ours(events)) == second
+
+
+def test_a_quiet_watch_gets_bookmarks_only_if_it_asks(server, space):
+    watch = f"{space}/configs?watch=true"
+    with stream(server, watch) as plain, stream(server, f"{watch}&bookmarks=true") as marked:
+        assert next(marked)["type"] == "BOOKMARK"
+        write(server, "PUT", f"{space}/configs/c", data())
+        assert next(plain)["type"] == next(marked)["type"] == "ADDED"
 
 
 def test_a_watch_with_a_selector_sees_objects_enter_and_leave(server, space):

@@ -161,8 +161,10 @@ def test_a_value_that_breaks_loading_is_reported_and_the_old_instances_serve(ser
     result = server.cli("config", "set", config, "n=many", check=False)
     assert result.returncode == 1
     assert "ValueError" in result.stderr
+    assert "ValueError" in server.activity(name)["replaceError"]
     assert server.get(f"/{name}").text == "1"
     server.cli("config", "set", config, "n=2")
+    assert "replaceError" not in server.activity(name)
     assert server.get(f"/{name}").text == "2"
 
 
