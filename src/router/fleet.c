@@ -42,6 +42,26 @@ static struct instance *make_instance(struct fleet *fleet, const struct loan *lo
     return instance;
 }
 
+static size_t calls_on(const struct instance *instance)
+{
+    return instance->slots.length - instance->idle.length;
+}
+
+/* Follows any change to the instance's slots. With one slot each, the search ends at once. */
+static void take_place(struct instance *instance)
+{
+    list_remove(&instance->available);
+    if (instance->idle.length == 0)
+        return;
+    LIST_FOR_EACH(other, &instance->target->available, struct instance, available) {
+        if (calls_on(other) >= calls_on(instance)) {
+            list_insert_before(&other->available, &instance->available);
+            return;
+        }
+    }
+    list_append(&instance->target->available, &instance->available);
+}
+
 static void drop_slot(struct slot *slot)
 {
     if (instance_takes_calls(slot->instance))
@@ -58,6 +78,7 @@ static void give_back(struct instance *instance, size_t count)
     struct fleet *fleet = instance->target->fleet;
     if (count > 0 && instance->end == END_NONE)
         fleet->on_return(instance, count, fleet->arg);
+    take_place(instance);
     if (instance->slots.length > 0)
         return;
 
@@ -87,16 +108,20 @@ void fleet_borrow(struct fleet *fleet, const struct loan *loan)
         struct slot *slot = xmalloc(sizeof *slot);
         *slot = (struct slot){.instance = instance};
         list_append(&instance->slots, &slot->sibling);
-        list_append(&instance->target->idle, &slot->idle);
+        list_append(&instance->idle, &slot->idle);
     }
+    take_place(instance);
     instance->target->slot_count += loan->slots;
 }
 
 struct slot *target_take_slot(struct target *target)
 {
-    struct slot *slot = LIST_FIRST(&target->idle, struct slot, idle);
-    if (slot)
-        list_remove(&slot->idle);
+    struct instance *instance = LIST_FIRST(&target->available, struct instance, available);
+    if (!instance)
+        return NULL;
+    struct slot *slot = LIST_FIRST(&instance->idle, struct slot, idle);
+    list_remove(&slot->idle);
+    take_place(instance);
     return slot;
 }
 
@@ -105,7 +130,8 @@ void slot_release(struct slot *slot)
     struct instance *instance = slot->instance;
     slot->call = NULL;
     if (instance_takes_calls(instance) && instance->owed == 0) {
-        list_prepend(&instance->target->idle, &slot->idle);
+        list_prepend(&instance->idle, &slot->idle);
+        take_place(instance);
         return;
     }
     if (instance->owed > 0)

@@ -1,8 +1,9 @@
 /* fleet.h: the slots that this router has been lent, as docs/router-link.md describes them.
  *
- *     target ── idle slots, the most recently used first, so that spare instances fall idle
- *       ▲
- *     instance ── all of its slots that we hold ── slot ── connection, and the call on it
+ *     target ── instances that have an idle slot, the least busy first
+ *                 └── the slots that we hold ── a connection, and the call on it
+ *
+ * Among equals, the instance and the slot that were used last are used next, as they are warm.
  *
  * An instance lives while we hold a slot of it, so any function here that can give back a slot can
  * free the instance. Nothing here reads a clock or waits for a socket. */
@@ -28,7 +29,7 @@ struct target {
     struct fleet *fleet;
     char *name; /* FUNCTION_UID@REVISION */
     size_t references;
-    struct list idle;
+    struct list available;
     size_t slot_count; /* idle or busy, on instances that still take calls */
     struct list queue; /* of calls */
     size_t active;
@@ -41,7 +42,8 @@ struct instance {
     int64_t timeout_ms;
     char start[16]; /* the Kaon-Start of calls that were waiting at started_us; may be empty */
     int64_t started_us;
-    struct list slots;
+    struct list_node available;
+    struct list slots, idle;
     size_t owed; /* recalled while busy */
     enum instance_fault fault;
     enum instance_end end;

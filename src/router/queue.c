@@ -91,7 +91,7 @@ static void dispatch(struct call *call, struct slot *slot)
 
 static void serve(struct router *router, struct target *target)
 {
-    while (target->queue.first && target->idle.first)
+    while (target->queue.first && target->available.first)
         dispatch(LIST_FIRST(&target->queue, struct call, in_line), target_take_slot(target));
     link_note_load(router->link, target);
 }
@@ -137,7 +137,7 @@ static bool has_room(const struct call *call)
 {
     const struct scale *scale = &call->function->scale;
     int64_t waiting = (int64_t)line_of(call)->length;
-    if (waiting < scale->queue || (call->target && call->target->idle.first))
+    if (waiting < scale->queue || (call->target && call->target->available.first))
         return true;
     int64_t most = scale->max * catalog_concurrency(&call->router->catalog, call->function);
     int64_t held = call->target ? (int64_t)call->target->slot_count : 0;

@@ -119,7 +119,7 @@ void instances_advance(struct world *world, int64_t elapsed_us)
 static struct slot *choose_slot(const struct world *world)
 {
     struct slot *chosen = LIST_FIRST(&world->idle_slots, struct slot, node);
-    if (world->scenario->spreads_calls)
+    if (chosen->instance->calls > 0)
         LIST_FOR_EACH(slot, &world->idle_slots, struct slot, node)
             if (slot->instance->calls < chosen->instance->calls)
                 chosen = slot;

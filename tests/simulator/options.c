@@ -30,7 +30,6 @@ const char options_usage[] =
     "  --min N, --max N, --concurrency N, --idle DURATION   (0, 20, 1, 5m)\n"
     "The machine:\n"
     "  --routers N, --cpus N   (2, 2)\n"
-    "  --spread              call the least busy instance, not the slot that came free last\n"
     "Output:\n"
     "  --timeline            also list each change in Kaon's number of instances\n"
     "  --crowd               instead, time decisions among 1,000, 10,000 and 100,000 functions\n";
@@ -178,7 +177,6 @@ int options_parse(char **arguments, struct options *ret, struct error *err)
         {"--idle", DURATION_MS, &scenario->scale.idle_ms, 0, 24 * HOUR_MS},
         {"--routers", COUNT, &scenario->routers, 1, 100},
         {"--cpus", COUNT, &scenario->cpus, 1, 1000},
-        {"--spread", SWITCH, &scenario->spreads_calls},
         {"--timeline", SWITCH, &options.wants_timeline},
         {"--crowd", SWITCH, &options.wants_crowd},
         {"--help", SWITCH, &options.wants_help},

@@ -293,7 +293,6 @@ TEST(latency_parts_calls_that_compute_but_not_calls_that_sleep)
     struct scenario computes = with_signal(exact_scenario(10 * MS_US), &latency);
     computes.computing = 1;
     computes.cpus = 8;
-    computes.spreads_calls = true;
     AUTO_OUTCOME struct outcome parted = run_steady(&computes, &policy_kaon, 600, traffic);
     assert_in_range(instances_at(&parted, 599 * SECOND_US), 4, 8);
     assert_in_range(times_percentile(&parted.latencies, 95), 0, 50 * MS_US);

@@ -25,7 +25,6 @@ struct scenario {
     int64_t seed;
 
     /* A call goes to the least busy instance, and not to the slot that came free last. */
-    bool spreads_calls;
 
     /* If not 0, arrivals are a trigger's events: it sends this many at once, and the rest lag. */
     int64_t trigger_window;

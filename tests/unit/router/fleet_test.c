@@ -45,12 +45,12 @@ TEST(the_slot_last_used_is_used_next)
     open_books(&books);
     struct instance *a = lend(&books, "a", 1), *b = lend(&books, "b", 1);
     struct slot *first = target_take_slot(books.target), *second = target_take_slot(books.target);
-    assert_ptr_equal(first->instance, a);
+    assert_ptr_not_equal(first->instance, second->instance);
     assert_null(target_take_slot(books.target));
 
+    struct instance *c = lend(&books, "c", 1);
     slot_release(first);
     slot_release(second);
-    struct instance *c = lend(&books, "c", 1);
     assert_ptr_equal(target_take_slot(books.target), second);
     slot_release(second);
 
@@ -58,6 +58,30 @@ TEST(the_slot_last_used_is_used_next)
     instance_recall(b, 1);
     instance_recall(c, 1);
     assert_int_equal(books.returned, 3);
+    close_books(&books);
+}
+
+TEST(calls_go_to_the_least_busy_instance)
+{
+    struct books books;
+    open_books(&books);
+    struct instance *old = lend(&books, "old", 8);
+    struct slot *slots[8];
+    for (size_t i = 0; i < 3; i++)
+        slots[i] = target_take_slot(books.target);
+
+    struct instance *new = lend(&books, "new", 8);
+    for (size_t i = 3; i < 8; i++) {
+        slots[i] = target_take_slot(books.target);
+        assert_true(i >= 6 || slots[i]->instance == new);
+    }
+    assert_int_equal(old->idle.length, 4);
+    assert_int_equal(new->idle.length, 4);
+
+    for (size_t i = 0; i < 8; i++)
+        slot_release(slots[i]);
+    instance_recall(old, 8);
+    instance_recall(new, 8);
     close_books(&books);
 }
 
@@ -132,6 +156,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_slot_last_used_is_used_next),
+        cmocka_unit_test(calls_go_to_the_least_busy_instance),
         cmocka_unit_test(a_recall_takes_idle_slots_now_and_busy_ones_later),
         cmocka_unit_test(recalling_more_than_is_held_does_not_reach_a_later_loan),
         cmocka_unit_test(after_a_fault_every_slot_goes_back_even_a_new_one),
