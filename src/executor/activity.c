@@ -36,14 +36,13 @@ static void add_problems(const struct workload *workload, json_t *problems)
     const struct backoff *loads = &workload->load_backoff;
     if (loads->message && number <= workload->function->serving_revision) {
         AUTO_FREE char *when = describe_backoff(loads);
-        add_text(
-            problems,
-            xasprintf(
-                "revision %" PRId64 " has failed to load (%s)%s: %s", number, when,
-                workload_is_replacing(workload)
-                    ? " with its changed secrets, configs or runtime, so the old instances serve on"
-                    : "",
-                loads->message));
+        add_text(problems,
+                 xasprintf("revision %" PRId64 " has failed to load (%s)%s: %s", number, when,
+                           workload_is_replacing(workload)
+                               ? " with its changed secrets, configs or runtime, so the old "
+                                 "instances serve on, and none is added"
+                               : "",
+                           loads->message));
     }
     const struct backoff *crashes = &workload->crash_backoff;
     if (crashes->failures > 1 && clock_now_ms() < crashes->until + RECOVERED_AFTER_MS) {

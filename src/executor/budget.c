@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "executor/cell.h"
 #include "executor/eviction.h"
+#include "executor/function.h"
 #include "executor/history.h"
 #include "executor/workload.h"
 
@@ -12,6 +13,7 @@ enum {
     MEASURE_QUIET_MS = 10000, /* between looks at a workload that gets no calls */
     GROWN_AFTER_US = 50000,   /* an instance this old shows what the next will take */
     LOAD_TURN_US = 250000,    /* a load that takes longer is not keeping a CPU from the next */
+    IDLE_DRAIN_MS = 100,      /* ample for an idle instance to be recalled and ended */
     LOADS_PER_CPU = 4,
     WAKE_AT_ONCE = 16,
     DECISION_KIND = -1,
@@ -126,14 +128,14 @@ static void measure(struct workload *workload)
         if (cell->instance_count == 0 || cell->is_template || !cell->is_loaded)
             charge_cell(cell, MAX(memory_of(cell, 0), cell->is_loaded ? 0 : cell->budget.bytes));
 
-    int64_t largest = 0;
+    int64_t most = 0;
     workload->budget.was_busy = is_busy(workload, now);
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node) {
         int64_t bytes = measure_instance(instance, workload->budget.was_busy);
-        largest = MAX(largest, bytes);
+        most = MAX(most, bytes);
     }
-    if (largest && workload->budget.was_busy)
-        workload->budget.instance_bytes = MAX(largest, faded(workload->budget.instance_bytes));
+    if (most && workload->budget.was_busy)
+        workload->budget.instance_bytes = MAX(most, faded(workload->budget.instance_bytes));
     workload->budget.measured_at = now;
 }
 
@@ -155,42 +157,49 @@ static bool evict_frozen(struct budget *budget, const struct workload *spared)
     return victim != NULL;
 }
 
-/* The workload with the most idle instances, or else the one with the most, if that is over share.
- */
-static struct workload *choose_donor(const struct budget *budget, int64_t share)
+/* The workload with the most instances that it does not need. */
+static struct workload *idlest(const struct budget *budget)
 {
-    struct workload *idlest = NULL, *largest = NULL;
-    int64_t most_idle = 0, most = share;
+    struct workload *found = NULL;
+    int64_t most = 0;
     LIST_FOR_EACH(workload, &budget->active, struct workload, budget.active) {
-        int64_t live = workload_live_count(workload);
-        int64_t min = workload_scale(workload).min;
-        if (live - MAX(min, workload->needed) > most_idle) {
-            idlest = workload;
-            most_idle = live - MAX(min, workload->needed);
-        }
-        if (live > MAX(most, min)) {
-            largest = workload;
-            most = live;
+        int64_t idle =
+            workload_live_count(workload) - MAX(workload_scale(workload).min, workload->needed);
+        if (idle > most) {
+            found = workload;
+            most = idle;
         }
     }
-    return idlest ? idlest : largest;
+    return found;
 }
 
-/* Memory that will be free soon with no more evictions. */
-static int64_t draining_bytes(const struct budget *budget)
+/* The workload with the most instances, if that is more than share and than its minimum. */
+static struct workload *largest(const struct budget *budget, int64_t share)
+{
+    struct workload *found = NULL;
+    LIST_FOR_EACH(workload, &budget->active, struct workload, budget.active) {
+        int64_t live = workload_live_count(workload);
+        if (live > MAX(share, workload_scale(workload).min)) {
+            found = workload;
+            share = live;
+        }
+    }
+    return found;
+}
+
+/* The memory of the instances that have been evicted since then, and are still there. */
+static int64_t draining_bytes(const struct budget *budget, int64_t since)
 {
     int64_t bytes = 0;
     LIST_FOR_EACH(workload, &budget->active, struct workload, budget.active)
         LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
-            if (!instance_is_live(instance) && instance->frees_memory &&
-                !instance->cell->is_stopping)
+            if (instance->evicted_at > since && !instance->cell->is_stopping)
                 bytes += charge_of(instance);
     return bytes;
 }
 
-static bool evict_instance(struct budget *budget, int64_t share)
+static bool evict_instance_of(struct workload *donor)
 {
-    struct workload *donor = choose_donor(budget, share);
     if (!donor)
         return false;
     int64_t live = workload_live_count(donor);
@@ -198,24 +207,36 @@ static bool evict_instance(struct budget *budget, int64_t share)
                          "the memory budget is full");
 
     struct instance *instance = workload_newest_live(donor);
-    instance->frees_memory = true;
+    instance->evicted_at = clock_now_ms();
     instance_condemn(instance);
     return true;
+}
+
+static int64_t shortfall(const struct budget *budget, int64_t bytes)
+{
+    return in_use(budget) - budget->leaving + bytes - budget->limit;
 }
 
 /* Sets evictions going until, once they are done, bytes more will fit. */
 static void make_room(struct budget *budget, int64_t bytes, const struct workload *asker)
 {
     const struct executor *executor = budget->executor;
-    while (in_use(budget) - budget->leaving + bytes > budget->limit)
+    while (shortfall(budget, bytes) > 0)
         if (!evict_frozen(budget, asker) && !executor->ops->shrink_pools(executor->driver))
             break;
+    if (shortfall(budget, bytes) <= 0)
+        return;
+
+    /* Only a router knows which instance is idle. One that is slow to go was not: try another. */
+    int64_t lately = clock_now_ms() - IDLE_DRAIN_MS;
+    while (shortfall(budget, bytes) > draining_bytes(budget, lately) &&
+           evict_instance_of(idlest(budget)))
+        continue;
 
     int64_t share = asker ? workload_live_count(asker) + 1 : 1;
-    while (in_use(budget) - budget->leaving + bytes > budget->limit &&
-           in_use(budget) - budget->leaving - draining_bytes(budget) + bytes > budget->limit)
-        if (!evict_instance(budget, share))
-            break;
+    while (shortfall(budget, bytes) > draining_bytes(budget, 0) &&
+           evict_instance_of(largest(budget, share)))
+        continue;
 }
 
 static void wake(struct budget *budget)
@@ -231,11 +252,23 @@ static void wake(struct budget *budget)
         workload_touch(LIST_FIRST(queue, struct workload, budget.queued));
 }
 
+static void end_long_turns(struct budget *budget)
+{
+    int64_t now = clock_now_us();
+    LIST_FOR_EACH(cell, &budget->loading, struct cell, budget.loading) {
+        if (now - cell->started_at_us >= LOAD_TURN_US) {
+            list_remove(&cell->budget.loading);
+            charge_cell(cell, MAX(memory_of(cell, 0), cell->budget.bytes));
+        }
+    }
+}
+
 static void tick(void *arg)
 {
     struct budget *budget = arg;
     int64_t now = clock_now_ms();
     bool any_busy = false;
+    end_long_turns(budget);
     LIST_FOR_EACH(workload, &budget->active, struct workload, budget.active) {
         bool is_changing = workload->budget.was_busy || is_busy(workload, now);
         int64_t interval = is_changing ? TICK_MS - WAITING_TICK_MS : MEASURE_QUIET_MS;
@@ -270,16 +303,44 @@ struct budget *budget_new(struct executor *executor)
     return budget;
 }
 
-/* Until an instance has shown its size, each is taken to need all of its limit. */
-static bool is_guessing_too_much(struct workload *workload, int64_t live)
+/* Until a load or an instance has shown its size, each is taken to need all of its limit. One is
+ * always let through, to find out. */
+static bool is_guessing_too_much(struct workload *workload, enum budget_start start, int64_t live)
 {
     const struct budget *budget = budget_of(workload);
     int64_t reclaimable = budget->limit - (budget->used - budget->frozen_bytes);
-    if (live == 0 || (live + 1) * workload->revision.memory <= reclaimable)
+
+    if (start != BUDGET_THAW && start != BUDGET_FORK && workload->budget.cell_bytes == 0) {
+        int64_t at_stake = 0;
+        LIST_FOR_EACH(cell, &budget->loading, struct cell, budget.loading)
+            at_stake += cell->workload->budget.cell_bytes ? 0 : cell->workload->revision.memory;
+        if (at_stake > 0 && at_stake + workload->revision.memory > reclaimable)
+            return true;
+    }
+    if (live == 0 || workload->scaler.waiting == 0 ||
+        (live + 1) * workload->revision.memory <= reclaimable)
         return false;
     if (clock_now_ms() - workload->budget.measured_at >= WAITING_TICK_MS)
         measure(workload);
     return workload->budget.instance_bytes == 0;
+}
+
+/* What a successor's load will free: the containers of the code or the recipe that it replaces. */
+static int64_t predecessor_bytes(const struct workload *successor)
+{
+    bool is_on_trial = function_is_trying(successor->function, successor->revision.number);
+    int64_t bytes = 0;
+    LIST_FOR_EACH(workload, &successor->function->workloads, struct workload, node) {
+        bool is_replaced =
+            is_on_trial && workload->revision.number == workload->function->serving_revision;
+        LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+            if (is_replaced || (workload == successor && cell_is_stale(instance->cell)))
+                bytes += charge_of(instance) + (instance->number
+                                                    ? instance->cell->budget.bytes /
+                                                          (int64_t)instance->cell->instance_count
+                                                    : 0);
+    }
+    return bytes;
 }
 
 static bool someone_is_needier(const struct workload *asker, int64_t live)
@@ -296,34 +357,32 @@ static bool has_memory_for(struct workload *workload, enum budget_start start)
 {
     struct budget *budget = budget_of(workload);
     int64_t live = workload_live_count(workload);
+    bool is_load = start != BUDGET_THAW && start != BUDGET_FORK;
     workload->budget.lacks_room = false;
-    if (is_guessing_too_much(workload, live))
+    if (is_guessing_too_much(workload, start, live))
         return false;
 
-    /* One that is larger than the whole budget may still run, alone. */
-    int64_t bytes = expected_bytes(workload, start);
-    if (live == 0)
-        bytes =
-            MIN(bytes,
-                MAX(budget->limit - (workload->standby ? workload->standby->budget.bytes : 0), 0));
+    int64_t credit = is_load ? predecessor_bytes(workload) : 0;
+    workload->budget.lacks_room = credit == 0 && someone_is_needier(workload, live);
+    if (workload->budget.lacks_room)
+        return false;
 
-    workload->budget.lacks_room = someone_is_needier(workload, live);
-    if (!workload->budget.lacks_room) {
-        make_room(budget, bytes, workload);
-        bool is_alone = budget->executor->cell_count == (workload->standby ? 1 : 0) && live == 0;
-        workload->budget.lacks_room = in_use(budget) + bytes > budget->limit && !is_alone;
-    }
+    int64_t bytes = expected_bytes(workload, start) - credit;
+    make_room(budget, bytes, workload);
+    if (in_use(budget) + bytes <= budget->limit)
+        return true;
+
+    /* Something must be able to run and finish, even if it is larger than the whole budget. And a
+     * loaded standby that may not serve would only hold its memory while it waits for more. */
+    bool is_alone = budget->executor->cell_count == (workload->standby ? 1 : 0);
+    bool is_stuck = !is_load && !budget_is_frozen(workload->standby) && budget->leaving == 0;
+    workload->budget.lacks_room = live > 0 || !(is_alone || is_stuck);
     return !workload->budget.lacks_room;
 }
 
 static bool has_turn_to_load(struct workload *workload, bool in_background)
 {
     struct budget *budget = budget_of(workload);
-    int64_t now = clock_now_us();
-    LIST_FOR_EACH(cell, &budget->loading, struct cell, budget.loading)
-        if (now - cell->started_at_us >= LOAD_TURN_US)
-            list_remove(&cell->budget.loading);
-
     struct list *queue = in_background ? &budget->queued_in_background : &budget->queued;
     struct list_node *node = &workload->budget.queued;
     if (node->owner != queue)
@@ -337,7 +396,7 @@ static bool has_turn_to_load(struct workload *workload, bool in_background)
     return true;
 }
 
-bool budget_admit(struct workload *workload, enum budget_start start)
+static bool admit(struct workload *workload, enum budget_start start)
 {
     struct budget *budget = budget_of(workload);
     bool is_load = start == BUDGET_LOAD || start == BUDGET_BACKGROUND_LOAD;
@@ -361,6 +420,19 @@ bool budget_admit(struct workload *workload, enum budget_start start)
     }
     wake(budget);
     return true;
+}
+
+bool budget_admit(struct workload *workload, enum budget_start start)
+{
+    workload->budget.was_refused = !admit(workload, start);
+    return !workload->budget.was_refused;
+}
+
+void budget_withdraw_unless_refused(struct workload *workload)
+{
+    if (!workload->budget.was_refused)
+        budget_withdraw(workload);
+    workload->budget.was_refused = false;
 }
 
 void budget_withdraw(struct workload *workload)
@@ -419,8 +491,13 @@ void budget_add_cell(struct cell *cell)
 
 void budget_end_load(struct cell *cell)
 {
+    struct workload *workload = cell->workload;
     list_remove(&cell->budget.loading);
-    wake(budget_of(cell->workload));
+    if (workload->budget.cell_bytes == 0) {
+        charge_cell(cell, MAX(memory_of(cell, 0), 0));
+        workload->budget.cell_bytes = cell->budget.bytes;
+    }
+    wake(budget_of(workload));
 }
 
 void budget_add_frozen(struct cell *cell)
@@ -457,7 +534,8 @@ void budget_remove_cell(struct cell *cell)
 {
     unfreeze(cell);
     charge_cell(cell, 0);
-    budget_end_load(cell);
+    list_remove(&cell->budget.loading);
+    wake(budget_of(cell->workload));
 }
 
 void budget_add_instance(struct instance *instance)

@@ -20,8 +20,10 @@ enum budget_start {
 /* Whether the workload may make this start now. If not, it is touched when it should ask again. */
 bool budget_admit(struct workload *workload, enum budget_start start);
 
-/* The workload wants no start, or no more. */
+/* Gives up the workload's place in line. It keeps one only by being refused again in each
+ * reconcile. */
 void budget_withdraw(struct workload *workload);
+void budget_withdraw_unless_refused(struct workload *workload);
 
 /* When the start that is being made was first asked for. */
 int64_t budget_wanted_since(const struct workload *workload);

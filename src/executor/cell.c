@@ -82,6 +82,7 @@ struct cell *cell_adopt(struct workload *workload, const struct container_surviv
     cell->container = survivor->container;
     cell->is_loaded = true;
     cell->is_template = survivor->is_template;
+    cell->load_us = survivor->code_us;
     budget_add_cell(cell);
 
     if ((cell->is_template || is_spare) && !workload->standby)
@@ -286,11 +287,21 @@ static void end_cell(struct cell *cell, const struct container_exit *exit)
 
 static void on_ended(int64_t number, const struct container_exit *exit, void *owner)
 {
-    struct instance *instance = find_instance(owner, number);
-    if (number == 0)
-        end_cell(owner, exit);
-    else if (instance)
+    struct cell *cell = owner;
+    struct workload *workload = cell->workload;
+    if (number == 0) {
+        end_cell(cell, exit);
+        return;
+    }
+    struct instance *instance = find_instance(cell, number);
+    if (instance)
         end_instance(instance, exit);
+
+    if (workload->standby == cell && (exit->died_forking || exit->spends_template)) {
+        if (exit->died_forking && !workload->unforkable)
+            workload->unforkable = xasprintf("a fork ended as it began: %s", exit->message);
+        workload_retire_standby(workload);
+    }
 }
 
 const struct container_events cell_events = {on_loaded, on_forked, on_frozen, on_ended};

@@ -48,7 +48,9 @@ struct container_fork {
 struct container_exit {
     const char *message;
     bool out_of_memory;
-    bool transient; /* nothing is wrong with the revision: try again */
+    bool transient;       /* nothing is wrong with the revision: try again */
+    bool died_forking;    /* a fork that never came to serve */
+    bool spends_template; /* its forks have left more in memory files than one instance may hold */
 };
 
 struct container_events {
@@ -64,6 +66,7 @@ struct container_survivor {
     struct container *container;
     const json_t *note;
     bool is_template, is_frozen;
+    int64_t code_us;
     const int64_t *forks; /* the numbers of its living instances, other than 0 */
     size_t fork_count;
 };

@@ -1,6 +1,7 @@
 #include "executor/lending.h"
 
 #include "base/clock.h"
+#include "executor/cell.h"
 #include "executor/workload.h"
 
 /* What one router wants of one workload, and has. */
@@ -134,8 +135,13 @@ void lending_on_router_lost(struct router *router)
     MAP_FOR_EACH(entry, &router->demands) {
         struct demand *demand = entry->value;
         struct workload *workload = demand->workload;
-        LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+        LIST_FOR_EACH(instance, &workload->instances, struct instance, node) {
+            /* A call that it left running would have no timeout, and would hold up the next. */
+            bool may_be_busy = demand->active > 0 && find_loan(instance, router);
             lending_on_return(router, instance, INT64_MAX);
+            if (may_be_busy)
+                instance_condemn(instance);
+        }
         free_demand(demand);
         observe(workload, 0, 0);
     }

@@ -116,7 +116,7 @@ struct workload {
         int64_t instance_bytes, cell_bytes; /* as last seen; 0 if never */
         int64_t measured_at;
         bool was_busy; /* when it was last measured */
-        bool lacks_room;
+        bool was_refused, lacks_room;
     } budget;
 };
 
@@ -149,9 +149,9 @@ struct instance {
     int64_t number; /* in its container */
     enum instance_state state;
     bool is_faulty;
-    bool has_broken;   /* a router lost its connection to it */
-    bool frees_memory; /* it is being drained to make room */
-    const char *start; /* its Kaon-Start */
+    bool has_broken;    /* a router lost its connection to it */
+    int64_t evicted_at; /* when it began to be drained to make room; else 0 */
+    const char *start;  /* its Kaon-Start */
     bool has_been_lent;
     int64_t wanted_at_us, started_at_us;
 

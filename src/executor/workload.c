@@ -177,6 +177,13 @@ void workload_supersede(struct workload *workload)
     assume_busy(workload);
 }
 
+void workload_retire_standby(struct workload *workload)
+{
+    workload->standby = NULL;
+    workload->wants_standby = is_serving(workload);
+    workload_touch(workload);
+}
+
 static void back_off(struct backoff *backoff, const char *cause)
 {
     int64_t delay = (int64_t)FIRST_BACKOFF_MS << MIN(backoff->failures, 16);
@@ -225,7 +232,6 @@ void workload_on_crash(struct workload *workload, const char *cause, int64_t age
 static struct cell *load_cell(struct workload *workload, bool as_template)
 {
     if (clock_now_ms() < workload->load_backoff.until) {
-        budget_withdraw(workload);
         review_at(workload, workload->load_backoff.until);
         return NULL;
     }
@@ -233,15 +239,25 @@ static struct cell *load_cell(struct workload *workload, bool as_template)
     struct error err;
     int r = recipe_collect(workload, &files, &err);
     if (r < 0) {
-        budget_withdraw(workload);
         if (r != -EAGAIN)
             workload_on_load_failed(workload, err.message, false);
         return NULL;
     }
     bool is_awaited = workload->scaler.waiting > 0 || workload_is_replacing(workload);
-    if (!budget_admit(workload, is_awaited ? BUDGET_LOAD : BUDGET_BACKGROUND_LOAD))
-        return NULL;
-    return cell_start(workload, files, as_template);
+    if (budget_admit(workload, is_awaited ? BUDGET_LOAD : BUDGET_BACKGROUND_LOAD))
+        return cell_start(workload, files, as_template);
+
+    /* A call has its own deadline for this wait; a deploy or a changed secret has none. */
+    int64_t waited_ms = (clock_now_us() - budget_wanted_since(workload)) / 1000;
+    if (budget_is_starved(workload) && waited_ms >= workload->revision.load_timeout_ms &&
+        (is_on_trial(workload) || workload_is_replacing(workload))) {
+        budget_withdraw(workload);
+        workload_on_load_failed(workload,
+                                "there was no memory to load it in within its loadTimeout: the "
+                                "server's memoryBudget is full",
+                                false);
+    }
+    return NULL;
 }
 
 /* A first instance is loaded directly, since a fork would only add to its caller's wait. A template
@@ -329,10 +345,8 @@ static bool scale(struct workload *workload)
 /* The old instances serve until a container with the new recipe has loaded. */
 static void replace_stale(struct workload *workload)
 {
-    if (workload->standby && cell_is_stale(workload->standby)) {
-        workload->standby = NULL;
-        workload->wants_standby = is_serving(workload);
-    }
+    if (workload->standby && cell_is_stale(workload->standby))
+        workload_retire_standby(workload);
     bool has_successor = workload->standby && workload->standby->is_loaded;
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
         if (cell_is_stale(instance->cell) &&
@@ -348,8 +362,7 @@ static bool has_current_code_loaded(const struct workload *workload)
     return false;
 }
 
-/* True if it wants a standby that it could not start. */
-static bool load_standby_if_wanted(struct workload *workload)
+static void load_standby_if_wanted(struct workload *workload)
 {
     bool is_wanted =
         workload->wants_standby || is_on_trial(workload) || workload_is_replacing(workload);
@@ -357,14 +370,14 @@ static bool load_standby_if_wanted(struct workload *workload)
         workload->standby = load_cell(workload, recipe_can_fork(workload));
     if (workload->standby)
         workload->wants_standby = false;
-    return is_wanted && !workload->standby;
 }
 
 /* A cell with no instance is kept, frozen, only as the standby of a revision that will be called.
  */
 static void put_away_idle_cells(struct workload *workload, bool is_growing)
 {
-    bool keeps_standby = is_growing || is_serving(workload) || is_on_trial(workload);
+    bool keeps_standby = is_growing || is_serving(workload) || is_on_trial(workload) ||
+                         workload_is_replacing(workload);
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
         instance_settle(instance);
 
@@ -414,9 +427,8 @@ void workload_reconcile(struct workload *workload)
 
     replace_stale(workload);
     bool is_growing = scale(workload);
-    bool lacks_standby = load_standby_if_wanted(workload);
-    if (!lacks_standby && (!is_growing || (workload->standby && !workload->standby->is_loaded)))
-        budget_withdraw(workload);
+    load_standby_if_wanted(workload);
+    budget_withdraw_unless_refused(workload);
     lending_distribute(workload);
     put_away_idle_cells(workload, is_growing);
 

@@ -19,6 +19,9 @@ void *workload_claim(const struct container_survivor *survivor, void *arg);
 /* Another revision serves from now on. */
 void workload_supersede(struct workload *workload);
 
+/* Takes no more instances from the standby, and has another loaded. Its forks serve on. */
+void workload_retire_standby(struct workload *workload);
+
 /* From its cells. */
 void workload_on_loaded(struct workload *workload, const struct cell *cell);
 void workload_on_load_failed(struct workload *workload, const char *cause, bool transient);

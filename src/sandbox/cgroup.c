@@ -149,6 +149,13 @@ int64_t cgroup_memory_in_use(const struct cgroup_tree *tree, const char *name)
     return MAX(strtoll(buffer_string(&charged), NULL, 10) - cache, 0);
 }
 
+int64_t cgroup_shared_memory(const struct cgroup_tree *tree, const char *name)
+{
+    AUTO_BUFFER struct buffer details = {0};
+    read_file((struct group){tree, name}, CGROUP_MEMORY, "memory.stat", &details);
+    return field_of(&details, "shmem");
+}
+
 bool cgroup_ran_out_of_memory(const struct cgroup_tree *tree, const char *name)
 {
     const char *file = tree->version == CGROUP_V2 ? "memory.events" : "memory.oom_control";

@@ -29,6 +29,9 @@ int cgroup_open_entry(const struct cgroup_tree *tree, const char *name, enum cgr
 /* Bytes that the kernel could not take back without killing; -1 if unknown. */
 int64_t cgroup_memory_in_use(const struct cgroup_tree *tree, const char *name);
 
+/* The part of that in memory files and shared memory, which outlives the group's processes. */
+int64_t cgroup_shared_memory(const struct cgroup_tree *tree, const char *name);
+
 bool cgroup_ran_out_of_memory(const struct cgroup_tree *tree, const char *name);
 
 /* Appends the id of each thread, one on a line. False if unknown. */

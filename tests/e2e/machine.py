@@ -26,7 +26,9 @@ def cgroup_folders(server):
 
 
 def cgroup_names(server):
-    return {group.name for top in cgroup_folders(server) for group in top.iterdir() if group.is_dir()}
+    return {
+        group.name for top in cgroup_folders(server) for group in top.iterdir() if group.is_dir()
+    }
 
 
 def namespace_pids(pid):

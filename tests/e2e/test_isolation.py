@@ -142,11 +142,15 @@ def test_only_tmp_is_writable(probe):
 
 
 def test_it_has_namespaces_of_its_own_and_no_privilege(host, probe):
-    status = dict(line.split(":\t", 1) for line in probe.value("read('/proc/self/status')").splitlines())
+    status = dict(
+        line.split(":\t", 1) for line in probe.value("read('/proc/self/status')").splitlines()
+    )
     assert {int(status[f"Cap{kind}"], 16) for kind in ("Inh", "Prm", "Eff", "Bnd", "Amb")} == {0}
     assert (status["NoNewPrivs"], status["Seccomp"]) == ("1", "2")
     for kind in ("user", "mnt", "pid", "ipc", "uts"):
-        assert probe.value(f"os.readlink('/proc/self/ns/{kind}')") != os.readlink(f"/proc/{host.pid}/ns/{kind}")
+        assert probe.value(f"os.readlink('/proc/self/ns/{kind}')") != os.readlink(
+            f"/proc/{host.pid}/ns/{kind}"
+        )
 
 
 def test_it_cannot_make_new_privileges(probe):
@@ -190,7 +194,9 @@ def test_network_host_reaches_local_servers_and_none_reaches_nothing(host, probe
 
         cut_off = Probe(host, "--network", "none")
         assert cut_off.error(f"socket.create_connection(('127.0.0.1', {port}))") == "ECONNREFUSED"
-        assert cut_off.value("[name for _, name in socket.if_nameindex() if name == 'lo']") == ["lo"]
+        assert cut_off.value("[name for _, name in socket.if_nameindex() if name == 'lo']") == [
+            "lo"
+        ]
         assert len(cut_off.value("read('/proc/net/route').splitlines()")) <= 1
 
 

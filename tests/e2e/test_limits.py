@@ -106,7 +106,9 @@ def test_f19_running_out_of_memory_is_reported_and_the_instance_replaced(host, f
 
 
 def test_running_out_of_memory_while_loading_fails_the_deploy(host):
-    source = host.write({"main.py": "hoard = [b'x' * (1 << 20) for _ in range(400)]\nhandler = print"})
+    source = host.write(
+        {"main.py": "hoard = [b'x' * (1 << 20) for _ in range(400)]\nhandler = print"}
+    )
     result = host.cli("deploy", source, "--memory", "64Mi", check=False)
     assert result.returncode == 1
     assert "out of memory" in result.stderr or "MemoryError" in result.stderr

@@ -3,11 +3,11 @@
 import os
 import signal
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
-from harness import descendants, is_alive, wait_until
+from harness import connect, descendants, is_alive, wait_until
 from machine import (
     agents,
     all_at_once,
@@ -126,7 +126,18 @@ def test_a_killed_router_comes_back_to_the_same_instances(start_server):
     name = server.deploy(COUNTER, "--max", "1")
     for count in range(1, 4):
         assert server.get(f"/{name}").text == str(count)
+        wait_until(lambda: server.activity(name)["active"] == 0)
         server.kill_role("router")
+
+
+def test_a_call_that_a_killed_router_left_running_holds_up_no_other(start_server):
+    server = start_server()
+    name = server.deploy(COUNTER, "--max", "1")
+    with closing(connect(server.listen)) as stuck:
+        stuck.request("GET", f"/{name}?sleep=600")
+        wait_until(lambda: server.activity(name)["active"] == 1)
+        server.kill_role("router")
+    assert server.get(f"/{name}", timeout=10).text == "1"
 
 
 @pytest.mark.sandbox
@@ -162,7 +173,10 @@ def test_killing_the_executor_in_the_middle_of_starts_leaks_nothing(start_server
 
     def work(index):
         if index == 0:
-            return [server.kill_role("executor") or wait_until(lambda: node_of(server)) for _ in range(4)]
+            return [
+                server.kill_role("executor") or wait_until(lambda: node_of(server))
+                for _ in range(4)
+            ]
         return [server.get(f"/{names[index % 4]}?sleep=0.05").status for _ in range(10)]
 
     statuses = [status for some in all_at_once(13, work)[1:] for status in some]

@@ -1,64 +1,11 @@
-"""The autoscaler and the memory budget, on a real server. The simulator tests the decisions alone."""
+"""The autoscaler on a real server. The simulator tests the decisions alone."""
 
 import os
-import threading
 import time
-from contextlib import contextmanager
 
 from harness import scaled, wait_until
+from load import WORKER, clients, count, highest, reasons
 from machine import all_at_once, instances, wait_for_zero
-
-WORKER = """
-    import time
-    hoard = []
-
-    def handler(event, context):
-        while len(hoard) < int(event.query.get("mib", 0)):
-            hoard.append(b"x" * (1 << 20))
-        until = time.process_time() + float(event.query.get("compute", 0))
-        while time.process_time() < until:
-            pass
-        time.sleep(float(event.query.get("sleep", 0)))
-        return "done"
-"""
-MIB = 1 << 20
-
-
-@contextmanager
-def clients(server, path, count):
-    """That many callers loop on path, for a minute at most. Gives the list of statuses."""
-    statuses, stop, deadline = [], threading.Event(), time.monotonic() + scaled(60)
-
-    def call():
-        while not stop.is_set() and time.monotonic() < deadline:
-            statuses.append(server.get(path, timeout=60).status)
-
-    threads = [threading.Thread(target=call) for _ in range(count)]
-    for thread in threads:
-        thread.start()
-    try:
-        yield statuses
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
-
-
-def highest(measure, seconds):
-    until = time.monotonic() + seconds
-    samples = [measure()]
-    while time.monotonic() < until:
-        time.sleep(0.02)
-        samples.append(measure())
-    return max(samples)
-
-
-def count(server, name):
-    return len(instances(server, name))
-
-
-def reasons(server, name):
-    return " | ".join(decision["reason"] for decision in server.activity(name)["decisions"])
 
 
 def test_a_burst_of_waiting_calls_gets_an_instance_each(server):
@@ -114,7 +61,9 @@ def test_a_change_of_concurrency_replaces_instances_without_a_revision(server):
 
 
 def test_the_rps_signal_follows_the_rate(server):
-    name = server.deploy(WORKER, "--metric", "rps", "--target", "5", "--max", "3", "--concurrency", "8")
+    name = server.deploy(
+        WORKER, "--metric", "rps", "--target", "5", "--max", "3", "--concurrency", "8"
+    )
     with clients(server, f"/{name}?sleep=0.02", 1):
         wait_until(lambda: count(server, name) == 3, 20)
     assert "rps:" in reasons(server, name)
@@ -157,43 +106,3 @@ def test_no_instance_is_added_while_the_cpus_are_full(server):
         assert cpus <= highest(lambda: count(server, name), 2) <= 3 * cpus
     assert set(statuses) == {200}
     server.cli("delete", "function", name)
-
-
-def test_past_the_memory_budget_calls_queue(start_server):
-    server = start_server({"memoryBudget": "200Mi"})
-    name = server.deploy(WORKER)
-    with clients(server, f"/{name}?mib=40&sleep=0.2", 12) as statuses:
-        wait_until(lambda: count(server, name) >= 3)
-        wait_until(lambda: "memoryBudget" in server.cli("status", name, check=False).stdout)
-
-        def really_used():
-            return sum(instance.get("memoryBytes", 0) for instance in instances(server, name))
-
-        assert highest(really_used, 2) <= 200 * MIB
-    assert set(statuses) == {200}
-
-
-def test_frozen_and_then_idle_instances_make_room(start_server):
-    server = start_server({"memoryBudget": "200Mi"})
-    asleep = server.deploy("hoard = b'x' * (50 << 20)\nhandler = print")
-    idle, busy = server.deploy(WORKER), server.deploy(WORKER)
-    server.get(f"/{idle}?mib=70")
-    assert server.activity(asleep)["frozen"]
-
-    with clients(server, f"/{busy}?mib=30&sleep=0.2", 3):
-        wait_until(lambda: count(server, busy) == 3 and not server.activity(asleep)["frozen"])
-        assert count(server, idle) == 1
-        with clients(server, f"/{busy}?mib=30&sleep=0.2", 2):
-            wait_until(lambda: count(server, busy) == 5 and count(server, idle) == 0)
-    assert "the memory budget is full" in reasons(server, idle)
-
-
-def test_a_flooded_function_does_not_starve_another(start_server):
-    server = start_server({"memoryBudget": "200Mi"})
-    flooded, other = server.deploy(WORKER), server.deploy(WORKER)
-    with clients(server, f"/{flooded}?mib=30&sleep=0.2", 20) as statuses:
-        wait_until(lambda: server.activity(flooded)["problems"])
-        with clients(server, f"/{other}?mib=30&sleep=0.2", 20) as others:
-            wait_until(lambda: count(server, other) >= 2 and len(others) > 20, 20)
-            assert count(server, flooded) >= 2
-    assert set(statuses + others) == {200}

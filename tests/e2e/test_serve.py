@@ -16,7 +16,9 @@ def test_a_port_in_use_is_named_and_nothing_is_made(server, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         for flag in ("--listen", "--api", "--invoke"):
-            result = server.cli("serve", "--data", tmp_path / "new", *ANY_PORT, flag, address, check=False)
+            result = server.cli(
+                "serve", "--data", tmp_path / "new", *ANY_PORT, flag, address, check=False
+            )
             assert result.returncode == 1
             assert f"{address} is already in use" in result.stderr
             assert flag in result.stderr
@@ -95,7 +97,9 @@ def test_a_missing_interpreter_is_named(server):
     runtime["spec"]["run"]["command"][0] = "cobra9"
     assert server.api("POST", "runtimes", runtime).status == 201
 
-    result = server.cli("deploy", server.write({"main.py": HELLO}), "--runtime", "cobra", check=False)
+    result = server.cli(
+        "deploy", server.write({"main.py": HELLO}), "--runtime", "cobra", check=False
+    )
     assert result.returncode == 1
     assert "needs cobra9, which is not on the server's PATH" in result.stderr
     server.cli("delete", "runtime", "cobra")

@@ -13,7 +13,6 @@ SOURCE = "def handler(event, context):\n    return 'genuine {}'\n"
 def edit_revision(server, name, change):
     """Change gets the stored revision, and a function that reads another."""
     with closing(sqlite3.connect(server.data / "store.db")) as store, store:
-
         query = "SELECT key, value FROM entries WHERE key LIKE '%revisions%'"
 
         def find(wanted):
@@ -22,7 +21,9 @@ def edit_revision(server, name, change):
 
         key, revision = find(name)
         change(revision, lambda other: find(other)[1])
-        store.execute("UPDATE entries SET value = ? WHERE key = ?", [json.dumps(revision).encode(), key])
+        store.execute(
+            "UPDATE entries SET value = ? WHERE key = ?", [json.dumps(revision).encode(), key]
+        )
 
 
 def change_bundle(server):
@@ -44,7 +45,9 @@ def borrow_manifest(server):
 
 
 def change_digest(server):
-    edit_revision(server, "fn@2", lambda r, read: r["spec"].update(source=read("fn@1")["spec"]["source"]))
+    edit_revision(
+        server, "fn@2", lambda r, read: r["spec"].update(source=read("fn@1")["spec"]["source"])
+    )
 
 
 def change_variables(server):

@@ -78,9 +78,13 @@ def test_forks_share_no_log_line(server):
     name = server.deploy(source)
     replies = all_at_once(4, lambda n: server.get(f"/{name}?n={n}"))
     lines = wait_until(lambda: len(server.logs(name)) >= 5 and server.logs(name))
-    expected = {(r.headers["Kaon-Request-Id"], f"{n} begins and ends") for n, r in enumerate(replies)}
+    expected = {
+        (r.headers["Kaon-Request-Id"], f"{n} begins and ends") for n, r in enumerate(replies)
+    }
     assert len(lines) == 5
-    assert {(line.get("request"), line["text"]) for line in lines} == expected | {(None, "unfinished at load")}
+    assert {(line.get("request"), line["text"]) for line in lines} == expected | {
+        (None, "unfinished at load")
+    }
 
 
 @pytest.mark.parametrize(
@@ -180,7 +184,12 @@ def test_after_eviction_a_second_instance_brings_the_template_back(start_server)
     wait_until(lambda: pool_of(server)["ready"] > 0)
     assert start_kind(server, name) == "pool"
     call_each_instance(server, name, 4)
-    assert [instance["start"] for instance in instances(server, name)] == ["pool", "fork", "fork", "fork"]
+    assert [instance["start"] for instance in instances(server, name)] == [
+        "pool",
+        "fork",
+        "fork",
+        "fork",
+    ]
 
 
 def test_an_empty_pool_means_a_direct_start_and_then_a_larger_pool(start_server):
@@ -250,7 +259,9 @@ def test_a_function_that_stops_loading_backs_off_and_recovers(start_server):
 
 
 def test_a_minimum_instance_that_keeps_crashing_backs_off(server):
-    source = "console.log('up'); setTimeout(() => process.exit(3), 200); exports.handler = () => 'ok';"
+    source = (
+        "console.log('up'); setTimeout(() => process.exit(3), 200); exports.handler = () => 'ok';"
+    )
     name = server.deploy(source, "--min", "1", file="index.js")
 
     def problem():
@@ -264,7 +275,9 @@ def test_a_minimum_instance_that_keeps_crashing_backs_off(server):
 
 
 def test_a_load_that_crashes_tells_how(server):
-    source = server.write({"main.py": "import os, sys\nprint('no database', file=sys.stderr)\nos._exit(7)"})
+    source = server.write(
+        {"main.py": "import os, sys\nprint('no database', file=sys.stderr)\nos._exit(7)"}
+    )
     result = server.cli("deploy", source, check=False)
     assert result.returncode == 1
     assert "exited with status 7 while loading" in result.stderr
@@ -292,3 +305,20 @@ def test_status_shows_each_start_with_its_kind_and_phases(server):
     shown = server.cli("status", name).stdout
     assert "fork" in shown
     assert "0 -> 1" in shown
+
+
+def test_code_whose_forks_die_loads_afresh_and_status_says_why(server):
+    name = server.deploy(sleeper("os.register_at_fork(after_in_child=lambda: os._exit(9))"))
+    assert {reply.status for reply in call_each_instance(server, name, 3)} == {200}
+    assert "exited with status 9" in server.activity(name)["notes"][0]
+
+
+def test_a_pinned_old_revision_gets_a_changed_secret(server):
+    server.cli("secret", "set", "pinned", "value=old")
+    source = "handler = lambda *_: open('/secrets/default/pinned/value').read()"
+    name = server.deploy(source, "--secret", "pinned")
+    server.deploy(HELLO, name=name)
+    wait_until(lambda: [each["revision"] for each in server.activity(name)["frozen"]] == [2])
+    assert server.cli("call", f"{name}@1").stdout.strip() == "old"
+    server.cli("secret", "set", "pinned", "value=new", timeout=10)
+    assert server.cli("call", f"{name}@1").stdout.strip() == "new"

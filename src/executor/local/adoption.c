@@ -83,6 +83,7 @@ static void offer(struct container *container,
         .note = json_at(container->record, "owner"),
         .is_template = container->load.is_template,
         .is_frozen = container->is_frozen,
+        .code_us = container->load.code_us,
         .forks = forks,
     };
     LIST_FOR_EACH(fork, &container->forks, struct fork, node)

@@ -57,22 +57,31 @@ static void end(struct container *container, const char *reason, bool transient)
     if (container->state == CONTAINER_ENDING)
         return;
     list_remove(&container->code_waiter.node);
+    if (container->pool)
+        pool_on_lost(container->pool, container, container->failure);
     if (container->control)
         shutdown(channel_socket(container->control), SHUT_WR);
     enter_state(container, CONTAINER_ENDING, container->control ? END_TIMEOUT_MS : 0);
 }
 
-static void report_exit(struct container *container, int64_t instance, const char *message)
+/* fork is NULL for the container itself. */
+static void report_exit(struct container *container, const struct fork *fork, const char *message)
 {
     if (!container->owner)
         return;
+    const struct cgroup_tree *cgroups = &container->driver->cgroups;
+    int64_t instance = fork ? fork->number : 0;
     AUTO_FREE char *id = container_instance_id(container, instance);
     struct container_exit exit = {
         .message = message,
-        .out_of_memory = (instance == 0 && container->hit_rlimit) ||
-                         cgroup_ran_out_of_memory(&container->driver->cgroups, id),
-        .transient = instance == 0 && container->failure_is_transient,
+        .out_of_memory = cgroup_ran_out_of_memory(cgroups, id) || (!fork && container->hit_rlimit),
+        .transient = !fork && container->failure_is_transient,
     };
+    if (fork) {
+        container->left_by_forks += cgroup_shared_memory(cgroups, id);
+        exit.spends_template = container->left_by_forks > container->limits.memory;
+        exit.died_forking = !fork->has_started && !fork->is_stopping;
+    }
     container->driver->setup.container_events->on_exit(instance, &exit, container->owner);
 }
 
@@ -117,7 +126,7 @@ static void finish(void *arg)
 
     if (container->pool)
         pool_on_lost(container->pool, container, container->failure);
-    report_exit(container, 0, container->failure);
+    report_exit(container, NULL, container->failure);
     release(container);
 }
 
@@ -218,6 +227,8 @@ static void leave_with_keeper(struct container *container)
                   "limits", (json_int_t)limits->memory, (json_int_t)limits->millicores,
                   (json_int_t)limits->processes, "owner", container->order.note);
 
+    json_object_set_new(container->record, "codeUs", json_integer(container->load.code_us));
+
     const int fds[KEPT_COUNT] = {
         [KEPT_CONTROL] = channel_socket(container->control),
         [KEPT_LOG] = output_pipe(container->output),
@@ -265,7 +276,7 @@ static void on_exited(struct container *container, int64_t number, const json_t 
     if (fork) {
         AUTO_FREE char *reason = status < 0 ? xstrdup("the template could not fork")
                                             : xasprintf("the process %s", ending.text);
-        report_exit(container, number, reason);
+        report_exit(container, fork, reason);
         forks_remove(container, fork);
         forks_freeze_if_settled(container);
         if (container->state == CONTAINER_LOADED && !forks_any_stopping(container))
@@ -425,6 +436,7 @@ struct container *container_adopt(struct driver *driver, struct packet *kept)
     container->record = json_incref(record);
     container->pidfd = packet_take_fd(kept, KEPT_PIDFD);
     container->load.is_template = json_bool_at(record, "template", false);
+    container->load.code_us = json_int_at(record, "codeUs", 0);
     container->limits = (struct cgroup_limits){
         json_integer_value(json_array_get(limits, 0)),
         json_integer_value(json_array_get(limits, 1)),

@@ -55,6 +55,7 @@ struct container {
     struct list forks;
     struct fork *spare; /* one of them, made ahead and given to nobody yet */
     int64_t last_fork;
+    int64_t left_by_forks; /* at most this many bytes, in /tmp and the like, of cgroups now gone */
 
     char *failure; /* the first reason for its end */
     bool failure_is_transient;

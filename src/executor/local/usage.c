@@ -25,9 +25,10 @@ static int64_t memory_of(const struct container *container, int64_t instance)
 int64_t usage_memory(const struct container *container, int64_t instance)
 {
     int64_t bytes = memory_of(container, instance);
-    int64_t spare =
-        instance == 0 && container->spare ? memory_of(container, container->spare->number) : 0;
-    return bytes + MAX(spare, 0);
+    if (instance != 0 || bytes < 0)
+        return bytes;
+    int64_t spare = container->spare ? memory_of(container, container->spare->number) : 0;
+    return bytes + MAX(spare, 0) + container->left_by_forks;
 }
 
 static void list_threads(const struct container *container, int64_t instance, struct buffer *out)
