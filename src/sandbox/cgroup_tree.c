@@ -196,6 +196,18 @@ static int create_v2(const char *name, struct cgroup_tree *tree, struct error *e
     return 0;
 }
 
+/* A group's weight is spread over the CPUs. With the default, all functions together would count
+ * for less on each CPU than one process, and a woken instance would wait behind the router that woke
+ * it. This counts them as one process on each. */
+static void weigh(const struct cgroup_tree *tree)
+{
+    bool is_v2 = tree->version == CGROUP_V2;
+    long cpus = CLAMP(sysconf(_SC_NPROCESSORS_ONLN), 1, 100);
+    AUTO_FREE char *weight = xasprintf("%ld", cpus * (is_v2 ? 100 : 1024));
+    struct error ignored;
+    write_control(tree->folders[CGROUP_CPU], is_v2 ? "cpu.weight" : "cpu.shares", weight, &ignored);
+}
+
 int cgroup_tree_create(const char *name, struct cgroup_tree *ret, struct error *err)
 {
     struct statfs mounted;
@@ -205,6 +217,8 @@ int cgroup_tree_create(const char *name, struct cgroup_tree *ret, struct error *
     int r = unified ? create_v2(name, ret, err) : create_v1(name, ret, err);
     if (r < 0)
         cgroup_tree_destroy(ret);
+    else if (ret->folders[CGROUP_CPU])
+        weigh(ret);
     return r;
 }
 

@@ -63,8 +63,12 @@ def serve(listener: _socket.socket, answer: Answer, concurrency: int, control: i
 def serve_connection(connection: _socket.socket, answer: Answer) -> None:
     receive = connection.recv
     set_current_call = logs.current_call.set
+    # A process that sleeps in recv() is also woken, for nothing, whenever its last reply is read.
+    poller = select.poll()
+    poller.register(connection, select.POLLIN)
+    wait = poller.poll
     try:
-        while data := receive(READ_SIZE):
+        while wait() and (data := receive(READ_SIZE)):
             head, complete, body = data.partition(b"\r\n\r\n")
             if not complete:
                 head, body = _read_head(connection, data)
