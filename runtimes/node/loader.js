@@ -108,6 +108,7 @@ async function loadHandler({ root, handler, env, cacheFrom, cacheTo }) {
 
   const owner = [exports, exports?.default].find((place) => typeof place?.[name] === "function");
   if (owner) return owner[name].bind(owner);
+  if (typeof exports === "function" && name === "handler") return exports;
   const found = Object.keys(exports ?? {}).filter((key) => typeof exports[key] === "function");
   throw new LoadError(`${entry} exports no function '${name}'; it exports: ${listing(found)}`);
 }

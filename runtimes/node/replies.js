@@ -96,12 +96,23 @@ function isStream(value) {
 }
 
 /**
+ * It is recognised by its tag, because naming the global Response would load all of fetch().
+ * @param {globalThis.Response} web
+ */
+function fromWeb({ body, status, headers, url }) {
+  // fetch() has decoded what it fetched, but keeps the header.
+  const kept = [...headers].filter(([name]) => !url || name !== "content-encoding");
+  return new Response(body, status, kept);
+}
+
+/**
  * Has sent nothing if it throws or rejects.
  * @param {Call} call
- * @param {unknown} result
+ * @param {any} result
  * @returns {Promise<void> | void}
  */
 function send(call, result) {
+  if (result?.[Symbol.toStringTag] === "Response") return send(call, fromWeb(result));
   const explicit = result instanceof Response;
   const body = (explicit ? result.body : result) ?? undefined;
   const response = explicit ? result : body === undefined ? NO_CONTENT : OK;

@@ -401,7 +401,8 @@ int agent_run(const struct agent_setup *setup, struct error *err)
     if (r < 0)
         return r;
 
-    specialize_warm_up();
+    if (setup->is_for_pool)
+        specialize_warm_up();
     while (!agent.is_done)
         wait_and_act(&agent);
 

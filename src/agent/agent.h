@@ -13,6 +13,7 @@ struct agent_setup {
     int private_folder; /* holds secrets and configs */
     const json_t *keys; /* whose signatures are good */
     const char *tmp;
+    bool is_for_pool;   /* so there is time to spare before its order comes */
     char **argv, **env; /* of the runtime */
 };
 

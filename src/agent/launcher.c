@@ -94,6 +94,7 @@ static _Noreturn void become_agent(const struct launcher *launcher,
         .listener = packet_take_fd(request, LAUNCH_LISTENER),
         .keys = json_at(launcher->setup, "keys"),
         .tmp = scratch ? xasprintf("%s/tmp", scratch) : "/tmp",
+        .is_for_pool = json_bool_at(request->message, "pool", false),
         .argv = build_argv(launcher),
     };
     setup.env = build_env(launcher, setup.tmp, scratch);

@@ -12,9 +12,9 @@ enum {
     WAITING_TICK_MS = 25,     /* while a start is held back */
     MEASURE_QUIET_MS = 10000, /* between looks at a workload that gets no calls */
     GROWN_AFTER_US = 50000,   /* an instance this old shows what the next will take */
-    LOAD_TURN_US = 250000,    /* a load that takes longer is not keeping a CPU from the next */
+    LOAD_TURN_US = 250000,    /* after which a slow load no longer holds up the rest */
     IDLE_DRAIN_MS = 100,      /* ample for an idle instance to be recalled and ended */
-    LOADS_PER_CPU = 4,
+    LOADS_PER_CPU = 2,
     WAKE_AT_ONCE = 16,
     DECISION_KIND = -1,
 };
@@ -252,11 +252,23 @@ static void wake(struct budget *budget)
         workload_touch(LIST_FIRST(queue, struct workload, budget.queued));
 }
 
+/* Such a load waits for the network or a timer, and keeps no CPU from the next. */
+static bool is_asleep(struct cell *cell, int64_t now_us)
+{
+    int64_t elapsed = now_us - MAX(cell->budget.looked_at_us, cell->started_at_us);
+    if (elapsed < WAITING_TICK_MS * 1000 / 2)
+        return false;
+    int64_t before = cell->budget.cpu_demand_us;
+    cell->budget.cpu_demand_us = cell->workload->executor->ops->cpu_demand_us(cell->container, 0);
+    cell->budget.looked_at_us = now_us;
+    return before > 0 && cell->budget.cpu_demand_us == before;
+}
+
 static void end_long_turns(struct budget *budget)
 {
     int64_t now = clock_now_us();
     LIST_FOR_EACH(cell, &budget->loading, struct cell, budget.loading) {
-        if (now - cell->started_at_us >= LOAD_TURN_US) {
+        if (now - cell->started_at_us >= LOAD_TURN_US || is_asleep(cell, now)) {
             list_remove(&cell->budget.loading);
             charge_cell(cell, MAX(memory_of(cell, 0), cell->budget.bytes));
         }

@@ -138,6 +138,7 @@ struct cell {
         struct list_node frozen, loading;
         int64_t bytes;
         int64_t frozen_at;
+        int64_t cpu_demand_us, looked_at_us; /* while it has a turn to load */
         bool is_leaving;
     } budget;
 };

@@ -185,3 +185,14 @@ def test_f20_an_unflushed_line_outlives_a_timeout(server, deploy):
 
     wait_until(instance_has_gone)
     assert "last words" in server.cli("logs", name, "--request", entry["request"]).stdout
+
+
+def test_node_may_return_a_web_response(server):
+    source = """
+        const headers = [["Set-Cookie", "a=1"], ["Set-Cookie", "b=2"]];
+        exports.handler = () => Response.json({ made: true }, { status: 201, headers });
+    """
+    reply = server.get("/" + server.deploy(source, file="index.js"))
+    assert (reply.status, reply.json()) == (201, {"made": True})
+    assert reply.headers["Content-Type"] == "application/json"
+    assert reply.headers.get_all("Set-Cookie") == ["a=1", "b=2"]

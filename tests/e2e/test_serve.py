@@ -103,3 +103,15 @@ def test_a_missing_interpreter_is_named(server):
     assert result.returncode == 1
     assert "needs cobra9, which is not on the server's PATH" in result.stderr
     server.cli("delete", "runtime", "cobra")
+
+
+def test_a_command_may_be_started_together_with_the_server():
+    server = Server()
+    try:
+        source = server.write({"main.py": HELLO})
+        with server.spawn("deploy", source, "--name", "early", "--route", "/early") as deploy:
+            server.start()
+            assert deploy.wait(scaled(30)) == 0
+        assert server.get("/early").text == "hello"
+    finally:
+        server.close()

@@ -22,6 +22,7 @@ def language():
         {"index.js": f"import 'node:os'; const word = 'hi'; {HANDLER}"},
         {"index.js": f"const word = await 'hi'; {HANDLER}"},
         {"index.mjs": "export default { word: 'hi', handler() { return this.word; } };"},
+        {"index.js": "module.exports = () => 'hi';"},
         {"index.cjs": "exports.handler = () => 'hi';", "package.json": MODULE},
         {"app.js": "exports.handler = () => 'hi';", "package.json": '{"main": "app.js"}'},
         {

@@ -38,6 +38,7 @@ def run() -> None:
     vars(builtins).update(exit=sys.exit, quit=sys.exit)  # -S leaves them out
     rehearse()
     gc.freeze()
+    gc.enable()
 
     control.send({"type": "ready"})
     order = control.receive("load")

@@ -124,8 +124,6 @@ static void finish(void *arg)
     if (container->output)
         output_drain(container->output);
 
-    if (container->pool)
-        pool_on_lost(container->pool, container, container->failure);
     report_exit(container, NULL, container->failure);
     release(container);
 }
@@ -409,17 +407,19 @@ static int launch(struct container *container, struct launcher *launcher, struct
 
     int fds[PACKET_MAX_FDS] = {agent_control, agent_log};
     memcpy(fds + 2, berth.fds, berth.count * sizeof(int));
-    AUTO_FREE char *id = container_instance_id(container, 0);
-    return launcher_launch(launcher, id, container->uid, fds, 2 + berth.count, err);
+    return launcher_launch(launcher, container, fds, 2 + berth.count, err);
 }
 
-struct container *container_launch(struct driver *driver, struct launcher *launcher)
+struct container *container_launch(struct driver *driver, struct launcher *launcher,
+                                   struct pool *pool)
 {
     /* The clock makes ids that no earlier executor has used. */
     driver->last_id = MAX(driver->last_id + 1, clock_now_us());
     AUTO_FREE char *id = xasprintf("%" PRIx64, driver->last_id);
     struct container *container = create(driver, id, driver->own_uids ? choose_uid(driver) : 0);
     enter_state(container, CONTAINER_BOOTING, BOOT_TIMEOUT_MS);
+    if (pool)
+        pool_on_booting(pool, container);
 
     struct error err;
     if (launch(container, launcher, &err) < 0)

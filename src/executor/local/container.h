@@ -62,8 +62,10 @@ struct container {
     bool hit_rlimit;
 };
 
-/* A sandbox that cannot be made ends like any other, a moment later. */
-struct container *container_launch(struct driver *driver, struct launcher *launcher);
+/* pool is NULL for one that is wanted at once. A sandbox that cannot be made ends like any other, a
+ * moment later. */
+struct container *container_launch(struct driver *driver, struct launcher *launcher,
+                                   struct pool *pool);
 
 /* Takes the descriptors that the keeper held, and asks the agent what still runs. */
 struct container *container_adopt(struct driver *driver, struct packet *kept);

@@ -5,7 +5,7 @@
 #include "base/fs.h"
 #include "base/installation.h"
 #include "base/process.h"
-#include "executor/local/janitor.h"
+#include "executor/local/container.h"
 
 struct launcher {
     struct driver *driver;
@@ -109,7 +109,7 @@ static int spawn(struct launcher *launcher, struct error *err)
     return 0;
 }
 
-int launcher_launch(struct launcher *launcher, const char *id, uid_t uid, const int *fds,
+int launcher_launch(struct launcher *launcher, const struct container *container, const int *fds,
                     size_t fd_count, struct error *err)
 {
     int64_t stamp = resolver_stamp();
@@ -121,9 +121,10 @@ int launcher_launch(struct launcher *launcher, const char *id, uid_t uid, const 
     if (r < 0)
         return r;
 
-    json_t *request = json_pack("{ss ss sI}", "type", "launch", "network", launcher->network, "uid",
-                                (json_int_t)uid);
+    json_t *request = json_pack("{ss ss sI sb}", "type", "launch", "network", launcher->network,
+                                "uid", (json_int_t)container->uid, "pool", container->pool != NULL);
     if (!launcher->driver->isolated) {
+        AUTO_FREE char *id = container_instance_id(container, 0);
         AUTO_FREE char *scratch = janitor_scratch_path(id);
         json_object_set_new(request, "scratch",
                             json_sprintf("%s/%s", launcher->driver->setup.role->data_dir, scratch));

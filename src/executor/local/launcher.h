@@ -10,7 +10,7 @@ struct launcher *launcher_new(struct driver *driver, json_t *runtime, const char
 
 /* Asks for a sandbox, whose agent or launcher answers on the first of fds. Borrows fds: the control
  * socket, the log pipe, the listener, and those of the cgroup. */
-int launcher_launch(struct launcher *launcher, const char *id, uid_t uid, const int *fds,
+int launcher_launch(struct launcher *launcher, const struct container *container, const int *fds,
                     size_t fd_count, struct error *err);
 
 /* Lets the process go. The next launch starts afresh, and so sees a newly installed interpreter. */

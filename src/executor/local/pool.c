@@ -79,9 +79,7 @@ static void tend(void *arg)
         if (target > pool->min)
             timer_start(pool->timer, POOL_SIZE_HALF_LIFE_MS);
     } else if (setup->driver_events->has_room(pool->container_bytes, setup->arg)) {
-        struct container *container = container_launch(pool->driver, pool->launcher);
-        container->pool = pool;
-        list_append(&pool->booting, &container->pool_node);
+        container_launch(pool->driver, pool->launcher, pool);
     } else {
         timer_start(pool->timer, NO_ROOM_RETRY_MS);
     }
@@ -144,9 +142,15 @@ struct container *pool_take(struct pool *pool)
     struct list_node *node = pool->generic.last ? pool->generic.last : pool->booting.first;
     struct container *container = LIST_ITEM(node, struct container, pool_node);
     if (!container)
-        return container_launch(pool->driver, pool->launcher);
+        return container_launch(pool->driver, pool->launcher, NULL);
     withdraw(pool, container);
     return container;
+}
+
+void pool_on_booting(struct pool *pool, struct container *container)
+{
+    container->pool = pool;
+    list_append(&pool->booting, &container->pool_node);
 }
 
 void pool_on_generic(struct pool *pool, struct container *container)

@@ -13,7 +13,8 @@ void pool_release(struct pool *pool);
 /* Always gives a container: a generic one, else one that is booting, else a new one. */
 struct container *pool_take(struct pool *pool);
 
-/* From a container that is still in the pool: its runtime is up, or it is gone. */
+/* From a container that was made for the pool, and has not been taken. */
+void pool_on_booting(struct pool *pool, struct container *container);
 void pool_on_generic(struct pool *pool, struct container *container);
 void pool_on_lost(struct pool *pool, struct container *container, const char *reason);
 
