@@ -8,11 +8,11 @@ PYTEST := $(TOOLS)/python -m pytest
 
 all:
 	@test -e build/build.ninja || meson setup build
-	@ninja -C build
+	@ninja -C build programs
 
 sanitized:
 	@test -e build/asan/build.ninja || meson setup build/asan -Db_sanitize=address,undefined
-	@ninja -C build/asan
+	@ninja -C build/asan programs
 
 test-tools:
 	@scripts/install-packages build run test

@@ -31,12 +31,12 @@ subdir('runtimes')
 subdir('tests/unit')
 subdir('tests/simulator')
 
-executable('kaon', 'src/cli/main.c', dependencies: cli, install: true)
-executable('kaon-simulate', 'tests/simulator/main.c', dependencies: simulator)
+kaon = executable('kaon', 'src/cli/main.c', dependencies: cli, install: true)
+kaon_simulate = executable('kaon-simulate', 'tests/simulator/main.c', dependencies: simulator)
 
 # Static, so that it needs nothing from a sandbox's root and is small and quick to fork. The address
 # sanitizer cannot be, so in such a build the agent traps on undefined behaviour only.
-executable(
+kaon_agent = executable(
   'kaon-agent',
   'src/agent/main.c', agent_sources,
   include_directories: headers,
@@ -51,3 +51,6 @@ executable(
   install: true,
   install_dir: 'lib/kaon',
 )
+
+# What `make` builds: Meson's default would compile every unit test too.
+alias_target('programs', kaon, kaon_agent, kaon_simulate, python_image)

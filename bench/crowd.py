@@ -68,12 +68,16 @@ def _idle_cpu_percent(server: Server, seconds: float) -> float:
 
 
 def _loaded_sandboxes(server: Server) -> dict[str, list[float]]:
-    """The PSS of each interpreter that holds code, with its agent's, by runtime."""
-    sizes = defaultdict(list)
+    """The PSS of every process in each sandbox that holds code, by runtime."""
+    members = defaultdict(list)
     for pid in descendants(server.pid):
-        if (runtime := _runtime_of(pid)) and _link(pid, "cwd") == "/function":
-            agent = int(read_proc(pid, "stat").rpartition(") ")[2].split()[1])
-            sizes[runtime].append(_pss_megabytes([pid, agent]))
+        members[_link(pid, "ns/pid")].append(pid)
+
+    sizes = defaultdict(list)
+    for pids in members.values():
+        loaded = [pid for pid in pids if _link(pid, "cwd") == "/function"]
+        if loaded and (runtime := _runtime_of(loaded[0])):
+            sizes[runtime].append(_pss_megabytes(pids))
     return sizes
 
 
@@ -106,7 +110,7 @@ def measure(plan: Plan) -> Iterator[Row]:
                 f"{title}: each frozen {runtime} one",
                 mean(each or [0]),
                 "MB PSS",
-                f"{len(each)} of them, with their agents",
+                f"{len(each)} of them, each a whole sandbox",
                 at_most=target,
                 fault="" if each else "none is frozen",
             )

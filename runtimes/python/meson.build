@@ -6,7 +6,7 @@ endforeach
 
 subdir('_kaon')
 
-custom_target(
+python_image = custom_target(
   input: python_modules,
   output: 'precompiled',
   command: [find_program('python3'), '-I', files('precompile.py'), '@OUTPUT@', '@INPUT@'],

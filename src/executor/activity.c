@@ -112,7 +112,7 @@ static void add_workload(const struct workload *workload, json_t *activity)
 
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
         json_array_append_new(json_at(activity, "instances"), describe_instance(instance));
-    if (workload->standby && budget_is_frozen(workload->standby))
+    if (workload->standby && ledger_is_frozen(workload->standby))
         json_array_append_new(json_at(activity, "frozen"), describe_frozen(workload->standby));
 }
 
@@ -137,7 +137,7 @@ static json_t *summarize(const struct function *function)
     bool is_quiet = true;
     LIST_FOR_EACH(workload, &function->workloads, struct workload, node) {
         add_to(summary, "instances", (int64_t)workload->instances.length);
-        add_to(summary, "frozen", workload->standby && budget_is_frozen(workload->standby));
+        add_to(summary, "frozen", workload->standby && ledger_is_frozen(workload->standby));
         add_to(summary, "waiting", workload->scaler.waiting);
         add_to(summary, "active", workload->scaler.active);
         add_problems(workload, problems);
@@ -155,7 +155,8 @@ json_t *activity_of_node(const struct executor *executor)
         json_object_set_new(functions, function->uid, summarize(function));
     }
     json_t *node =
-        json_pack("{so so}", "memory", budget_describe(executor->budget), "functions", functions);
+        json_pack("{s{sI sI} so}", "memory", "budgetBytes", (json_int_t)executor->ledger->limit,
+                  "usedBytes", (json_int_t)ledger_in_use(executor->ledger), "functions", functions);
     executor->ops->describe(executor->driver, node);
     return node;
 }

@@ -1,12 +1,8 @@
-/* budget.h: shares the machine's memory and CPUs among workloads.
- *
- * Memory is counted as it is really used, not as it is limited. To make room, frozen containers go
- * first, then the pools, then idle instances, and last the instances of a workload that has far
- * more than the one that asks. Loads take turns, so that a crowd of them does not make each one
- * slow. */
+/* budget.h: decides when a workload may start something, so that the machine's memory and CPUs are
+ * shared fairly. It counts with the ledger, makes room by eviction, and has loads take turns. */
 #pragma once
 
-#include "executor/state.h"
+#include "executor/ledger.h"
 
 struct budget *budget_new(struct executor *executor);
 
@@ -29,7 +25,9 @@ void budget_withdraw_unless_refused(struct workload *workload);
 int64_t budget_wanted_since(const struct workload *workload);
 
 bool budget_is_starved(const struct workload *workload);
-bool budget_pools_may_grow(const struct budget *budget, int64_t bytes);
+
+/* Whether the pools may grow by that much now. */
+bool budget_make_room_for_pool(struct budget *budget, int64_t bytes);
 
 /* Bookkeeping, as cells and instances come and go. */
 void budget_add_cell(struct cell *cell);
@@ -40,11 +38,3 @@ void budget_mark_leaving(struct cell *cell);
 void budget_remove_cell(struct cell *cell);
 void budget_add_instance(struct instance *instance);
 void budget_remove_instance(struct instance *instance);
-
-static inline bool budget_is_frozen(const struct cell *cell)
-{
-    return cell->budget.frozen.owner != NULL;
-}
-
-/* Returns {budgetBytes, usedBytes}. */
-json_t *budget_describe(const struct budget *budget);

@@ -107,7 +107,7 @@ int cell_add_instance(struct cell *cell, struct error *err)
 {
     struct workload *workload = cell->workload;
     const struct driver_ops *ops = workload->executor->ops;
-    bool was_frozen = budget_is_frozen(cell);
+    bool was_frozen = ledger_is_frozen(cell);
 
     if (cell->is_template) {
         int64_t began = clock_now_us();
@@ -138,7 +138,7 @@ bool cell_is_stale(const struct cell *cell)
 
 void cell_freeze(struct cell *cell)
 {
-    if (budget_is_frozen(cell))
+    if (ledger_is_frozen(cell))
         return;
     budget_add_frozen(cell); /* which may well evict it at once */
     cell->workload->executor->ops->set_frozen(cell->container, true);

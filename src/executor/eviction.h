@@ -1,7 +1,15 @@
-/* eviction.h: which frozen container to give up first. Pure. */
+/* eviction.h: what to give up when memory is short. Frozen containers go first, then the pools,
+ * then idle instances, and last the instances of a workload that has far more than the one that
+ * asks. */
 #pragma once
 
-#include <stdint.h>
+#include "executor/ledger.h"
+
+/* Sets evictions going until, once they are done, bytes more will fit. asker may be NULL. */
+void eviction_make_room(struct ledger *ledger, int64_t bytes, const struct workload *asker);
+
+/* The same at the cost of frozen containers only, which it also keeps to maxFrozen. */
+void eviction_trim_frozen(struct ledger *ledger, int64_t bytes);
 
 /* What keeping a container is worth for each byte that it takes: the time that it saves the next
  * call, by how likely that call is to come soon. The least worth goes first. */

@@ -136,7 +136,7 @@ static void on_driver_ready(void *arg)
 static bool has_room(int64_t bytes, void *arg)
 {
     const struct executor *executor = arg;
-    return !executor->is_stopping && budget_pools_may_grow(executor->budget, bytes);
+    return !executor->is_stopping && budget_make_room_for_pool(executor->budget, bytes);
 }
 
 static void stop_once_logs_are_stored(void *arg)
@@ -178,6 +178,7 @@ int executor_start(const struct role *role, struct error *err)
     executor->cpus = usable_cpus();
     executor->client = client_new(role->loop, role->api_address, role->role_token);
     executor->logs = log_shipper_new(executor->client);
+    executor->ledger = ledger_new(executor);
     executor->budget = budget_new(executor);
 
     host->before_sleep.data = executor;

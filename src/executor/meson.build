@@ -4,10 +4,12 @@ sources = files(
   'budget.c',
   'cell.c',
   'cpu_gauge.c',
+  'eviction.c',
   'executor.c',
   'function.c',
   'history.c',
   'inputs.c',
+  'ledger.c',
   'lending.c',
   'link.c',
   'local/adoption.c',
@@ -24,6 +26,7 @@ sources = files(
   'log_shipper.c',
   'pool_size.c',
   'recipe.c',
+  'turns.c',
   'workload.c',
 )
 uses = [base, http, model, bundle, client, sandbox, libm]

@@ -39,6 +39,7 @@ struct executor {
     struct timer *hello_grace;
 
     struct list touched_functions, touched_workloads;
+    struct ledger *ledger;
     struct budget *budget;
 };
 

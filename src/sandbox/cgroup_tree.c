@@ -197,8 +197,8 @@ static int create_v2(const char *name, struct cgroup_tree *tree, struct error *e
 }
 
 /* A group's weight is spread over the CPUs. With the default, all functions together would count
- * for less on each CPU than one process, and a woken instance would wait behind the router that woke
- * it. This counts them as one process on each. */
+ * for less on each CPU than one process, and a woken instance would wait behind the router that
+ * woke it. This counts them as one process on each. */
 static void weigh(const struct cgroup_tree *tree)
 {
     bool is_v2 = tree->version == CGROUP_V2;

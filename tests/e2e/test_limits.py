@@ -51,7 +51,8 @@ HOGS = {
     """,
     "index.js": """
         exports.handler = (event) => {
-          const hoard = Array.from({ length: event.query.mib ?? 0 }, () => Buffer.alloc(1 << 20, 1));
+          const length = event.query.mib ?? 0;
+          const hoard = Array.from({ length }, () => Buffer.alloc(1 << 20, 1));
           return String(hoard.length);
         };
     """,

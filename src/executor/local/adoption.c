@@ -1,7 +1,15 @@
 #include "executor/local/adoption.h"
 
+#include "base/process.h"
 #include "base/text.h"
 #include "executor/local/forks.h"
+#include "executor/local/output.h"
+#include "executor/local/program.h"
+
+enum { REPORT_TIMEOUT_MS = 5000, MOST_REPORTED_FORKS = 10000 };
+
+/* The descriptors that the keeper holds. */
+enum { KEPT_CONTROL, KEPT_LOG, KEPT_PIDFD, KEPT_COUNT };
 
 struct adoption {
     struct driver *driver;
@@ -9,6 +17,90 @@ struct adoption {
     int64_t unsettled;
     struct timer *announcement; /* apart from the container whose report completes the adoption */
 };
+
+static void set_number(json_t *record, const char *key, int64_t number)
+{
+    json_object_set_new(record, key, json_integer(number));
+}
+
+void adoption_leave_with_keeper(struct container *container)
+{
+    struct driver *driver = container->driver;
+    const struct revision *revision = &container->program->revision;
+    json_t *record = json_pack("{ss ss sb sO}", "epoch", code_store_epoch(driver->code), "function",
+                               revision->function_uid, "template", container->load.is_template,
+                               "owner", container->order.note);
+    set_number(record, "revision", revision->number);
+    set_number(record, "uid", container->uid);
+    set_number(record, "codeUs", container->load.code_us);
+    set_number(record, "memory", container->limits.memory);
+    set_number(record, "millicores", container->limits.millicores);
+    set_number(record, "processes", container->limits.processes);
+    container->record = record;
+    if (!driver->keeper)
+        return;
+
+    const int fds[KEPT_COUNT] = {
+        [KEPT_CONTROL] = channel_socket(container->control),
+        [KEPT_LOG] = output_pipe(container->output),
+        [KEPT_PIDFD] = container->pidfd,
+    };
+    json_t *message = json_pack("{ss ss sO}", "type", "keep", "id", container->id, "note", record);
+    channel_send(driver->keeper, message, fds, KEPT_COUNT);
+}
+
+void adoption_take_from_keeper(struct container *container)
+{
+    struct driver *driver = container->driver;
+    if (driver->keeper)
+        channel_send(driver->keeper, json_pack("{ss ss}", "type", "drop", "id", container->id),
+                     NULL, 0);
+    if (!container->program)
+        code_store_release_epoch(driver->code, json_text_at(container->record, "epoch", ""));
+}
+
+static void adopt(struct driver *driver, struct packet *kept)
+{
+    json_t *record = json_at(kept->message, "note");
+    struct container *container = container_new(driver, json_text_at(kept->message, "id", ""),
+                                                (uid_t)json_int_at(record, "uid", 0));
+    container->record = json_incref(record);
+    container->pidfd = packet_take_fd(kept, KEPT_PIDFD);
+    container->load.is_template = json_bool_at(record, "template", false);
+    container->load.code_us = json_int_at(record, "codeUs", 0);
+    container->limits.memory = json_int_at(record, "memory", 0);
+    container->limits.millicores = json_int_at(record, "millicores", 0);
+    container->limits.processes = json_int_at(record, "processes", 0);
+    code_store_hold_epoch(driver->code, json_text_at(record, "epoch", ""));
+
+    container_connect(container, packet_take_fd(kept, KEPT_CONTROL),
+                      packet_take_fd(kept, KEPT_LOG));
+    output_attribute(container->output, json_text_at(record, "function", ""),
+                     json_int_at(record, "revision", 0));
+    output_forget_words(container->output);
+
+    channel_send(container->control, json_pack("{ss}", "type", "report"), NULL, 0);
+    container_enter_state(container, CONTAINER_REPORTING, REPORT_TIMEOUT_MS);
+}
+
+void adoption_on_report(struct container *container, const json_t *message, int pidfd)
+{
+    int64_t number = json_int_at(message, "instance", 0);
+    if (text_equal(json_text_at(message, "type", ""), "reported")) {
+        container->last_fork = CLAMP(json_int_at(message, "last", 0), 0, INT64_MAX / 2);
+        container->is_frozen = json_bool_at(message, "frozen", false);
+        if (container->is_frozen)
+            container->spare = LIST_FIRST(&container->forks, struct fork, node);
+        container_enter_state(container, CONTAINER_LOADED, -1);
+    } else if (number == 0) {
+        container->runtime_pid = process_id(pidfd);
+    } else if (number > 0 && container->forks.length < MOST_REPORTED_FORKS &&
+               !forks_find(container, number)) {
+        struct fork *fork = forks_add(container, number);
+        fork->has_started = true;
+        fork->pid = process_id(pidfd);
+    }
+}
 
 bool adoption_is_complete(const struct adoption *adoption)
 {
@@ -37,7 +129,7 @@ static void on_keeper_packet(struct packet *packet, void *arg)
 
     if (text_equal(json_text_at(packet->message, "type", ""), "keep")) {
         adoption->unsettled++;
-        container_adopt(driver, packet);
+        adopt(driver, packet);
     } else {
         adoption->has_list = true;
         local_announce_if_ready(driver);

@@ -9,6 +9,13 @@ struct adoption;
 /* Opens driver->keeper on the socket, which it takes. */
 struct adoption *adoption_start(struct driver *driver, int socket);
 
+/* A loaded container leaves its descriptors with the keeper, and takes them back when it ends. */
+void adoption_leave_with_keeper(struct container *container);
+void adoption_take_from_keeper(struct container *container);
+
+/* A "running" or "reported" message from an adopted container's agent. */
+void adoption_on_report(struct container *container, const json_t *message, int pidfd);
+
 /* From an adopted container: its agent has reported, or never will. */
 void adoption_on_settled(struct adoption *adoption);
 

@@ -18,14 +18,8 @@
 
 enum {
     BOOT_TIMEOUT_MS = 120000,
-    REPORT_TIMEOUT_MS = 5000,
-    STOP_TIMEOUT_MS = 10000, /* for a template to report the end of a fork */
-    END_TIMEOUT_MS = 2000,   /* for the agent to pass on the last logs */
-    MOST_REPORTED_FORKS = 10000,
+    END_TIMEOUT_MS = 2000, /* for the agent to pass on the last logs */
 };
-
-/* The descriptors that the keeper holds. */
-enum { KEPT_CONTROL, KEPT_LOG, KEPT_PIDFD, KEPT_COUNT };
 
 /* A function's defaults, with one process more for the agent: most starts then change no limit. */
 static const struct cgroup_limits generic_limits = {256 * MIB, 1000, 257};
@@ -35,7 +29,8 @@ static struct slice uid_key(const uid_t *uid)
     return (struct slice){(const char *)uid, sizeof *uid};
 }
 
-static void enter_state(struct container *container, enum container_state state, int64_t timeout_ms)
+void container_enter_state(struct container *container, enum container_state state,
+                           int64_t timeout_ms)
 {
     bool was_reporting = container->state == CONTAINER_REPORTING;
     container->state = state;
@@ -61,28 +56,19 @@ static void end(struct container *container, const char *reason, bool transient)
         pool_on_lost(container->pool, container, container->failure);
     if (container->control)
         shutdown(channel_socket(container->control), SHUT_WR);
-    enter_state(container, CONTAINER_ENDING, container->control ? END_TIMEOUT_MS : 0);
+    container_enter_state(container, CONTAINER_ENDING, container->control ? END_TIMEOUT_MS : 0);
 }
 
-/* fork is NULL for the container itself. */
-static void report_exit(struct container *container, const struct fork *fork, const char *message)
+static void report_exit(const struct container *container)
 {
-    if (!container->owner)
-        return;
-    const struct cgroup_tree *cgroups = &container->driver->cgroups;
-    int64_t instance = fork ? fork->number : 0;
-    AUTO_FREE char *id = container_instance_id(container, instance);
+    AUTO_FREE char *id = container_instance_id(container, 0);
     struct container_exit exit = {
-        .message = message,
-        .out_of_memory = cgroup_ran_out_of_memory(cgroups, id) || (!fork && container->hit_rlimit),
-        .transient = !fork && container->failure_is_transient,
+        .message = container->failure,
+        .out_of_memory =
+            container->hit_rlimit || cgroup_ran_out_of_memory(&container->driver->cgroups, id),
+        .transient = container->failure_is_transient,
     };
-    if (fork) {
-        container->left_by_forks += cgroup_shared_memory(cgroups, id);
-        exit.spends_template = container->left_by_forks > container->limits.memory;
-        exit.died_forking = !fork->has_started && !fork->is_stopping;
-    }
-    container->driver->setup.container_events->on_exit(instance, &exit, container->owner);
+    container->driver->setup.container_events->on_exit(0, &exit, container->owner);
 }
 
 static void release(struct container *container)
@@ -93,11 +79,8 @@ static void release(struct container *container)
     LIST_FOR_EACH(fork, &container->forks, struct fork, node)
         forks_remove(container, fork);
 
-    if (container->record && driver->keeper)
-        channel_send(driver->keeper, json_pack("{ss ss}", "type", "drop", "id", container->id),
-                     NULL, 0);
-    if (container->record && !container->program)
-        code_store_release_epoch(driver->code, json_text_at(container->record, "epoch", ""));
+    if (container->record)
+        adoption_take_from_keeper(container);
     map_remove(&driver->containers, slice_of(container->id));
     map_remove(&driver->uids, uid_key(&container->uid));
 
@@ -124,7 +107,8 @@ static void finish(void *arg)
     if (container->output)
         output_drain(container->output);
 
-    report_exit(container, NULL, container->failure);
+    if (container->owner)
+        report_exit(container);
     release(container);
 }
 
@@ -188,7 +172,7 @@ static void specialize_if_ready(struct container *container)
                  0);
     json_decref(take_ptr(&container->order.files));
     end_phase(container, "mount");
-    enter_state(container, CONTAINER_LOADING, program->revision.load_timeout_ms);
+    container_enter_state(container, CONTAINER_LOADING, program->revision.load_timeout_ms);
 }
 
 static void on_code(struct code_waiter *waiter, const struct error *err, bool transient)
@@ -205,7 +189,7 @@ static void on_code(struct code_waiter *waiter, const struct error *err, bool tr
 static void on_ready(struct container *container, int pidfd)
 {
     container->runtime_pid = process_id(pidfd);
-    enter_state(container, CONTAINER_GENERIC, -1);
+    container_enter_state(container, CONTAINER_GENERIC, -1);
     if (container->pool) {
         pool_on_generic(container->pool, container);
         return;
@@ -214,43 +198,18 @@ static void on_ready(struct container *container, int pidfd)
     specialize_if_ready(container);
 }
 
-static void leave_with_keeper(struct container *container)
-{
-    const struct revision *revision = &container->program->revision;
-    const struct cgroup_limits *limits = &container->limits;
-    container->record =
-        json_pack("{ss ss sI sI sb s[III] sO}", "epoch", code_store_epoch(container->driver->code),
-                  "function", revision->function_uid, "revision", (json_int_t)revision->number,
-                  "uid", (json_int_t)container->uid, "template", container->load.is_template,
-                  "limits", (json_int_t)limits->memory, (json_int_t)limits->millicores,
-                  (json_int_t)limits->processes, "owner", container->order.note);
-
-    json_object_set_new(container->record, "codeUs", json_integer(container->load.code_us));
-
-    const int fds[KEPT_COUNT] = {
-        [KEPT_CONTROL] = channel_socket(container->control),
-        [KEPT_LOG] = output_pipe(container->output),
-        [KEPT_PIDFD] = container->pidfd,
-    };
-    if (container->driver->keeper)
-        channel_send(
-            container->driver->keeper,
-            json_pack("{ss ss sO}", "type", "keep", "id", container->id, "note", container->record),
-            fds, KEPT_COUNT);
-}
-
 static void on_loaded(struct container *container, struct packet *packet)
 {
     container->load.code_us = clock_now_us() - container->phase_began_us;
     end_phase(container, "load");
-    enter_state(container, CONTAINER_LOADED, -1);
+    container_enter_state(container, CONTAINER_LOADED, -1);
     output_forget_words(container->output);
 
     struct container_load *load = &container->load;
     if (container->order.as_template)
         load->unforkable = json_text_at(packet->message, "unforkable", NULL);
     load->is_template = container->order.as_template && !load->unforkable;
-    leave_with_keeper(container);
+    adoption_leave_with_keeper(container);
     if (packet->fd_count > 0)
         program_save_cache(container->program, packet_take_fd(packet, 0));
 
@@ -266,60 +225,20 @@ static void on_failed(struct container *container, const json_t *message)
     end(container, json_text_at(message, "message", "the sandbox failed"), false);
 }
 
-static void on_exited(struct container *container, int64_t number, const json_t *message)
+static void on_runtime_exited(struct container *container, const json_t *message)
 {
-    int status = (int)json_int_at(message, "status", -1);
-    struct process_ending ending = process_describe_ending(status);
-    struct fork *fork = forks_find(container, number);
-    if (fork) {
-        AUTO_FREE char *reason = status < 0 ? xstrdup("the template could not fork")
-                                            : xasprintf("the process %s", ending.text);
-        report_exit(container, fork, reason);
-        forks_remove(container, fork);
-        forks_freeze_if_settled(container);
-        if (container->state == CONTAINER_LOADED && !forks_any_stopping(container))
-            timer_stop(container->deadline);
-    } else if (number == 0) {
-        container->hit_rlimit = json_bool_at(message, "outOfMemory", false);
-        output_drain(container->output);
-        const char *when = container->state == CONTAINER_LOADING   ? " while loading"
-                           : container->state == CONTAINER_BOOTING ? " before the runtime was ready"
-                                                                   : "";
-        AUTO_FREE char *reason = xasprintf("the process %s%s%s", ending.text, when,
-                                           output_last_words(container->output));
-        end(container, reason, container->state == CONTAINER_GENERIC && container->load.from_pool);
-    }
-}
+    static const char *const moments[CONTAINER_ENDING + 1] = {
+        [CONTAINER_BOOTING] = " before the runtime was ready",
+        [CONTAINER_LOADING] = " while loading",
+    };
+    container->hit_rlimit = json_bool_at(message, "outOfMemory", false);
+    output_drain(container->output);
 
-static void on_started(struct container *container, int64_t number, int pidfd)
-{
-    struct fork *fork = forks_find(container, number);
-    if (!fork || fork->has_started)
-        return;
-    fork->has_started = true;
-    fork->pid = process_id(pidfd);
-    if (fork == container->spare)
-        forks_freeze_if_settled(container);
-    else if (container->owner)
-        container->driver->setup.container_events->on_forked(number, container->owner);
-}
-
-static void on_report(struct container *container, const json_t *message, int64_t number, int pidfd)
-{
-    if (text_equal(json_text_at(message, "type", ""), "reported")) {
-        container->last_fork = CLAMP(json_int_at(message, "last", 0), 0, INT64_MAX / 2);
-        container->is_frozen = json_bool_at(message, "frozen", false);
-        if (container->is_frozen)
-            container->spare = LIST_FIRST(&container->forks, struct fork, node);
-        enter_state(container, CONTAINER_LOADED, -1);
-    } else if (number == 0) {
-        container->runtime_pid = process_id(pidfd);
-    } else if (number > 0 && container->forks.length < MOST_REPORTED_FORKS &&
-               !forks_find(container, number)) {
-        struct fork *fork = forks_add(container, number);
-        fork->has_started = true;
-        fork->pid = process_id(pidfd);
-    }
+    const char *moment = moments[container->state];
+    struct process_ending ending = process_describe_ending((int)json_int_at(message, "status", -1));
+    AUTO_FREE char *reason = xasprintf("the process %s%s%s", ending.text, moment ? moment : "",
+                                       output_last_words(container->output));
+    end(container, reason, container->state == CONTAINER_GENERIC && container->load.from_pool);
 }
 
 /* Each message counts only in the state that expects it, since the agent lives with user code. */
@@ -341,18 +260,20 @@ static void on_packet(struct packet *packet, void *arg)
     } else if (text_equal(type, "failed")) {
         on_failed(container, packet->message);
     } else if (text_equal(type, "started")) {
-        on_started(container, number, fd);
+        forks_on_started(container, number, fd);
     } else if (text_equal(type, "frozen") && container->is_frozen && container->owner) {
         container->driver->setup.container_events->on_frozen(container->owner);
+    } else if (text_equal(type, "exited") && number == 0) {
+        on_runtime_exited(container, packet->message);
     } else if (text_equal(type, "exited")) {
-        on_exited(container, number, packet->message);
+        forks_on_exited(container, number, (int)json_int_at(packet->message, "status", -1));
     } else if ((text_equal(type, "running") || text_equal(type, "reported")) &&
                state == CONTAINER_REPORTING) {
-        on_report(container, packet->message, number, fd);
+        adoption_on_report(container, packet->message, fd);
     }
 }
 
-static struct container *create(struct driver *driver, const char *id, uid_t uid)
+struct container *container_new(struct driver *driver, const char *id, uid_t uid)
 {
     struct container *container = xmalloc(sizeof *container);
     *container = (struct container){
@@ -369,7 +290,7 @@ static struct container *create(struct driver *driver, const char *id, uid_t uid
     return container;
 }
 
-static void connect_to_agent(struct container *container, int control, int log)
+void container_connect(struct container *container, int control, int log)
 {
     static const struct channel_events events = {on_packet, finish};
     struct driver *driver = container->driver;
@@ -403,7 +324,7 @@ static int launch(struct container *container, struct launcher *launcher, struct
     if (pipe2(log, O_CLOEXEC) < 0)
         return error_set(err, -errno, "make a log pipe");
     AUTO_CLOSE int agent_log = log[1];
-    connect_to_agent(container, take_fd(&control), log[0]);
+    container_connect(container, take_fd(&control), log[0]);
 
     int fds[PACKET_MAX_FDS] = {agent_control, agent_log};
     memcpy(fds + 2, berth.fds, berth.count * sizeof(int));
@@ -416,41 +337,15 @@ struct container *container_launch(struct driver *driver, struct launcher *launc
     /* The clock makes ids that no earlier executor has used. */
     driver->last_id = MAX(driver->last_id + 1, clock_now_us());
     AUTO_FREE char *id = xasprintf("%" PRIx64, driver->last_id);
-    struct container *container = create(driver, id, driver->own_uids ? choose_uid(driver) : 0);
-    enter_state(container, CONTAINER_BOOTING, BOOT_TIMEOUT_MS);
+    struct container *container =
+        container_new(driver, id, driver->own_uids ? choose_uid(driver) : 0);
+    container_enter_state(container, CONTAINER_BOOTING, BOOT_TIMEOUT_MS);
     if (pool)
         pool_on_booting(pool, container);
 
     struct error err;
     if (launch(container, launcher, &err) < 0)
         end(container, err.message, false);
-    return container;
-}
-
-struct container *container_adopt(struct driver *driver, struct packet *kept)
-{
-    json_t *record = json_at(kept->message, "note");
-    const json_t *limits = json_at(record, "limits");
-    struct container *container =
-        create(driver, json_text_at(kept->message, "id", ""), (uid_t)json_int_at(record, "uid", 0));
-    container->record = json_incref(record);
-    container->pidfd = packet_take_fd(kept, KEPT_PIDFD);
-    container->load.is_template = json_bool_at(record, "template", false);
-    container->load.code_us = json_int_at(record, "codeUs", 0);
-    container->limits = (struct cgroup_limits){
-        json_integer_value(json_array_get(limits, 0)),
-        json_integer_value(json_array_get(limits, 1)),
-        json_integer_value(json_array_get(limits, 2)),
-    };
-    code_store_hold_epoch(driver->code, json_text_at(record, "epoch", ""));
-
-    connect_to_agent(container, packet_take_fd(kept, KEPT_CONTROL), packet_take_fd(kept, KEPT_LOG));
-    output_attribute(container->output, json_text_at(record, "function", ""),
-                     json_int_at(record, "revision", 0));
-    output_forget_words(container->output);
-
-    channel_send(container->control, json_pack("{ss}", "type", "report"), NULL, 0);
-    enter_state(container, CONTAINER_REPORTING, REPORT_TIMEOUT_MS);
     return container;
 }
 
@@ -479,14 +374,8 @@ struct container *container_start(struct program *program, const struct containe
 
 void container_stop(struct container *container, int64_t instance)
 {
-    struct fork *fork = forks_find(container, instance);
-    if (instance == 0) {
+    if (instance == 0)
         end(container, "it was stopped", false);
-    } else if (fork && container->state == CONTAINER_LOADED) {
-        fork->is_stopping = true;
-        timer_start(container->deadline, STOP_TIMEOUT_MS);
-        channel_send(container->control,
-                     json_pack("{ss sI}", "type", "stop", "instance", (json_int_t)instance), NULL,
-                     0);
-    }
+    else
+        forks_stop(container, instance);
 }

@@ -67,8 +67,11 @@ struct container {
 struct container *container_launch(struct driver *driver, struct launcher *launcher,
                                    struct pool *pool);
 
-/* Takes the descriptors that the keeper held, and asks the agent what still runs. */
-struct container *container_adopt(struct driver *driver, struct packet *kept);
+/* The steps that adoption shares. Connecting takes both descriptors. A negative timeout is none. */
+struct container *container_new(struct driver *driver, const char *id, uid_t uid);
+void container_connect(struct container *container, int control, int log);
+void container_enter_state(struct container *container, enum container_state state,
+                           int64_t timeout_ms);
 
 /* The rest are the operations of driver.h. */
 struct container *container_start(struct program *program, const struct container_order *order,

@@ -4,6 +4,9 @@
 #include <inttypes.h>
 
 #include "base/net.h"
+#include "base/process.h"
+
+enum { STOP_TIMEOUT_MS = 10000 }; /* for a template to report the end of a fork */
 
 char *container_instance_id(const struct container *container, int64_t instance)
 {
@@ -72,7 +75,7 @@ struct fork *forks_add(struct container *container, int64_t number)
     return fork;
 }
 
-bool forks_any_stopping(const struct container *container)
+static bool any_stopping(const struct container *container)
 {
     LIST_FOR_EACH(fork, &container->forks, struct fork, node)
         if (fork->is_stopping)
@@ -112,7 +115,8 @@ static void tell_agent(struct container *container, const char *type)
     channel_send(container->control, json_pack("{ss}", "type", type), NULL, 0);
 }
 
-void forks_freeze_if_settled(struct container *container)
+/* The agent is told once the spare has started, or failed to. */
+static void freeze_if_settled(struct container *container)
 {
     bool is_forking = container->spare && !container->spare->has_started;
     if (container->state == CONTAINER_LOADED && container->is_frozen && !is_forking)
@@ -133,7 +137,7 @@ void container_set_frozen(struct container *container, bool frozen)
     struct error ignored; /* The caller that needs a fork will be told. */
     if (container->load.is_template && !container->spare)
         container->spare = request_fork(container, &ignored);
-    forks_freeze_if_settled(container);
+    freeze_if_settled(container);
 }
 
 int container_fork(struct container *container, struct container_fork *ret, struct error *err)
@@ -148,4 +152,57 @@ int container_fork(struct container *container, struct container_fork *ret, stru
         return -ENOMEM;
     *ret = (struct container_fork){fork->number, fork->has_started};
     return 0;
+}
+
+void forks_on_started(struct container *container, int64_t number, int pidfd)
+{
+    struct fork *fork = forks_find(container, number);
+    if (!fork || fork->has_started)
+        return;
+    fork->has_started = true;
+    fork->pid = process_id(pidfd);
+    if (fork == container->spare)
+        freeze_if_settled(container);
+    else if (container->owner)
+        container->driver->setup.container_events->on_forked(number, container->owner);
+}
+
+void forks_stop(struct container *container, int64_t number)
+{
+    struct fork *fork = forks_find(container, number);
+    if (!fork || container->state != CONTAINER_LOADED)
+        return;
+    fork->is_stopping = true;
+    timer_start(container->deadline, STOP_TIMEOUT_MS);
+    json_t *message = json_pack("{ss sI}", "type", "stop", "instance", (json_int_t)number);
+    channel_send(container->control, message, NULL, 0);
+}
+
+static void report_exit(struct container *container, const struct fork *fork, int status)
+{
+    const struct cgroup_tree *cgroups = &container->driver->cgroups;
+    AUTO_FREE char *id = container_instance_id(container, fork->number);
+    AUTO_FREE char *ending = xasprintf("the process %s", process_describe_ending(status).text);
+    container->left_by_forks += cgroup_shared_memory(cgroups, id);
+
+    struct container_exit exit = {
+        .message = status < 0 ? "the template could not fork" : ending,
+        .out_of_memory = cgroup_ran_out_of_memory(cgroups, id),
+        .died_forking = !fork->has_started && !fork->is_stopping,
+        .spends_template = container->left_by_forks > container->limits.memory,
+    };
+    container->driver->setup.container_events->on_exit(fork->number, &exit, container->owner);
+}
+
+void forks_on_exited(struct container *container, int64_t number, int status)
+{
+    struct fork *fork = forks_find(container, number);
+    if (!fork)
+        return;
+    if (container->owner)
+        report_exit(container, fork, status);
+    forks_remove(container, fork);
+    freeze_if_settled(container);
+    if (container->state == CONTAINER_LOADED && !any_stopping(container))
+        timer_stop(container->deadline);
 }

@@ -18,10 +18,13 @@ void berth_close(struct berth *berth);
 /* NULL if there is no such instance. */
 struct fork *forks_find(const struct container *container, int64_t number);
 struct fork *forks_add(struct container *container, int64_t number);
-bool forks_any_stopping(const struct container *container);
 
-/* Has the agent freeze a container that is to be, once its spare has started or failed to. */
-void forks_freeze_if_settled(struct container *container);
+/* Kills the instance. If its end is not reported in time, the whole container is ended. */
+void forks_stop(struct container *container, int64_t number);
+
+/* From the agent. */
+void forks_on_started(struct container *container, int64_t number, int pidfd);
+void forks_on_exited(struct container *container, int64_t number, int status);
 
 /* Forgets the instance, and has whatever is left of it killed and removed. */
 void forks_remove(struct container *container, struct fork *fork);
