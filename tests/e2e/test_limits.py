@@ -6,7 +6,7 @@ import time
 import pytest
 
 from harness import Server, is_alive, scaled, wait_until
-from machine import USERS, cgroup_names, has_cgroups, instances, processes_running, user_id
+from machine import IN_VM, USERS, cgroup_names, has_cgroups, instances, processes_running, user_id
 
 pytestmark = pytest.mark.sandbox
 
@@ -62,7 +62,7 @@ HOGS = {
 def test_cgroups_are_used_wherever_they_can_be(host):
     """So that the other tests cannot pass on the fallback alone."""
     node = host.node()
-    if "VM_LAB_TOOLS" in os.environ:
+    if IN_VM:
         assert node["cgroups"] == "v2"
     elif os.geteuid() == 0 and host.user is None:
         assert node["cgroups"] in ("v1", "v2")

@@ -105,6 +105,12 @@ def test_what_is_unsafe_to_fork_loads_afresh_and_status_says_why(server, setup, 
     assert note in server.cli("status", name).stdout
 
 
+def test_numeric_libraries_get_a_thread_for_each_cpu_unless_the_user_says(server):
+    value = "[os.environ[f'{name}_NUM_THREADS'] for name in ('OPENBLAS', 'OMP', 'MKL')]"
+    name = server.deploy(sleeper(value=value), "--cpu", "2.5", "--env", "MKL_NUM_THREADS=7")
+    assert server.get(f"/{name}").json()["value"] == ["2", "2", "7"]
+
+
 def test_forking_can_be_switched_off(server):
     name = server.deploy(sleeper("import uuid; born = uuid.uuid4().hex", "born"), "--no-fork")
     replies = call_each_instance(server, name, 3)

@@ -39,8 +39,8 @@ static json_t *hidden_folders(const struct driver *driver)
     AUTO_FREE char *real_home = home ? realpath(home, NULL) : NULL;
 
     /* Some system accounts are at home in /, /bin or /usr/sbin. */
-    if (real_home && strrchr(real_home, '/') != real_home &&
-        !fs_path_within("/usr/sbin", real_home) && !fs_path_within("/usr/bin", real_home))
+    if (real_home && !fs_path_within("/usr/sbin", real_home) &&
+        !fs_path_within("/usr/bin", real_home))
         json_array_append_new(hidden, json_text(slice_of(real_home)));
     return hidden;
 }
