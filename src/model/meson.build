@@ -1,4 +1,5 @@
 sources = files(
+  'caller.c',
   'kind.c',
   'name.c',
   'patch.c',
