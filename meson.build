@@ -53,4 +53,4 @@ kaon_agent = executable(
 )
 
 # What `make` builds: Meson's default would compile every unit test too.
-alias_target('programs', kaon, kaon_agent, kaon_simulate, python_image)
+alias_target('programs', kaon, kaon_agent, kaon_simulate, runtime_programs)

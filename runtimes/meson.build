@@ -1,5 +1,21 @@
-# Each runtime's files go to runtimes/NAME beside the binary, so that it runs in place.
+# Each runtime's folder goes whole to runtimes/NAME beside the binary, so that it runs in place.
 runtimes_dir = 'lib/kaon/runtimes'
+runtimes = ['c', 'exec', 'go', 'java', 'node', 'python', 'ruby', 'server']
 
-subdir('node')
+runtime_programs = [
+  custom_target(
+    output: 'copied',
+    command: [files('../scripts/copy-runtimes'), meson.current_source_dir(), '@OUTDIR@', runtimes],
+    build_always_stale: true,
+  ),
+]
+foreach name : runtimes
+  install_subdir(name, install_dir: runtimes_dir, exclude_files: 'meson.build')
+endforeach
+
+# These have something to compile, which they add to runtime_programs.
+subdir('native')
+subdir('c')
+subdir('exec')
+subdir('server')
 subdir('python')

@@ -32,4 +32,4 @@ sources = files(
   'values.c',
   'write.c',
 )
-uses = [base, model, bundle, client, controller, router, executor, supervisor]
+uses = [base, model, bundle, client, controller, router, executor, builder, supervisor]

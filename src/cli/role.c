@@ -1,4 +1,5 @@
 /* `kaon role NAME` is how the supervisor starts each of its children. */
+#include "builder/builder.h"
 #include "cli/command.h"
 #include "controller/controller.h"
 #include "executor/executor.h"
@@ -12,6 +13,7 @@ static const struct role_entry {
     {"controller", controller_start},
     {"router", router_start},
     {"executor", executor_start},
+    {"builder", builder_start},
 };
 
 /* Several of one role are told apart by a suffix: "router-1". */

@@ -12,6 +12,7 @@ sources = files(
   'schema.c',
   'selector.c',
   'settings.c',
+  'spec_runtime.c',
   'specs.c',
   'suggest.c',
   'yaml_read.c',

@@ -11,6 +11,7 @@
 #define DATA_PRIVATE DATA_RUN "/private" /* the sockets of instances */
 #define DATA_API_SOCKET DATA_RUN "/api.sock"
 #define DATA_INVOKE_SOCKET DATA_RUN "/invoke.sock"
+#define DATA_CALL_SOCKET DATA_RUN "/call.sock" /* for context.call; every sandbox sees it */
 #define DATA_EXECUTOR_SOCKET DATA_RUN "/executor.sock"
 #define DATA_SERVER_FILE DATA_RUN "/server.json" /* pid, listen, api, invoke; there once ready */
 
@@ -20,10 +21,11 @@ enum role_socket {
     ROLE_SOCKET_LOCAL_API = 1, /* controller: DATA_API_SOCKET */
     ROLE_SOCKET_PUBLIC = 0,    /* router: --listen */
     ROLE_SOCKET_INVOKE = 1,    /* router: --invoke */
+    ROLE_SOCKET_CALLS = 2,     /* router: DATA_CALL_SOCKET */
     ROLE_SOCKET_EXECUTOR = 0,  /* executor: DATA_EXECUTOR_SOCKET */
     ROLE_SOCKET_KEEPER = 1,    /* executor: its line to the supervisor */
 };
-enum { ROLE_SOCKET_COUNT = 2 };
+enum { ROLE_SOCKET_COUNT = 3 };
 
 /* Lives as long as the process, whose working folder is the data folder. */
 struct role {

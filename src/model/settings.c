@@ -22,10 +22,34 @@ static const struct schema fields[] = {
     {"tmpSize", SCHEMA_AMOUNT, .parse = size_parse, .min = 4 * KIB},
     {"memoryBudget", SCHEMA_AMOUNT, .parse = size_parse, .min = MIB},
     {"maxFrozen", SCHEMA_INTEGER, .max = 1000000},
+    {"network", SCHEMA_TEXT, .choices = (const char *[]){"host", "private", "none", NULL}},
+    {"allowHostNetwork", SCHEMA_BOOLEAN},
+    {"maxBuilds", SCHEMA_INTEGER, .min = 1, .max = 1000},
+    {"maxBuildCache", SCHEMA_AMOUNT, .parse = size_parse},
     {0},
 };
 
-static const struct schema schema = {.type = SCHEMA_RECORD, .fields = fields};
+static int check_network(json_t *settings, struct fault *fault)
+{
+    if (text_equal(json_text_at(settings, "network", NULL), "host") &&
+        !json_bool_at(settings, "allowHostNetwork", true))
+        return fault_say(fault, "network", "cannot be host while allowHostNetwork is false");
+    return 0;
+}
+
+static const struct schema schema = {
+    .type = SCHEMA_RECORD, .fields = fields, .check = check_network};
+
+/* Static text, since the document does not last. */
+static const char *default_network(const json_t *given)
+{
+    const char *network = json_text_at(given, "network", NULL);
+    if (text_equal(network, "none"))
+        return "none";
+    bool is_private =
+        text_equal(network, "private") || !json_bool_at(given, "allowHostNetwork", true);
+    return is_private ? "private" : "host";
+}
 
 int settings_read_file(const char *path, json_t **ret, struct error *err)
 {
@@ -75,6 +99,17 @@ int settings_from_json(const json_t *document, struct settings *ret, struct erro
         .tmp_size = scalar_amount_at(given, "tmpSize", size_parse, 512 * MIB),
         .memory_budget = scalar_amount_at(given, "memoryBudget", size_parse, 0),
         .max_frozen = json_int_at(given, "maxFrozen", 1000),
+        .network = default_network(given),
+        .allow_host_network = json_bool_at(given, "allowHostNetwork", true),
+        .max_builds = json_int_at(given, "maxBuilds", 2),
+        .max_build_cache = scalar_amount_at(given, "maxBuildCache", size_parse, 10 * GIB),
     };
     return 0;
+}
+
+const char *settings_network(const struct settings *settings, const char *asked)
+{
+    if (!asked || (text_equal(asked, "host") && !settings->allow_host_network))
+        return settings->network;
+    return asked;
 }

@@ -21,6 +21,12 @@ struct settings {
     int64_t tmp_size;      /* bytes in a sandbox's /tmp */
     int64_t memory_budget; /* bytes for all sandboxes; 0 for a share of the machine's */
     int64_t max_frozen;    /* idle templates and instances that are kept */
+
+    const char *network; /* of a function that names none */
+    bool allow_host_network;
+
+    int64_t max_builds;      /* at once */
+    int64_t max_build_cache; /* bytes */
 };
 
 /* Reads and checks a YAML or JSON settings file. The caller owns *ret. */
@@ -28,3 +34,7 @@ int settings_read_file(const char *path, json_t **ret, struct error *err);
 
 /* Fills in a default for whatever document, which may be NULL, leaves out. */
 int settings_from_json(const json_t *document, struct settings *ret, struct error *err);
+
+/* The network of a function that asks for this one, or for none in particular (NULL). A revision
+ * from before host was forbidden gets the default. */
+const char *settings_network(const struct settings *settings, const char *asked);

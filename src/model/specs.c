@@ -18,15 +18,19 @@
 #define LARGEST_DATA MIB
 #define LONGEST_WAIT_MS (24 * HOUR_MS)
 
-enum { LONGEST_LINE = 1024, LONGEST_LIST = 64, MOST_INSTANCES = 10000, MOST_SLOTS = 1000 };
+enum { LONGEST_LINE = 1024, MOST_INSTANCES = 10000 };
 
 #define DURATION(name, least, most)                                                 \
     {                                                                               \
         name, SCHEMA_AMOUNT, .parse = duration_parse, .min = (least), .max = (most) \
     }
-#define LIST_OF(name, of)                                    \
-    {                                                        \
-        name, SCHEMA_LIST, .item = (of), .max = LONGEST_LIST \
+#define MEMORY(name)                                                                 \
+    {                                                                                \
+        name, SCHEMA_AMOUNT, .parse = size_parse, .min = 16 * MIB, .max = 1024 * GIB \
+    }
+#define NAMES(name)                                                                            \
+    {                                                                                          \
+        name, SCHEMA_LIST, .item = &spec_name, .max = SPEC_LONGEST_LIST, .check = drop_repeats \
     }
 
 /* Shared parts */
@@ -41,14 +45,14 @@ static int check_line(const char *text, struct error *err)
     return 0;
 }
 
-static int check_filled_line(const char *text, struct error *err)
+int spec_check_filled_line(const char *text, struct error *err)
 {
     return *text ? check_line(text, err) : error_say(err, -EINVAL, "must not be empty");
 }
 
 const struct schema spec_text = {.type = SCHEMA_TEXT};
 const struct schema spec_line = {.type = SCHEMA_TEXT, .check_text = check_line};
-static const struct schema a_name = {.type = SCHEMA_TEXT, .check_text = name_check};
+const struct schema spec_name = {.type = SCHEMA_TEXT, .check_text = name_check};
 
 static int check_size(size_t size, int64_t limit, struct fault *fault)
 {
@@ -85,12 +89,12 @@ int spec_check_part(json_t *record, const char *name, const struct schema *schem
     return 0;
 }
 
-static int check_env(json_t *env, struct fault *fault)
+int spec_check_variables(json_t *variables, struct fault *fault)
 {
-    return spec_check_map_size(env, LARGEST_ENV, fault);
+    return spec_check_map_size(variables, LARGEST_ENV, fault);
 }
 
-static int check_min_below_max(json_t *record, struct fault *fault)
+int spec_check_min_below_max(json_t *record, struct fault *fault)
 {
     int64_t max = json_int_at(record, "max", INT64_MAX);
     if (json_int_at(record, "min", 0) > max)
@@ -128,7 +132,7 @@ static int check_source(json_t *source, struct fault *fault)
 }
 
 static const struct schema source_fields[] = {
-    {"path", SCHEMA_TEXT, .check_text = check_filled_line},
+    {"path", SCHEMA_TEXT, .check_text = spec_check_filled_line},
     {"inline", SCHEMA_TEXT},
     {"digest", SCHEMA_TEXT, .check_text = check_digest},
     {0},
@@ -143,13 +147,13 @@ static int check_scale(json_t *scale, struct fault *fault)
     } else if (target && json_number_value(target) <= 0) {
         return fault_say(fault, "target", "must be a number above 0 unless the metric is latency");
     }
-    return check_min_below_max(scale, fault);
+    return spec_check_min_below_max(scale, fault);
 }
 
 static const struct schema scale_fields[] = {
     {"min", SCHEMA_INTEGER, .max = MOST_INSTANCES},
     {"max", SCHEMA_INTEGER, .min = 1, .max = MOST_INSTANCES},
-    {"concurrency", SCHEMA_INTEGER, .min = 1, .max = MOST_SLOTS},
+    {"concurrency", SCHEMA_INTEGER, .min = 1, .max = SPEC_MOST_SLOTS},
     DURATION("idle", 0, 0),
     {"queue", SCHEMA_INTEGER, .max = 1000000},
     {"metric", SCHEMA_TEXT, .choices = scale_metric_names},
@@ -157,22 +161,33 @@ static const struct schema scale_fields[] = {
     {0},
 };
 
+static const struct schema build_fields[] = {
+    {"skip", SCHEMA_BOOLEAN},
+    SPEC_VARIABLES("env"),
+    NAMES("secrets"),
+    DURATION("timeout", 1, LONGEST_WAIT_MS),
+    MEMORY("memory"),
+    {"cacheKey", SCHEMA_TEXT, .check_text = check_line},
+    {0},
+};
+
 static const struct schema function_fields[] = {
     {"runtime", SCHEMA_TEXT, .required = true, .check_text = name_check},
     {"source", SCHEMA_RECORD, .required = true, .fields = source_fields, .check = check_source},
-    {"handler", SCHEMA_TEXT, .check_text = check_filled_line},
+    {"handler", SCHEMA_TEXT, .check_text = spec_check_filled_line},
     {"style", SCHEMA_TEXT, .check_text = name_check},
-    {"env", SCHEMA_MAP, .check_key = name_check_variable, .item = &spec_text, .check = check_env},
-    {"secrets", SCHEMA_LIST, .item = &a_name, .max = LONGEST_LIST, .check = drop_repeats},
-    {"configs", SCHEMA_LIST, .item = &a_name, .max = LONGEST_LIST, .check = drop_repeats},
+    SPEC_VARIABLES("env"),
+    NAMES("secrets"),
+    NAMES("configs"),
     DURATION("timeout", 1, LONGEST_WAIT_MS),
     DURATION("queueTimeout", 1, LONGEST_WAIT_MS),
     DURATION("loadTimeout", 1, LONGEST_WAIT_MS),
-    {"memory", SCHEMA_AMOUNT, .parse = size_parse, .min = 16 * MIB, .max = 1024 * GIB},
+    MEMORY("memory"),
     {"cpu", SCHEMA_AMOUNT, .parse = cpu_parse, .min = 10, .max = 1024000},
     {"processes", SCHEMA_INTEGER, .min = 1, .max = 1000000},
-    {"network", SCHEMA_TEXT, .choices = (const char *[]){"host", "none", NULL}},
+    {"network", SCHEMA_TEXT, .choices = (const char *[]){"host", "private", "none", NULL}},
     {"fork", SCHEMA_BOOLEAN},
+    {"build", SCHEMA_RECORD, .fields = build_fields},
     {"scale", SCHEMA_RECORD, .fields = scale_fields, .check = check_scale},
     {0},
 };
@@ -200,7 +215,7 @@ static const struct schema http_fields[] = {
     {"prefix", SCHEMA_TEXT, .check_text = check_line},
     {"stripPrefix", SCHEMA_BOOLEAN},
     {"host", SCHEMA_TEXT, .check_text = check_line},
-    LIST_OF("methods", &spec_line),
+    SPEC_LIST_OF("methods", &spec_line),
     {"cloudEvents", SCHEMA_BOOLEAN},
     {0},
 };
@@ -237,7 +252,7 @@ static const struct schema a_target = {.type = SCHEMA_TEXT, .check_text = name_c
 static const struct schema trigger_fields[] = {
     {"type", SCHEMA_TEXT, .required = true, .check_text = name_check},
     {"config", SCHEMA_ANY},
-    {"functions", SCHEMA_LIST, .required = true, .item = &a_target, .max = LONGEST_LIST},
+    {"functions", SCHEMA_LIST, .required = true, .item = &a_target, .max = SPEC_LONGEST_LIST},
     {0},
 };
 
@@ -274,41 +289,3 @@ static const struct schema data_fields[] = {
 
 const struct schema spec_of_data = {
     .type = SCHEMA_RECORD, .fields = data_fields, .check = check_data};
-
-/* Runtime */
-
-static int check_extension(const char *text, struct error *err)
-{
-    if (text[0] == '.' && name_check_file(text, err) == 0)
-        return 0;
-    return error_say(err, -EINVAL, "must be a file extension such as .py");
-}
-
-static const struct schema an_extension = {.type = SCHEMA_TEXT, .check_text = check_extension};
-
-static const struct schema pool_fields[] = {
-    {"min", SCHEMA_INTEGER, .max = 1000},
-    {"max", SCHEMA_INTEGER, .max = 1000},
-    {0},
-};
-
-static const struct schema run_fields[] = {
-    {"command", SCHEMA_LIST, .required = true, .item = &spec_text, .max = LONGEST_LIST},
-    LIST_OF("locate", &spec_text),
-    {"files", SCHEMA_TEXT, .check_text = name_check_file},
-    {"env", SCHEMA_MAP, .check_key = name_check_variable, .item = &spec_text, .check = check_env},
-    {"forks", SCHEMA_BOOLEAN},
-    {0},
-};
-
-static const struct schema runtime_fields[] = {
-    LIST_OF("extensions", &an_extension),
-    {"handler", SCHEMA_TEXT, .check_text = check_filled_line},
-    LIST_OF("styles", &a_name),
-    {"concurrency", SCHEMA_INTEGER, .min = 1, .max = MOST_SLOTS},
-    {"pool", SCHEMA_RECORD, .fields = pool_fields, .check = check_min_below_max},
-    {"run", SCHEMA_RECORD, .required = true, .fields = run_fields},
-    {0},
-};
-
-const struct schema spec_of_runtime = {.type = SCHEMA_RECORD, .fields = runtime_fields};

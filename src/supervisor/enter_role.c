@@ -40,7 +40,7 @@ int supervisor_enter_role(const char *name, struct role *ret, struct error *err)
         .invoke_address = json_text_at(message, "server.invoke", NULL),
         .executor_address = NET_UNIX_PREFIX DATA_EXECUTOR_SOCKET,
         .public_address = json_text_at(message, "server.listen", NULL),
-        .sockets = {ROLE_FIRST_SOCKET_FD, ROLE_FIRST_SOCKET_FD + 1},
+        .sockets = {ROLE_FIRST_SOCKET_FD, ROLE_FIRST_SOCKET_FD + 1, ROLE_FIRST_SOCKET_FD + 2},
         .host = json_at(message, "host"),
         .loop = uv_default_loop(),
     };

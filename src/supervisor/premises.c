@@ -1,6 +1,7 @@
 #include "supervisor/premises.h"
 
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "base/digest.h"
 #include "base/fs.h"
@@ -113,6 +114,12 @@ static int prepare_run_folder(struct premises *premises, struct error *err)
         r = net_listen(NET_UNIX_PREFIX DATA_EXECUTOR_SOCKET, &premises->executor_socket, err);
     if (r == 0 && premises->invoke_socket < 0)
         r = net_listen(NET_UNIX_PREFIX DATA_INVOKE_SOCKET, &premises->invoke_socket, err);
+    if (r == 0)
+        r = net_listen(NET_UNIX_PREFIX DATA_CALL_SOCKET, &premises->call_socket, err);
+
+    /* Each sandbox is another user. The folder keeps everyone else away. */
+    if (r == 0 && chmod(DATA_CALL_SOCKET, 0666) < 0)
+        return error_set(err, -errno, "open " DATA_CALL_SOCKET " to functions");
     return r;
 }
 
@@ -203,6 +210,7 @@ int premises_open(struct premises *premises, const struct supervisor_options *op
         .api_socket = -1,
         .local_api_socket = -1,
         .invoke_socket = -1,
+        .call_socket = -1,
         .executor_socket = -1,
     };
     int r = claim(premises, options, err);
@@ -241,6 +249,7 @@ void premises_close(struct premises *premises)
         unlink(DATA_SERVER_FILE);
         unlink(DATA_API_SOCKET);
         unlink(DATA_INVOKE_SOCKET);
+        unlink(DATA_CALL_SOCKET);
         unlink(DATA_EXECUTOR_SOCKET);
         unlink(CGROUP_RECORD);
     }
@@ -248,6 +257,7 @@ void premises_close(struct premises *premises)
     close_fd(&premises->api_socket);
     close_fd(&premises->local_api_socket);
     close_fd(&premises->invoke_socket);
+    close_fd(&premises->call_socket);
     close_fd(&premises->executor_socket);
     close_fd(&premises->lock);
     json_decref(premises->briefing);

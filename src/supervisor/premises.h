@@ -8,7 +8,7 @@
 struct premises {
     char *data_dir; /* absolute */
     int lock;
-    int public_socket, api_socket, local_api_socket, invoke_socket, executor_socket;
+    int public_socket, api_socket, local_api_socket, invoke_socket, call_socket, executor_socket;
     struct cgroup_tree cgroups;
     json_t *server;   /* for DATA_SERVER_FILE */
     json_t *briefing; /* for each role: see supervisor_enter_role */

@@ -24,7 +24,7 @@ enum {
 };
 
 /* In the order of starting. They stop in the other, so that the last logs reach the controller. */
-enum child_kind { CHILD_CONTROLLER, CHILD_EXECUTOR, CHILD_ROUTER };
+enum child_kind { CHILD_CONTROLLER, CHILD_EXECUTOR, CHILD_BUILDER, CHILD_ROUTER };
 
 struct child {
     struct supervisor *supervisor;
@@ -158,12 +158,13 @@ static int spawn(struct child *child, struct error *err)
         return error_set(err, r, "brief the %s", child->name);
 
     const int sockets[][ROLE_SOCKET_COUNT] = {
-        [CHILD_CONTROLLER] = {premises->api_socket, premises->local_api_socket},
-        [CHILD_EXECUTOR] = {premises->executor_socket, keeper},
-        [CHILD_ROUTER] = {premises->public_socket, premises->invoke_socket},
+        [CHILD_CONTROLLER] = {premises->api_socket, premises->local_api_socket, -1},
+        [CHILD_EXECUTOR] = {premises->executor_socket, keeper, -1},
+        [CHILD_BUILDER] = {-1, -1, -1},
+        [CHILD_ROUTER] = {premises->public_socket, premises->invoke_socket, premises->call_socket},
     };
     const int *own = sockets[child->kind];
-    const int fds[] = {-1, STDOUT_FILENO, STDERR_FILENO, theirs, own[0], own[1]};
+    const int fds[] = {-1, STDOUT_FILENO, STDERR_FILENO, theirs, own[0], own[1], own[2]};
     char *argv[] = {"kaon", "role", child->name, NULL};
     struct process_spec spec = {"/proc/self/exe", argv, environ, fds, ARRAY_LEN(fds)};
     r = process_spawn(&spec, &child->pid, err);
@@ -288,6 +289,7 @@ static int supervise(struct supervisor *supervisor, size_t routers)
     supervisor->children = xcalloc(CHILD_ROUTER + routers, sizeof *supervisor->children);
     add_child(supervisor, CHILD_CONTROLLER, xstrdup("controller"));
     add_child(supervisor, CHILD_EXECUTOR, xstrdup("executor"));
+    add_child(supervisor, CHILD_BUILDER, xstrdup("builder"));
     for (size_t i = 0; i < routers; i++)
         add_child(supervisor, CHILD_ROUTER, xasprintf("router-%zu", i));
 

@@ -1,6 +1,5 @@
-# The sources are for a Python of another version than the one that precompiled them.
-python_modules = []
-foreach module : [
+# What is precompiled.
+python_modules = files(
   '__init__.py',
   'aio.py',
   'cache.py',
@@ -22,7 +21,4 @@ foreach module : [
   'streams.py',
   'style_event.py',
   'threads.py',
-]
-  python_modules += files(module)
-  configure_file(input: module, output: module, copy: true, install_dir: python_dir / '_kaon')
-endforeach
+)

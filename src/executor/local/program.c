@@ -19,7 +19,9 @@ struct program *program_new(struct driver *driver, json_t *revision, json_t *run
         .object = json_incref(revision),
         .revision = revision_read(revision),
     };
-    program->pool = pool_hold(driver, runtime, program->revision.network);
+    program->pool =
+        pool_hold(driver, runtime,
+                  settings_network(&driver->setup.role->settings, program->revision.network));
     program->code = code_hold(driver->code, program->revision.namespace, program->revision.digest);
     return program;
 }

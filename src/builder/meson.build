@@ -1,0 +1,4 @@
+sources = files(
+  'builder.c',
+)
+uses = [base, model, bundle, client, sandbox]

@@ -1,0 +1,122 @@
+/* The schema of a Runtime's spec. */
+#include "model/specs.h"
+
+#define LARGEST_SCRIPTS MIB
+
+#define COMMAND                                                                                \
+    {                                                                                          \
+        "command", SCHEMA_LIST, .required = true, .item = &spec_text, .max = SPEC_LONGEST_LIST \
+    }
+#define PACKAGE                                                      \
+    {                                                                \
+        "package", SCHEMA_TEXT, .check_text = spec_check_filled_line \
+    }
+
+static const struct schema a_pattern = {.type = SCHEMA_TEXT, .check_text = spec_check_filled_line};
+static const struct schema patterns = SPEC_LIST_OF(NULL, &a_pattern);
+static const struct schema a_file_name = {.type = SCHEMA_TEXT, .check_text = name_check_file};
+static const struct schema a_slot_count = {
+    .type = SCHEMA_INTEGER, .min = 1, .max = SPEC_MOST_SLOTS};
+
+/* Running */
+
+static int check_scripts(json_t *scripts, struct fault *fault)
+{
+    return spec_check_map_size(scripts, LARGEST_SCRIPTS, fault);
+}
+
+static int check_run(json_t *run, struct fault *fault)
+{
+    if (json_at(run, "files") && json_at(run, "scripts"))
+        return fault_say(fault, "scripts", "takes the place of files; give only one of them");
+    return 0;
+}
+
+static const struct schema run_fields[] = {
+    COMMAND,
+    PACKAGE,
+    SPEC_LIST_OF("locate", &spec_text),
+    {"files", SCHEMA_TEXT, .check_text = name_check_file},
+    {"scripts", SCHEMA_MAP, .check_key = name_check_file, .item = &spec_text,
+     .check = check_scripts},
+    SPEC_LIST_OF("paths", &a_pattern),
+    SPEC_VARIABLES("env"),
+    {"forks", SCHEMA_BOOLEAN},
+    SPEC_LIST_OF("ownNetwork", &spec_name),
+    {0},
+};
+
+/* Building */
+
+static const struct schema tool_fields[] = {
+    {"program", SCHEMA_TEXT, .required = true, .check_text = spec_check_filled_line},
+    PACKAGE,
+    SPEC_LIST_OF("when", &a_pattern),
+    {"optional", SCHEMA_BOOLEAN},
+    SPEC_LIST_OF("locate", &spec_text),
+    SPEC_LIST_OF("paths", &a_pattern),
+    {0},
+};
+
+static const struct schema a_tool = {.type = SCHEMA_RECORD, .fields = tool_fields};
+
+static const struct schema inherit_fields[] = {
+    SPEC_LIST_OF("variables", &a_pattern),
+    SPEC_LIST_OF("files", &a_pattern),
+    {0},
+};
+
+static const struct schema dependencies_fields[] = {
+    SPEC_LIST_OF("when", &a_pattern),
+    SPEC_LIST_OF("files", &a_pattern),
+    {"folder", SCHEMA_TEXT, .required = true, .check_text = name_check_file},
+    COMMAND,
+    {0},
+};
+
+static const struct schema compile_fields[] = {
+    SPEC_LIST_OF("when", &a_pattern),
+    COMMAND,
+    {0},
+};
+
+static const struct schema build_fields[] = {
+    {"ignore", SCHEMA_MAP, .check_key = name_check_file, .item = &patterns},
+    SPEC_LIST_OF("tools", &a_tool),
+    {"inherit", SCHEMA_RECORD, .fields = inherit_fields},
+    {"dependencies", SCHEMA_RECORD, .fields = dependencies_fields},
+    {"compile", SCHEMA_RECORD, .fields = compile_fields},
+    {0},
+};
+
+/* The whole */
+
+static int check_extension(const char *text, struct error *err)
+{
+    if (text[0] == '.' && name_check_file(text, err) == 0)
+        return 0;
+    return error_say(err, -EINVAL, "must be a file extension such as .py");
+}
+
+static const struct schema an_extension = {.type = SCHEMA_TEXT, .check_text = check_extension};
+
+static const struct schema pool_fields[] = {
+    {"min", SCHEMA_INTEGER, .max = 1000},
+    {"max", SCHEMA_INTEGER, .max = 1000},
+    {0},
+};
+
+static const struct schema runtime_fields[] = {
+    SPEC_LIST_OF("extensions", &an_extension),
+    SPEC_LIST_OF("markers", &a_file_name),
+    {"handler", SCHEMA_TEXT, .check_text = spec_check_filled_line},
+    SPEC_LIST_OF("styles", &spec_name),
+    {"concurrency", SCHEMA_INTEGER, .min = 1, .max = SPEC_MOST_SLOTS},
+    {"styleConcurrency", SCHEMA_MAP, .check_key = name_check, .item = &a_slot_count},
+    {"pool", SCHEMA_RECORD, .fields = pool_fields, .check = spec_check_min_below_max},
+    {"run", SCHEMA_RECORD, .required = true, .fields = run_fields, .check = check_run},
+    {"build", SCHEMA_RECORD, .fields = build_fields},
+    {0},
+};
+
+const struct schema spec_of_runtime = {.type = SCHEMA_RECORD, .fields = runtime_fields};
