@@ -17,6 +17,10 @@ struct bundle_limits {
 /* Writes to out the bundle of a file, folder, zip or tar, honouring .kaonignore. */
 int bundle_pack(const char *path, const struct bundle_limits *limits, int out, struct error *err);
 
+/* The same, as if a folder's own .kaonignore began with the lines of rules. */
+int bundle_pack_except(const char *path, const char *rules, const struct bundle_limits *limits,
+                       int out, struct error *err);
+
 /* The same for an open zip or tar, which may be a bundle already. */
 int bundle_pack_archive(int archive, const struct bundle_limits *limits, int out,
                         struct error *err);
@@ -27,16 +31,17 @@ int bundle_pack_text(const char *name, struct slice text, int out, struct error 
 /* The end of name that makes bundle_pack take it for an archive, such as ".tar.gz", or NULL. */
 const char *bundle_archive_suffix(const char *name);
 
-/* A number that changes when a file that bundle_pack would read does. Reads no contents. */
-uint64_t bundle_stamp(const char *path, const struct bundle_limits *limits);
+/* A number that changes when a file that bundle_pack_except would read does. Reads no contents. */
+uint64_t bundle_stamp(const char *path, const char *rules, const struct bundle_limits *limits);
 
 /* Checks the bytes against digest (-EBADMSG), and only then unpacks them into the empty folder dir,
  * readable by every user. */
 int bundle_unpack(int bundle, const char *digest, int dir, struct error *err);
 
-/* Calls found with the path of each file and link, in order. */
-int bundle_list(int bundle, void (*found)(const char *path, void *arg), void *arg,
-                struct error *err);
+/* Calls found with the path of each file and link, in order. A program has an execute bit, or
+ * starts as a script or an ELF file does. */
+typedef void bundle_found_fn(const char *path, bool program, void *arg);
+int bundle_list(int bundle, bundle_found_fn *found, void *arg, struct error *err);
 
 /* Appends one file's contents to out. -ENOENT if it is absent, -EFBIG past limit bytes. */
 int bundle_read_file(int bundle, const char *path, size_t limit, struct buffer *out,

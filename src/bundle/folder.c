@@ -108,10 +108,13 @@ static int scan_folder(struct scan *scan, int parent, const char *name, struct e
     return r;
 }
 
-int source_read_folder(struct tree *tree, uint64_t *stamp, struct error *err)
+int source_read_folder(struct tree *tree, const char *rules, uint64_t *stamp, struct error *err)
 {
     struct scan scan = {.tree = tree};
-    int r = scan_folder(&scan, tree->store, ".", err);
+    int r = ignore_add(&scan.ignore, SLICE(""), slice_of(rules), err);
+    if (r == 0)
+        r = scan_folder(&scan, tree->store, ".", err);
+    ignore_keep(&scan.ignore, 0);
     buffer_release(&scan.path);
     *stamp += scan.stamp;
     return r;

@@ -121,10 +121,11 @@ int bundle_pack_archive(int archive, const struct bundle_limits *limits, int out
 }
 
 /* Takes folder. */
-static int pack_folder(int folder, const struct bundle_limits *limits, int out, struct error *err)
+static int pack_folder(int folder, const char *rules, const struct bundle_limits *limits, int out,
+                       struct error *err)
 {
     AUTO_TREE struct tree tree = tree_make(limits, folder, true);
-    int r = source_read_folder(&tree, &(uint64_t){0}, err);
+    int r = source_read_folder(&tree, rules, &(uint64_t){0}, err);
     return r < 0 ? r : write_tree(&tree, out, err);
 }
 
@@ -178,6 +179,12 @@ static int open_source(const char *path, struct stat *status)
 
 int bundle_pack(const char *path, const struct bundle_limits *limits, int out, struct error *err)
 {
+    return bundle_pack_except(path, "", limits, out, err);
+}
+
+int bundle_pack_except(const char *path, const char *rules, const struct bundle_limits *limits,
+                       int out, struct error *err)
+{
     struct stat status;
     AUTO_CLOSE int fd = open_source(path, &status);
     if (fd < 0)
@@ -185,7 +192,7 @@ int bundle_pack(const char *path, const struct bundle_limits *limits, int out, s
 
     int r;
     if (S_ISDIR(status.st_mode))
-        r = pack_folder(take_fd(&fd), limits, out, err);
+        r = pack_folder(take_fd(&fd), rules, limits, out, err);
     else if (!S_ISREG(status.st_mode))
         return source_refuse_special(path, err);
     else if (bundle_archive_suffix(path))
@@ -195,7 +202,7 @@ int bundle_pack(const char *path, const struct bundle_limits *limits, int out, s
     return r < 0 ? error_wrap(err, r, "%s", path) : 0;
 }
 
-uint64_t bundle_stamp(const char *path, const struct bundle_limits *limits)
+uint64_t bundle_stamp(const char *path, const char *rules, const struct bundle_limits *limits)
 {
     struct stat status;
     AUTO_CLOSE int fd = open_source(path, &status);
@@ -208,6 +215,6 @@ uint64_t bundle_stamp(const char *path, const struct bundle_limits *limits)
     AUTO_TREE struct tree tree = tree_make(limits, take_fd(&fd), true);
     struct error ignored;
     uint64_t stamp = 0;
-    bool whole = source_read_folder(&tree, &stamp, &ignored) == 0;
+    bool whole = source_read_folder(&tree, rules, &stamp, &ignored) == 0;
     return stamp + whole;
 }

@@ -9,8 +9,9 @@
  * tar: its files have been chosen already, and none is ignored a second time. */
 #define SOURCE_BUNDLE_MARK "kaon-bundle-1"
 
-/* Walks the folder that is the tree's store. Mixes the state of every file into *stamp. */
-int source_read_folder(struct tree *tree, uint64_t *stamp, struct error *err);
+/* Walks the folder that is the tree's store, with rules in force before its own. Mixes the state of
+ * every file into *stamp. */
+int source_read_folder(struct tree *tree, const char *rules, uint64_t *stamp, struct error *err);
 
 /* Copies the contents into the tree's store, an empty file. */
 int source_read_archive(struct tree *tree, int archive, struct error *err);

@@ -101,22 +101,33 @@ int bundle_unpack(int bundle, const char *digest, int dir, struct error *err)
 }
 
 struct listing {
-    void (*found)(const char *path, void *arg);
+    bundle_found_fn *found;
     void *arg;
 };
+
+static bool starts_as_program(struct slice start)
+{
+    return slice_starts_with(start, SLICE("#!")) || slice_starts_with(start, SLICE("\uFEFF#!")) ||
+           slice_starts_with(start, SLICE("\177ELF"));
+}
 
 static int list_entry(struct reader *reader, struct archive_entry *entry, void *arg,
                       struct error *err)
 {
-    (void)err;
     const struct listing *listing = arg;
-    if (archive_entry_filetype(entry) != AE_IFDIR)
-        listing->found(reader_path(reader), listing->arg);
+    if (archive_entry_filetype(entry) == AE_IFDIR)
+        return 0;
+    struct slice start = {0};
+    int r = reader_read(reader, &start, err);
+    if (r < 0)
+        return r;
+    bool executable =
+        archive_entry_filetype(entry) == AE_IFREG && archive_entry_perm(entry) & S_IXUSR;
+    listing->found(reader_path(reader), executable || starts_as_program(start), listing->arg);
     return 0;
 }
 
-int bundle_list(int bundle, void (*found)(const char *path, void *arg), void *arg,
-                struct error *err)
+int bundle_list(int bundle, bundle_found_fn *found, void *arg, struct error *err)
 {
     return for_each_entry(bundle, list_entry, &(struct listing){found, arg}, err);
 }

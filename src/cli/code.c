@@ -33,8 +33,9 @@ static int pack(struct session *session, struct code *code, struct error *err)
     return r < 0 ? r : bundle_pack(code->path, &limits, code->bundle, err);
 }
 
-static void remember_file(const char *path, void *arg)
+static void remember_file(const char *path, bool program, void *arg)
 {
+    (void)program;
     struct code *code = arg;
     map_put(&code->files, slice_of(path), code);
 }

@@ -53,7 +53,7 @@ static uint64_t await_change(struct session *session, const char *path,
 {
     for (uint64_t last = deployed; !logs || !log_reader_is_over(logs);) {
         int64_t began = clock_now_ms();
-        uint64_t stamp = bundle_stamp(path, limits);
+        uint64_t stamp = bundle_stamp(path, "", limits);
         int64_t rest = (clock_now_ms() - began) * REST_FOR_EACH_MS_LOOKING;
         if (stamp != deployed && stamp == last)
             return stamp;
@@ -73,7 +73,7 @@ static int keep_deploying(struct session *session, const struct deployment *depl
 
     struct reference function = session_refer(session, KIND_FUNCTION, deployment->name);
     AUTO_LOG_READER struct log_reader *logs = NULL;
-    uint64_t stamp = bundle_stamp(deployment->path, &limits);
+    uint64_t stamp = bundle_stamp(deployment->path, "", &limits);
     while (!logs || !log_reader_is_over(logs)) {
         r = deploy(session, deployment, err);
         if (r == WRONG_USAGE || r == -ECONNREFUSED)

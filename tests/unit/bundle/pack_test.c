@@ -133,11 +133,11 @@ TEST(the_format_stays_as_it_is)
 TEST(the_stamp_follows_only_what_would_be_packed)
 {
     put("in/main.py", 0600, "one");
-    uint64_t first = bundle_stamp("in", &limits);
+    uint64_t first = bundle_stamp("in", "", &limits);
     put("in/__pycache__/main.pyc", 0600, "clutter");
-    assert_true(bundle_stamp("in", &limits) == first);
+    assert_true(bundle_stamp("in", "", &limits) == first);
     put("in/main.py", 0600, "two");
-    assert_true(bundle_stamp("in", &limits) != first);
+    assert_true(bundle_stamp("in", "", &limits) != first);
 }
 
 TEST(a_pipe_is_refused_without_waiting_for_it)
