@@ -5,6 +5,7 @@ sources = files(
   'confine.c',
   'filter.c',
   'host.c',
+  'network.c',
   'packet.c',
   'root.c',
 )
