@@ -293,6 +293,8 @@ static void refuse_slow(struct connection *connection, const char *what, int64_t
 
 static void destroy(struct connection *connection)
 {
+    if (connection->ticket)
+        connection->server->options.dismiss(connection->ticket);
     timer_free(connection->deadline);
     http_head_release(&connection->reader);
     buffer_release(&connection->collection);
@@ -320,8 +322,16 @@ void connection_start(struct http_server *server, int fd, const char *peer)
 {
     static const struct stream_events events = {on_data, on_end, on_drain, on_broken};
 
+    const struct http_server_options *options = &server->options;
+    void *ticket = options->admit ? options->admit(fd, options->arg) : NULL;
+    if (options->admit && !ticket) {
+        close(fd);
+        return;
+    }
+
     struct connection *connection = xcalloc(1, sizeof *connection);
     connection->server = server;
+    connection->ticket = ticket;
     connection->stream =
         stream_new(server->loop, fd, server->options.client_timeout_ms, &events, connection);
     connection->deadline = timer_new(server->loop, on_deadline, connection);

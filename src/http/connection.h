@@ -58,6 +58,7 @@ struct exchange {
 
 struct connection {
     struct http_server *server;
+    void *ticket; /* from options.admit */
     struct stream *stream;
     struct timer *deadline;
     enum connection_state state;

@@ -102,13 +102,18 @@ char *http_request_parameter(const struct http_request *request, const char *nam
     return NULL;
 }
 
-bool http_request_has_token(const struct http_request *request, const char *token)
+struct slice http_request_token(const struct http_request *request)
 {
     struct slice shown = http_request_header(request, SLICE("authorization"));
     struct slice scheme = slice_split(&shown, ' ');
-    shown = slice_trim(shown);
-    return slice_equal_nocase(scheme, SLICE("Bearer")) && shown.length > 0 &&
-           shown.length == strlen(token) && sodium_memcmp(shown.data, token, shown.length) == 0;
+    return slice_equal_nocase(scheme, SLICE("Bearer")) ? slice_trim(shown) : SLICE("");
+}
+
+bool http_request_has_token(const struct http_request *request, const char *token)
+{
+    struct slice shown = http_request_token(request);
+    return shown.length > 0 && shown.length == strlen(token) &&
+           sodium_memcmp(shown.data, token, shown.length) == 0;
 }
 
 uv_loop_t *http_request_loop(const struct http_request *request)

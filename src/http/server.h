@@ -30,6 +30,10 @@ struct http_server_options {
     /* Gives every response a Kaon-Request-Id, and the server's own 413 and 431 a Kaon-Error. */
     bool serves_calls;
     void (*on_request)(struct http_request *request, void *arg);
+    /* Both or neither. admit sees each new connection and returns a ticket, or NULL to have it
+     * closed. dismiss gets the ticket back once the connection is gone. */
+    void *(*admit)(int fd, void *arg);
+    void (*dismiss)(void *ticket);
     void *arg;
 };
 
@@ -70,6 +74,9 @@ struct slice http_request_header(const struct http_request *request, struct slic
 
 /* The decoded value of a query parameter, which the caller frees, or NULL. */
 char *http_request_parameter(const struct http_request *request, const char *name);
+
+/* The bearer token; empty if there is none. */
+struct slice http_request_token(const struct http_request *request);
 
 /* Whether the request carries this bearer token. Takes constant time. */
 bool http_request_has_token(const struct http_request *request, const char *token);

@@ -152,6 +152,7 @@ void call_start(struct router *router, struct http_request *request, struct func
     call->state = CALL_GATHERING;
     call->request = request;
     call->authenticated = origin->authenticated;
+    call->caller_deadline = origin->deadline;
     call->function = function;
     call->revision = revision;
     call->streams_body =

@@ -8,11 +8,13 @@
  * is busy all the same. Loop thread only. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/timer.h"
 #include "router/catalog.h"
 #include "router/headers.h"
 #include "router/link.h"
 #include "router/problem.h"
+#include "router/ration.h"
 
 /* What all calls share. */
 struct router {
@@ -20,10 +22,11 @@ struct router {
     struct catalog catalog;
     struct fleet fleet;
     struct link *link;
+    struct ration ration;
     struct list spare_calls; /* ended ones, whose timers and buffers are used again */
 };
 
-/* Each state names what its deadline is. */
+/* Each state names what its deadline is. A calling function's may come sooner. */
 enum call_state {
     CALL_GATHERING, /* a short body is read before a slot is spent on it; clientTimeout */
     CALL_WAITING,   /* queueTimeout */
@@ -51,6 +54,8 @@ struct call {
     struct list_node in_line;
     int64_t queued_us, dispatched_us;
     int attempts;
+    int64_t caller_deadline; /* as in struct origin */
+    int64_t overtime_ms;     /* how much of its timeout lies beyond that, while running */
 
     struct slot *slot;
     bool responding; /* the caller has been sent the reply's head, or would have been */
@@ -62,6 +67,15 @@ struct call {
 /* Takes over as the request's handler. Call it from on_request. */
 void call_start(struct router *router, struct http_request *request, struct function *function,
                 int64_t revision, const struct origin *origin);
+
+/* What is left of the caller's deadline, or limit_ms if that is less. */
+static inline int64_t call_time_left(const struct call *call, int64_t limit_ms)
+{
+    if (!call->caller_deadline)
+        return limit_ms;
+    int64_t left_ms = call->caller_deadline - clock_wall_ms();
+    return CLAMP(left_ms, 0, limit_ms);
+}
 
 /* Adds Kaon-Start to a response that has been begun, if the call waited for its instance. */
 void call_tell_start(struct call *call);

@@ -2,9 +2,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "model/revision.h"
 
 struct runtime {
     int64_t concurrency;
+    json_t *style_concurrency; /* or NULL */
+    char *first_style;
 };
 
 static char *key_of(const char *namespace, const char *name)
@@ -48,6 +51,7 @@ static void put_function(struct catalog *catalog, struct slice key, const json_t
         map_put(&catalog->functions, key, function);
     }
     replace_string(&function->runtime, json_text_at(object, "spec.runtime", ""));
+    replace_string(&function->style, json_text_at(object, "spec.style", NULL));
     replace_string(&function->load_error, load_error_of(object));
     function->latest_revision = json_int_at(object, "status.latestRevision", 0);
     function->scale = scale_read(object);
@@ -71,6 +75,7 @@ static void remove_function(struct catalog *catalog, struct slice key)
     free(function->namespace);
     free(function->uid);
     free(function->runtime);
+    free(function->style);
     free(function->load_error);
     free(function);
 }
@@ -121,16 +126,27 @@ static void put_trigger(struct catalog *catalog, struct slice key, const json_t 
     map_put(&catalog->triggers, key, take_ptr(&trigger));
 }
 
-static void put_runtime(struct catalog *catalog, struct slice key, const json_t *object)
-{
-    struct runtime *runtime = xmalloc(sizeof *runtime);
-    runtime->concurrency = json_int_at(object, "spec.concurrency", 1);
-    free(map_put(&catalog->runtimes, key, runtime));
-}
-
 static void remove_runtime(struct catalog *catalog, struct slice key)
 {
-    free(map_remove(&catalog->runtimes, key));
+    struct runtime *runtime = map_remove(&catalog->runtimes, key);
+    if (!runtime)
+        return;
+    json_decref(runtime->style_concurrency);
+    free(runtime->first_style);
+    free(runtime);
+}
+
+static void put_runtime(struct catalog *catalog, struct slice key, const json_t *object)
+{
+    remove_runtime(catalog, key);
+    const json_t *first_style = json_array_get(json_at(object, "spec.styles"), 0);
+    struct runtime *runtime = xmalloc(sizeof *runtime);
+    *runtime = (struct runtime){
+        .concurrency = json_int_at(object, "spec.concurrency", 1),
+        .style_concurrency = json_incref(json_at(object, "spec.styleConcurrency")),
+        .first_style = xstrdup(json_text_at(first_style, "", REVISION_DEFAULT_STYLE)),
+    };
+    map_put(&catalog->runtimes, key, runtime);
 }
 
 static const struct followed_kind {
@@ -190,5 +206,8 @@ int64_t catalog_concurrency(const struct catalog *catalog, const struct function
     const struct runtime *runtime = find_runtime(catalog, function->namespace, function->runtime);
     if (!runtime)
         runtime = find_runtime(catalog, "default", function->runtime);
-    return runtime ? runtime->concurrency : 1;
+    if (!runtime)
+        return 1;
+    const char *style = function->style ? function->style : runtime->first_style;
+    return json_int_at(runtime->style_concurrency, style, runtime->concurrency);
 }

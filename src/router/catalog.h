@@ -8,6 +8,7 @@
 
 struct function {
     char *namespace, *uid, *runtime;
+    char *style; /* NULL for the runtime's first */
     int64_t latest_revision;
     int64_t ready_revision; /* 0 until one has loaded */
     bool load_pending;      /* the outcome of its last change is not known yet */

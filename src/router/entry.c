@@ -1,12 +1,22 @@
 #include "router/entry.h"
 
+#include "base/text.h"
 #include "http/percent.h"
+#include "model/caller.h"
 #include "router/call.h"
+
+enum { MAX_DEPTH = 16 };
+
+static void respond_problem(struct http_request *request, enum problem_kind kind,
+                            const char *detail)
+{
+    problem_begin(request, kind);
+    http_response_problem(request, detail, NULL);
+}
 
 static void respond_not_found(struct http_request *request, const char *detail)
 {
-    problem_begin(request, PROBLEM_NOT_FOUND);
-    http_response_problem(request, detail, NULL);
+    respond_problem(request, PROBLEM_NOT_FOUND, detail);
 }
 
 static void respond_unmatched(struct http_request *request, enum route_outcome outcome,
@@ -97,27 +107,116 @@ static void respond_no_function(struct http_request *request,
     respond_not_found(request, buffer_string(&detail));
 }
 
+static void respond_unauthorized(struct http_request *request, const char *detail)
+{
+    http_response_begin(request, 401);
+    http_response_header(request, SLICE("WWW-Authenticate"), SLICE("Bearer"));
+    http_response_problem(request, detail, NULL);
+}
+
+struct callee {
+    struct function *function;
+    int64_t revision;
+};
+
+/* False if the request has been answered. namespace is the only one allowed, or NULL. */
+static bool find_callee(struct router *router, struct http_request *request, const char *namespace,
+                        struct origin *origin, struct callee *ret)
+{
+    struct function_reference reference;
+    if (parse_invocation(&origin->path, &reference) < 0) {
+        respond_not_found(request, "expected /v1/namespaces/NS/functions/NAME[@REVISION]/invoke");
+        return false;
+    }
+    AUTO_FREE char *key = reference.key;
+    struct slice rest = slice_of(key);
+    if (namespace && !slice_equal(slice_split(&rest, '/'), slice_of(namespace))) {
+        http_respond_problem(request, 403,
+                             "a function can only call those of its own namespace, %s", namespace);
+        return false;
+    }
+    *ret = (struct callee){catalog_find(&router->catalog, &reference), reference.revision};
+    if (!ret->function)
+        respond_no_function(request, &reference);
+    return ret->function != NULL;
+}
+
 void entry_invoke(struct http_request *request, void *arg)
 {
     struct router *router = arg;
     if (!http_request_has_token(request, router->role->admin_token) &&
         !http_request_has_token(request, router->role->role_token)) {
-        http_response_begin(request, 401);
-        http_response_header(request, SLICE("WWW-Authenticate"), SLICE("Bearer"));
-        http_response_problem(request, "a valid bearer token is needed", NULL);
+        respond_unauthorized(request, "a valid bearer token is needed");
         return;
     }
 
     struct origin origin = {.authenticated = true, .path = request->path};
-    struct function_reference reference;
-    if (parse_invocation(&origin.path, &reference) < 0) {
-        respond_not_found(request, "expected /v1/namespaces/NS/functions/NAME[@REVISION]/invoke");
+    struct callee callee;
+    if (find_callee(router, request, NULL, &origin, &callee))
+        call_start(router, request, callee.function, callee.revision, &origin);
+}
+
+/* NULL unless the request has the token of a function that exists. */
+static const struct function *identify_caller(const struct router *router,
+                                              const struct http_request *request,
+                                              struct slice *ret_name)
+{
+    struct slice token = http_request_token(request);
+    struct slice claim = caller_claim(token);
+    const struct function *caller = map_get(&router->catalog.functions, claim);
+    if (!caller || !caller_is_genuine(router->role->role_token, token, caller->uid))
+        return NULL;
+    *ret_name = slice_skip(claim, strlen(caller->namespace) + 1);
+    return caller;
+}
+
+/* False if the request has been answered. An absent header leaves *ret as it is. */
+static bool read_number(struct http_request *request, const char *name, int64_t *ret)
+{
+    struct slice text = http_request_header(request, slice_of(name));
+    if (!text.data || text_parse_number(text, ret) == 0)
+        return true;
+    http_respond_problem(request, 400, "%s must be a whole number", name);
+    return false;
+}
+
+/* A deadline shows that the caller is in a call, and so holds the only slot that there can be. */
+static bool would_wait_for_itself(const struct router *router, const struct function *caller,
+                                  const struct callee *callee, const struct origin *origin)
+{
+    return callee->function == caller && origin->deadline &&
+           (!callee->revision || callee->revision == caller->ready_revision) &&
+           caller->scale.max * catalog_concurrency(&router->catalog, caller) == 1;
+}
+
+void entry_function(struct http_request *request, void *arg)
+{
+    struct router *router = arg;
+    struct origin origin = {.authenticated = true, .path = request->path};
+    const struct function *caller = identify_caller(router, request, &origin.caller);
+    if (!caller) {
+        respond_unauthorized(request, "this socket needs the token of a function that exists");
         return;
     }
-    struct function *function = catalog_find(&router->catalog, &reference);
-    if (function)
-        call_start(router, request, function, reference.revision, &origin);
-    else
-        respond_no_function(request, &reference);
-    free(reference.key);
+
+    int64_t depth = 0;
+    struct callee callee;
+    if (!read_number(request, "kaon-depth", &depth) ||
+        !read_number(request, "kaon-deadline", &origin.deadline) ||
+        !find_callee(router, request, caller->namespace, &origin, &callee))
+        return;
+
+    if (depth >= MAX_DEPTH) {
+        AUTO_FREE char *detail = xasprintf("calls are nested more than %d deep", MAX_DEPTH);
+        respond_problem(request, PROBLEM_TOO_DEEP, detail);
+    } else if (origin.deadline && origin.deadline <= clock_wall_ms()) {
+        respond_problem(request, PROBLEM_TIMEOUT, CALLER_DEADLINE_PASSED);
+    } else if (would_wait_for_itself(router, caller, &callee, &origin)) {
+        respond_problem(request, PROBLEM_TOO_DEEP,
+                        "the function calls itself but takes only one call at a time; raise its "
+                        "--max or --concurrency");
+    } else {
+        origin.depth = depth + 1;
+        call_start(router, request, callee.function, callee.revision, &origin);
+    }
 }

@@ -1,4 +1,4 @@
-/* entry.h: the two ways in. Each is an on_request whose arg is the struct router. */
+/* entry.h: the three ways in. Each is an on_request whose arg is the struct router. */
 #pragma once
 
 #include "http/server.h"
@@ -8,3 +8,6 @@ void entry_public(struct http_request *request, void *arg);
 
 /* Holders of a token, by /v1/namespaces/NS/functions/NAME[@REVISION]/invoke[/PATH]. */
 void entry_invoke(struct http_request *request, void *arg);
+
+/* Functions, by the same paths, within their own namespace. */
+void entry_function(struct http_request *request, void *arg);

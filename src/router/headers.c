@@ -1,10 +1,18 @@
 #include "router/headers.h"
 
+/* WSGI, Rack and CGI show Kaon_Caller and Kaon-Caller as one and the same. */
 static bool is_ours(struct slice name)
 {
-    struct slice prefix = SLICE("kaon-");
-    return name.length >= prefix.length &&
+    struct slice prefix = SLICE("kaon");
+    return name.length > prefix.length &&
+           (name.data[prefix.length] == '-' || name.data[prefix.length] == '_') &&
            slice_equal_nocase((struct slice){name.data, prefix.length}, prefix);
+}
+
+/* A token of the platform's lets its holder pass on someone else's event. A function's does not. */
+static bool speaks_for_others(const struct origin *origin)
+{
+    return origin->authenticated && !origin->depth;
 }
 
 static bool is_from_trigger(struct slice name)
@@ -26,19 +34,20 @@ static bool reaches_function(const struct http_header *header, const struct orig
     if (header->hop_by_hop)
         return false;
     if (is_ours(name))
-        return origin->authenticated && is_from_trigger(name);
-    if (origin->authenticated)
-        return !slice_equal(name, SLICE("authorization")); /* the platform's own token */
+        return speaks_for_others(origin) && is_from_trigger(name);
+    if (origin->authenticated && slice_equal(name, SLICE("authorization")))
+        return false; /* the platform's own token */
+    if (speaks_for_others(origin))
+        return true;
     if (slice_starts_with(name, SLICE("ce-")))
         return origin->cloud_events;
     return !names_the_caller(name);
 }
 
-/* An authenticated caller may speak for someone else. */
 static void append_forwarded(struct buffer *out, const struct http_request *request,
                              const struct origin *origin, struct slice name, struct slice value)
 {
-    if (value.length && !(origin->authenticated && http_request_header(request, name).data))
+    if (value.length && !(speaks_for_others(origin) && http_request_header(request, name).data))
         http_append_header(out, name, value);
 }
 
@@ -61,6 +70,10 @@ void headers_for_instance(struct buffer *out, const struct http_request *request
         http_append_header(out, SLICE("kaon-trigger"), origin->trigger);
     if (origin->params.length)
         http_append_header(out, SLICE("kaon-params"), origin->params);
+    if (origin->depth) {
+        http_append_header(out, SLICE("kaon-caller"), origin->caller);
+        http_append_number_header(out, SLICE("kaon-depth"), origin->depth);
+    }
 }
 
 void headers_for_caller(struct http_request *request, const struct http_head *reply)

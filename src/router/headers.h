@@ -11,6 +11,11 @@ struct origin {
     struct slice path;    /* as the function is to see it; empty for "/" */
     struct slice trigger; /* these two may be empty */
     struct slice params;
+
+    /* For context.call, which counts as authenticated. Otherwise all zeros. */
+    struct slice caller;
+    int64_t depth;    /* 1 for a call from a function that no function called */
+    int64_t deadline; /* the caller's, in milliseconds since 1970; 0 if it has none */
 };
 
 /* Appends the request line and headers for an instance, but for the deadline and the framing. */

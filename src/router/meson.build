@@ -7,6 +7,7 @@ sources = files(
   'link.c',
   'problem.c',
   'queue.c',
+  'ration.c',
   'relay.c',
   'router.c',
   'table.c',

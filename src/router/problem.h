@@ -13,7 +13,10 @@ enum problem_kind {
     PROBLEM_UNAVAILABLE,
     PROBLEM_LOAD_FAILED,
     PROBLEM_TIMEOUT,
+    PROBLEM_TOO_DEEP,
 };
+
+#define CALLER_DEADLINE_PASSED "the calling function's deadline has passed"
 
 /* Begins the response. http_response_problem ends it. */
 void problem_begin(struct http_request *request, enum problem_kind kind);

@@ -150,7 +150,8 @@ static void wait_in_line(struct call *call, int64_t waited_ms)
     call->state = CALL_WAITING;
     if (call->streams_body)
         http_request_pause(call->request);
-    timer_start(call->deadline, call->function->scale.queue_timeout_ms - waited_ms);
+    int64_t patience_ms = MAX(call->function->scale.queue_timeout_ms - waited_ms, 0);
+    timer_start(call->deadline, call_time_left(call, patience_ms));
     if (call->target)
         serve_and_release(call->router, target_hold(call->target));
 }
@@ -202,9 +203,18 @@ void queue_retry(struct call *call, const char *cause)
 
 void queue_time_out(struct call *call)
 {
+    int64_t limit_ms = call->function->scale.queue_timeout_ms;
+    int64_t waited_ms = (clock_now_us() - call->queued_us) / 1000;
+    if (call->caller_deadline && call_time_left(call, limit_ms) < limit_ms - waited_ms) {
+        const char *late =
+            "no instance of the function was free by the calling function's deadline";
+        call_log(call, late);
+        queue_fail(call, PROBLEM_TIMEOUT, late, NULL);
+        return;
+    }
     AUTO_FREE char *detail =
         xasprintf("no instance of the function was free within its queueTimeout of %s",
-                  duration_format(call->function->scale.queue_timeout_ms).text);
+                  duration_format(limit_ms).text);
     call_log(call, detail);
     queue_fail(call, PROBLEM_UNAVAILABLE, detail, NULL);
 }

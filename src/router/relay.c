@@ -167,9 +167,15 @@ int relay_start(struct call *call, struct error *err)
     if (!slot->upstream)
         slot->upstream = http_upstream_new(call->router->role->loop, &events, slot);
 
+    int64_t deadline = clock_wall_ms() + instance->timeout_ms;
+    call->overtime_ms = 0;
+    if (call->caller_deadline && call->caller_deadline < deadline) {
+        call->overtime_ms = MIN(deadline - call->caller_deadline, instance->timeout_ms);
+        deadline = call->caller_deadline;
+    }
+
     size_t lasting = call->head.length; /* Another attempt has another deadline. */
-    http_append_number_header(&call->head, SLICE("kaon-deadline"),
-                              clock_wall_ms() + instance->timeout_ms);
+    http_append_number_header(&call->head, SLICE("kaon-deadline"), deadline);
     int r = http_upstream_begin(slot->upstream, instance->address, buffer_slice(&call->head), err);
     call->head.length = lasting;
     if (r < 0)
@@ -177,7 +183,7 @@ int relay_start(struct call *call, struct error *err)
 
     call->state = CALL_RUNNING;
     call->dispatched_us = clock_now_us();
-    timer_start(call->deadline, instance->timeout_ms);
+    timer_start(call->deadline, instance->timeout_ms - call->overtime_ms);
     http_upstream_body(slot->upstream, call->request->body_length);
     http_upstream_write(slot->upstream, buffer_slice(&call->body));
     if (call->body_ended)
@@ -212,11 +218,24 @@ static bool client_is_slow(const struct call *call)
     return awaits_body || http_response_is_congested(call->request);
 }
 
+/* The instance has done nothing wrong, and keeps the rest of its own timeout. */
+static void outlast_caller(struct call *call)
+{
+    call_answer_problem(call, PROBLEM_TIMEOUT, CALLER_DEADLINE_PASSED, NULL);
+    relay_abandon(call);
+    timer_start(call->deadline, call->overtime_ms);
+    call->overtime_ms = 0;
+}
+
 void relay_time_out(struct call *call)
 {
     const struct instance *instance = call->slot->instance;
     if (call->state == CALL_BROKEN || instance->end != END_NONE) {
         fail_as_broken(call);
+        return;
+    }
+    if (call->overtime_ms) {
+        outlast_caller(call);
         return;
     }
 

@@ -17,26 +17,40 @@ static void on_remove(const char *kind, const char *namespace, const char *name,
     catalog_remove(&router->catalog, kind, namespace, name);
 }
 
+static void *admit_function(int connection, void *arg)
+{
+    struct router *router = arg;
+    return ration_take(&router->ration, connection);
+}
+
+static void dismiss_function(void *ticket)
+{
+    ration_return(ticket);
+}
+
 static void listen_on(struct router *router, enum role_socket socket,
-                      void (*on_request)(struct http_request *request, void *arg))
+                      struct http_server_options options)
 {
     const struct role *role = router->role;
-    struct http_server_options options = {
-        .header_timeout_ms = role->settings.header_timeout_ms,
-        .client_timeout_ms = role->settings.client_timeout_ms,
-        .keep_alive_ms = role->settings.keep_alive_ms,
-        .serves_calls = true,
-        .on_request = on_request,
-        .arg = router,
-    };
+    options.header_timeout_ms = role->settings.header_timeout_ms;
+    options.client_timeout_ms = role->settings.client_timeout_ms;
+    options.keep_alive_ms = role->settings.keep_alive_ms;
+    options.serves_calls = true;
+    options.arg = router;
     http_server_new(role->loop, role->sockets[socket], &options);
 }
 
 /* Until now callers have waited in the listeners' queues, rather than be told 404. */
 static void on_listed(void *arg)
 {
-    listen_on(arg, ROLE_SOCKET_PUBLIC, entry_public);
-    listen_on(arg, ROLE_SOCKET_INVOKE, entry_invoke);
+    listen_on(arg, ROLE_SOCKET_PUBLIC, (struct http_server_options){.on_request = entry_public});
+    listen_on(arg, ROLE_SOCKET_INVOKE, (struct http_server_options){.on_request = entry_invoke});
+    listen_on(arg, ROLE_SOCKET_CALLS,
+              (struct http_server_options){
+                  .on_request = entry_function,
+                  .admit = admit_function,
+                  .dismiss = dismiss_function,
+              });
     role_announce_ready();
 }
 
@@ -53,6 +67,7 @@ int router_start(const struct role *role, struct error *err)
         .catalog.routes = route_table_new(),
         .catalog.on_readiness = queue_follow_readiness,
         .catalog.on_removal = queue_forget_function,
+        .ration = ration_make(role->settings.isolated),
     };
     router->link = link_start(role, &router->fleet, &link_events);
     follower_start(client_new(role->loop, role->api_address, role->role_token),
