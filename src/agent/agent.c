@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -143,18 +144,117 @@ static void fail_load(struct agent *agent, const char *reason)
     agent->is_done = true;
 }
 
-static void specialize(struct agent *agent, const json_t *request)
+static int start_first(struct agent *agent, const struct command *command, struct error *err)
 {
-    json_t *load;
+    pid_t pid;
+    int r = command_start(command, &agent->setup->places, &pid, err);
+    if (r == 0)
+        add_instance(agent, 0, pid);
+    return r;
+}
+
+static int start_runtime(struct agent *agent, struct command command, struct error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_set(err, -errno, "make the runtime's control socket");
+    agent->runtime = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+    AUTO_CLOSE int listener = agent->setup->listener;
+    setsockopt(agent->runtime, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+    setsockopt(agent->runtime, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){RUNTIME_TIMEOUT_S},
+               sizeof(struct timeval));
+
+    int fds[] = {-1, -1, -1, theirs, listener};
+    int r = drain_add_instance(&agent->drain, 0, fds + 1, err);
+    if (r < 0)
+        return r;
+
+    command.words = agent->setup->command;
+    command.fds = fds;
+    command.fd_count = ARRAY_LEN(fds);
+    r = start_first(agent, &command, err);
+    close(fds[1]);
+    close(fds[2]);
+    return r;
+}
+
+/* For a command that is part of the code, and so could not wait in the pool. */
+static int start_runtime_late(struct agent *agent, const json_t *load, struct error *err)
+{
+    AUTO_JSON json_t *variables = json_object();
+    json_object_update(variables, (json_t *)agent->setup->env);
+    json_object_update(variables, json_at(load, "env"));
+    AUTO_FREE char *memory = xasprintf("%" PRId64, json_int_at(load, "function.memory", 0));
+    AUTO_FREE char *cpus = xasprintf("%" PRId64, json_int_at(load, "function.cpus", 1));
+
+    struct command command = {
+        .folder = json_text_at(load, "root", ""),
+        .variables = variables,
+        .memory = memory,
+        .cpus = cpus,
+    };
+    int r = start_runtime(agent, command, err);
+    if (r == 0)
+        announce(agent, "started", find_instance(agent, 0));
+    return r;
+}
+
+/* Limits are inherited, so a process that has yet to start gets them through the agent's own. */
+static pid_t process_to_limit(struct agent *agent)
+{
+    const struct instance *first = find_instance(agent, 0);
+    return first ? first->pid : getpid();
+}
+
+static int specialize(struct agent *agent, const struct packet *packet, struct error *err)
+{
+    const json_t *request = packet->message;
+    if (agent->stage != GENERIC || agent->setup->is_for_build)
+        return error_say(err, -EINVAL,
+                         "the container is not generic: it serves one revision in its life");
+
+    AUTO_JSON json_t *load = NULL;
+    int r = specialize_prepare(agent->setup, process_to_limit(agent), request, &load, err);
+    if (r == 0 && !find_instance(agent, 0))
+        r = start_runtime_late(agent, load, err);
+    if (r < 0)
+        return r;
+
+    agent->stage = LOADING;
+    tell_runtime(agent, take_ptr(&load), NULL, 0);
+    return 0;
+}
+
+/* The packet carries the pipe for all of its output. */
+static int run_step(struct agent *agent, const struct packet *packet, struct error *err)
+{
+    const json_t *request = packet->message;
+    if (agent->stage != GENERIC || !agent->setup->is_for_build || packet->fd_count != 1)
+        return error_say(err, -EINVAL, "only a build's sandbox runs a command, and only one");
+    int r = specialize_furnish(agent->setup, process_to_limit(agent), request, err);
+    if (r < 0)
+        return r;
+
+    agent->stage = LOADED;
+    const int fds[] = {-1, packet->fds[0], packet->fds[0]};
+    struct command command = {
+        .words = json_at(request, "command"),
+        .folder = json_text_at(request, "folder", NULL),
+        .variables = json_at(request, "env"),
+        .fds = fds,
+        .fd_count = ARRAY_LEN(fds),
+    };
+    return start_first(agent, &command, err);
+}
+
+static void take_order(struct agent *agent, const struct packet *request,
+                       int (*carry_out)(struct agent *, const struct packet *, struct error *))
+{
     struct error err;
-    agent->memory_rlimit = json_int_at(request, "rlimits.memory", 0);
-    if (agent->stage != GENERIC)
-        fail_load(agent, "the container is not generic: it serves one revision in its life");
-    else if (specialize_prepare(agent->setup, find_instance(agent, 0)->pid, request, &load, &err) <
-             0)
+    agent->memory_rlimit = json_int_at(request->message, "rlimits.memory", 0);
+    if (carry_out(agent, request, &err) < 0)
         fail_load(agent, err.message);
-    else if (tell_runtime(agent, load, NULL, 0) == 0)
-        agent->stage = LOADING;
 }
 
 /* The request carries a listener, then the cgroup's files. The outputs go between them. */
@@ -208,7 +308,9 @@ static void hear_executor(struct agent *agent)
     }
     const char *type = json_text_at(packet.message, "type", "");
     if (text_equal(type, "specialize"))
-        specialize(agent, packet.message);
+        take_order(agent, &packet, specialize);
+    else if (text_equal(type, "run"))
+        take_order(agent, &packet, run_step);
     else if (text_equal(type, "fork"))
         fork_instance(agent, &packet);
     else if (text_equal(type, "stop"))
@@ -316,7 +418,7 @@ static void reap(struct agent *agent)
     int status;
     struct rusage usage;
     for (pid_t pid; (pid = wait4(-1, &status, WNOHANG, &usage)) > 0;) {
-        if (pid != first->pid)
+        if (!first || pid != first->pid)
             continue;
         /* An rlimit only fails an allocation. A crash at the limit is taken to be from that. */
         first->hit_rlimit = agent->memory_rlimit && WIFSIGNALED(status) &&
@@ -329,34 +431,6 @@ static void reap(struct agent *agent)
         end_instance(agent, first, status);
         return;
     }
-}
-
-static int start_runtime(struct agent *agent, struct error *err)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_set(err, -errno, "make the runtime's control socket");
-    agent->runtime = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
-    AUTO_CLOSE int listener = agent->setup->listener;
-    setsockopt(agent->runtime, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
-    setsockopt(agent->runtime, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){RUNTIME_TIMEOUT_S},
-               sizeof(struct timeval));
-
-    int fds[] = {-1, -1, -1, theirs, listener};
-    int r = drain_add_instance(&agent->drain, 0, fds + 1, err);
-    if (r < 0)
-        return r;
-
-    pid_t pid;
-    char **argv = agent->setup->argv;
-    r = process_spawn(&(struct process_spec){argv[0], argv, agent->setup->env, fds, ARRAY_LEN(fds)},
-                      &pid, err);
-    close(fds[1]);
-    close(fds[2]);
-    if (r == 0)
-        add_instance(agent, 0, pid);
-    return r;
 }
 
 static int watch_children(struct agent *agent, struct error *err)
@@ -390,6 +464,17 @@ static void wait_and_act(struct agent *agent)
         reap(agent);
 }
 
+static int boot(struct agent *agent, struct error *err)
+{
+    const struct agent_setup *setup = agent->setup;
+    if (!setup->is_for_build && !command_needs_function(setup->command))
+        return start_runtime(agent, (struct command){.variables = setup->env}, err);
+
+    agent->stage = GENERIC;
+    tell_executor(agent, json_pack("{ss}", "type", "ready"), -1);
+    return 0;
+}
+
 int agent_run(const struct agent_setup *setup, struct error *err)
 {
     struct agent agent = {.setup = setup, .runtime = -1};
@@ -397,7 +482,7 @@ int agent_run(const struct agent_setup *setup, struct error *err)
     if (r == 0)
         r = watch_children(&agent, err);
     if (r == 0)
-        r = start_runtime(&agent, err);
+        r = boot(&agent, err);
     if (r < 0)
         return r;
 

@@ -1,6 +1,5 @@
 #include "agent/launcher.h"
 
-#include <libgen.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -16,16 +15,21 @@
 
 enum { EXECUTOR_FD = 3, MOST_OPEN_FILES = 16384 };
 
-/* The descriptors of a launch message. Those of the cgroup follow. */
-enum { LAUNCH_CONTROL, LAUNCH_LOG, LAUNCH_LISTENER, LAUNCH_CGROUP };
+/* The descriptors of a launch message. A build has no listener. Those of the cgroup follow. */
+enum { LAUNCH_CONTROL, LAUNCH_LOG, LAUNCH_LISTENER };
 
 struct launcher {
     const json_t *setup;
-    bool isolated;
-    const char *interpreter;
-    const char *runtime_folder; /* as the sandbox sees it */
+    bool isolated, builds;
+    struct root_plan root;
+    json_t *command;
     struct buffer seal;
 };
+
+static size_t first_cgroup_fd(const struct launcher *launcher)
+{
+    return launcher->builds ? LAUNCH_LISTENER : LAUNCH_LISTENER + 1;
+}
 
 static void report_failure(int control, const char *reason)
 {
@@ -34,52 +38,30 @@ static void report_failure(int control, const char *reason)
     packet_send(control, message, NULL, 0);
 }
 
-static char *expand_argument(const struct launcher *launcher, const char *argument)
-{
-    static const char placeholder[] = "{runtime}";
-    const char *found = strstr(argument, placeholder);
-    if (!found)
-        return xstrdup(argument);
-    return xasprintf("%.*s%s%s", (int)(found - argument), argument, launcher->runtime_folder,
-                     found + strlen(placeholder));
-}
-
-static char **build_argv(const struct launcher *launcher)
-{
-    const json_t *command = json_at(launcher->setup, "command");
-    char **argv = xcalloc(json_array_size(command) + 2, sizeof *argv);
-    argv[0] = xstrdup(launcher->interpreter);
-    for (size_t i = 1; i < json_array_size(command); i++)
-        argv[i] = expand_argument(launcher, json_string_value(json_array_get(command, i)));
-    return argv;
-}
-
-static char **build_env(const struct launcher *launcher, const char *tmp, const char *files)
-{
-    AUTO_FREE char *copy = xstrdup(launcher->interpreter);
-    AUTO_FREE char *path = xasprintf("%s:/usr/local/bin:/usr/bin:/bin", dirname(copy));
-    AUTO_JSON json_t *variables =
-        json_pack("{ss ss ss ss ss ss*}", "PATH", path, "HOME", tmp, "TMPDIR", tmp, "LANG",
-                  "C.UTF-8", "KAON_CONTRACT", "1", "KAON_FILES", files);
-    json_object_update(variables, json_at(launcher->setup, "env"));
-
-    char **env = xcalloc(json_object_size(variables) + 1, sizeof *env);
-    char **next = env;
-    const char *name;
-    json_t *value;
-    json_object_foreach(variables, name, value)
-        *next++ = xasprintf("%s=%s", name, json_string_value(value));
-    return env;
-}
-
 /* Without isolation a plain folder stands in for the private mounts. */
-static int open_scratch(const char *scratch, const char *tmp, int *ret, struct error *err)
+static int open_scratch(const struct launcher *launcher, const char *scratch,
+                        struct agent_setup *setup, struct error *err)
 {
-    int r = fs_make_folders(AT_FDCWD, tmp, 0700, err);
+    int r = fs_make_folders(AT_FDCWD, setup->places.tmp, 0700, err);
+    if (r == 0)
+        r = root_place_files(&launcher->root, scratch, err);
     if (r < 0)
         return r;
-    *ret = open(scratch, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return *ret < 0 ? error_set(err, -errno, "open %s", scratch) : 0;
+    setup->private_folder = open(scratch, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return setup->private_folder < 0 ? error_set(err, -errno, "open %s", scratch) : 0;
+}
+
+static struct command_places find_places(const struct launcher *launcher, const char *scratch)
+{
+    const char *ours = scratch ? scratch : ROOT_KAON;
+    const char *installed = scratch ? launcher->root.runtime : NULL;
+    return (struct command_places){
+        .interpreter = launcher->root.interpreter,
+        .runtime = installed ? installed : xasprintf("%s/runtime", ours),
+        .tools = launcher->builds ? xasprintf("%s/tools", ours) : NULL,
+        .tmp = scratch ? xasprintf("%s/tmp", scratch) : "/tmp",
+        .files = scratch,
+    };
 }
 
 /* What this allocates lasts as long as the agent does. */
@@ -91,18 +73,19 @@ static _Noreturn void become_agent(const struct launcher *launcher,
     struct agent_setup setup = {
         .control = packet_take_fd(request, LAUNCH_CONTROL),
         .log = packet_take_fd(request, LAUNCH_LOG),
-        .listener = packet_take_fd(request, LAUNCH_LISTENER),
+        .listener = launcher->builds ? -1 : packet_take_fd(request, LAUNCH_LISTENER),
         .keys = json_at(launcher->setup, "keys"),
-        .tmp = scratch ? xasprintf("%s/tmp", scratch) : "/tmp",
         .is_for_pool = json_bool_at(request->message, "pool", false),
-        .argv = build_argv(launcher),
+        .is_for_build = launcher->builds,
+        .places = find_places(launcher, scratch),
+        .command = launcher->command,
+        .env = json_at(launcher->setup, "env"),
     };
-    setup.env = build_env(launcher, setup.tmp, scratch);
 
     struct error err;
     int r = confine_self(confinement, &setup.private_folder, &err);
     if (r == 0 && scratch)
-        r = open_scratch(scratch, setup.tmp, &setup.private_folder, &err);
+        r = open_scratch(launcher, scratch, &setup, &err);
     packet_release(request);
     if (r == 0)
         r = agent_run(&setup, &err);
@@ -120,8 +103,8 @@ static int launch(const struct launcher *launcher, struct packet *request, struc
         .uid = (uid_t)json_int_at(message, "uid", 0),
         .tmp_size = json_int_at(launcher->setup, "tmpSize", 0),
         .seal = &launcher->seal,
-        .cgroup_fds = request->fds + LAUNCH_CGROUP,
-        .cgroup_fd_count = request->fd_count - LAUNCH_CGROUP,
+        .cgroup_fds = request->fds + first_cgroup_fd(launcher),
+        .cgroup_fd_count = request->fd_count - first_cgroup_fd(launcher),
         .cgroup_v2 = json_bool_at(launcher->setup, "cgroupV2", false),
     };
 
@@ -144,7 +127,7 @@ static int serve(const struct launcher *launcher, const char *refusal)
         AUTO_PACKET struct packet request = {0};
         if (packet_receive(EXECUTOR_FD, MIB, &request) < 0)
             return 0;
-        if (request.fd_count < LAUNCH_CGROUP)
+        if (request.fd_count < (launcher ? first_cgroup_fd(launcher) : 1))
             continue;
 
         struct error err;
@@ -175,15 +158,23 @@ static void prepare_process(void)
     fs_write_control(AT_FDCWD, "/proc/self/oom_score_adj", "500", &ignored);
 }
 
+static struct root_plan plan_root(const json_t *setup, const char *interpreter)
+{
+    return (struct root_plan){
+        .staging = json_text_at(setup, "staging", ""),
+        .interpreter = *interpreter ? interpreter : NULL,
+        .runtime = json_text_at(setup, "runtimeFolder", NULL),
+        .call_socket = json_text_at(setup, "callSocket", NULL),
+        .scripts = json_at(setup, "scripts"),
+        .programs = json_at(setup, "programs"),
+        .paths = json_at(setup, "paths"),
+        .hidden = json_at(setup, "hidden"),
+    };
+}
+
 static int prepare_isolation(struct launcher *launcher, struct error *err)
 {
-    struct root_plan plan = {
-        .staging = json_text_at(launcher->setup, "staging", ""),
-        .interpreter = launcher->interpreter,
-        .runtime = json_text_at(launcher->setup, "runtimeFolder", NULL),
-        .hidden = json_at(launcher->setup, "hidden"),
-    };
-    int r = root_build(&plan, err);
+    int r = root_build(&launcher->root, err);
     if (r == 0)
         r = filter_install(&launcher->seal, err);
     return r < 0 ? error_wrap(err, r, "prepare for sandboxes") : 0;
@@ -196,16 +187,18 @@ int launcher_run(const char *interpreter)
     if (packet_receive(EXECUTOR_FD, MIB, &setup) < 0)
         return 0;
 
-    bool isolated = json_bool_at(setup.message, "isolated", true);
     struct launcher launcher = {
         .setup = setup.message,
-        .isolated = isolated,
-        .interpreter = interpreter,
-        .runtime_folder =
-            isolated ? ROOT_RUNTIME : json_text_at(setup.message, "runtimeFolder", ""),
+        .isolated = json_bool_at(setup.message, "isolated", true),
+        .builds = json_bool_at(setup.message, "builds", false),
+        .root = plan_root(setup.message, interpreter),
+        .command = json_at(setup.message, "command"),
     };
+    if (*interpreter)
+        json_array_set_new(launcher.command, 0, json_string("{interpreter}"));
+
     struct error err;
-    if (isolated && prepare_isolation(&launcher, &err) < 0)
+    if (launcher.isolated && prepare_isolation(&launcher, &err) < 0)
         return launcher_refuse(err.message);
 
     malloc_trim(0); /* The less there is to copy, the quicker each fork. */

@@ -5,6 +5,7 @@
  * docs/specialization.md from descriptor 3 and returns an exit status when that closes. */
 #pragma once
 
+/* interpreter is empty if the runtime has none. */
 int launcher_run(const char *interpreter);
 
 /* Answers every request with the reason. */

@@ -1,23 +1,23 @@
 /* kaon-agent: the small static program that makes sandboxes and is the first process of each.
  *
- *   kaon-agent locate PROGRAM [ARGUMENT]...   finds the real interpreter, then becomes
- *   kaon-agent launch INTERPRETER             which forks an agent for each sandbox
- *   kaon-agent refuse REASON                  or says why it cannot
+ *   kaon-agent locate PACKAGE PROGRAM [ARGUMENT]...   finds the real interpreter, then becomes
+ *   kaon-agent launch INTERPRETER                     which forks an agent for each sandbox
+ *   kaon-agent refuse REASON                          or says why it cannot
  *
  * The exec between them drops the server's environment, which locating needs and no sandbox may
  * find in its agent's memory. */
 #include <sodium.h>
 #include <stdio.h>
 
-#include "agent/interpreter.h"
 #include "agent/launcher.h"
 #include "base/text.h"
+#include "sandbox/interpreter.h"
 
-static int locate(char **command)
+static int locate(const char *package, char **command)
 {
     struct error err;
     AUTO_FREE char *path = NULL;
-    int r = interpreter_locate(command, &path, &err);
+    int r = interpreter_locate(command, package, &path, &err);
 
     char *argv[] = {"kaon-agent", r == 0 ? "launch" : "refuse", r == 0 ? path : err.message, NULL};
     char *env[] = {NULL};
@@ -30,8 +30,8 @@ int main(int argc, char **argv)
 {
     if (sodium_init() < 0)
         return 1;
-    if (argc >= 3 && text_equal(argv[1], "locate"))
-        return locate(argv + 2);
+    if (argc >= 4 && text_equal(argv[1], "locate"))
+        return locate(argv[2], argv + 3);
     if (argc == 3 && text_equal(argv[1], "launch"))
         return launcher_run(argv[2]);
     if (argc == 3 && text_equal(argv[1], "refuse"))

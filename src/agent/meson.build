@@ -1,7 +1,7 @@
 sources = files(
   'agent.c',
+  'command.c',
   'drain.c',
-  'interpreter.c',
   'journal.c',
   'launcher.c',
   'specialize.c',
@@ -25,6 +25,7 @@ agent_sources = sources + files(
   '../sandbox/confine.c',
   '../sandbox/filter.c',
   '../sandbox/host.c',
+  '../sandbox/interpreter.c',
   '../sandbox/packet.c',
   '../sandbox/root.c',
 )

@@ -20,6 +20,8 @@ static int verify(const struct agent_setup *setup, const json_t *request, struct
         .handler = json_text_at(request, "handler", ""),
         .style = json_text_at(request, "style", ""),
         .env = json_at(request, "env"),
+        .layer = json_text_at(request, "layer.digest", NULL),
+        .layer_folder = json_text_at(request, "layer.folder", ""),
     };
     int r = manifest_verify(&expected, json_at(request, "signatures"), setup->keys, err);
     return r < 0 ? error_wrap(err, r, "the code was not loaded") : 0;
@@ -92,7 +94,8 @@ static int apply_rlimits(pid_t pid, const json_t *limits, struct error *err)
 static json_t *load_message(const struct agent_setup *setup, const json_t *request)
 {
     static const char *const passed_on[] = {
-        "root", "handler", "style", "concurrency", "function", "template", "cacheFrom",
+        "root",     "handler",   "style",        "concurrency", "function",
+        "template", "cacheFrom", "dependencies", "call",        "loadTimeout",
     };
     json_t *env = json_object();
     json_object_update(env, json_at(request, "defaultEnv"));
@@ -102,8 +105,15 @@ static json_t *load_message(const struct agent_setup *setup, const json_t *reque
     for (size_t i = 0; i < ARRAY_LEN(passed_on); i++)
         json_object_set(load, passed_on[i], json_object_get(request, passed_on[i]));
     if (json_bool_at(request, "makeCache", false))
-        json_object_set_new(load, "cacheTo", json_sprintf("%s/" NEW_CACHE, setup->tmp));
+        json_object_set_new(load, "cacheTo", json_sprintf("%s/" NEW_CACHE, setup->places.tmp));
     return load;
+}
+
+int specialize_furnish(const struct agent_setup *setup, pid_t process, const json_t *request,
+                       struct error *err)
+{
+    int r = write_files(setup->private_folder, json_at(request, "files"), err);
+    return r < 0 ? r : apply_rlimits(process, json_at(request, "rlimits"), err);
 }
 
 int specialize_prepare(const struct agent_setup *setup, pid_t runtime, const json_t *request,
@@ -111,9 +121,7 @@ int specialize_prepare(const struct agent_setup *setup, pid_t runtime, const jso
 {
     int r = verify(setup, request, err);
     if (r == 0)
-        r = write_files(setup->private_folder, json_at(request, "files"), err);
-    if (r == 0)
-        r = apply_rlimits(runtime, json_at(request, "rlimits"), err);
+        r = specialize_furnish(setup, runtime, request, err);
     if (r == 0)
         *ret_load = load_message(setup, request);
     return r;
@@ -121,7 +129,7 @@ int specialize_prepare(const struct agent_setup *setup, pid_t runtime, const jso
 
 int specialize_take_cache(const struct agent_setup *setup)
 {
-    AUTO_FREE char *path = xasprintf("%s/" NEW_CACHE, setup->tmp);
+    AUTO_FREE char *path = xasprintf("%s/" NEW_CACHE, setup->places.tmp);
     int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd >= 0)
         unlink(path);

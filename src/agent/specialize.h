@@ -5,8 +5,12 @@
 
 #include "agent/agent.h"
 
-/* Verifies the request's signature, writes its secrets and configs, and applies its limits to the
- * runtime's process. The caller owns *ret_load, the message for the runtime. */
+/* Writes the request's secrets and configs, and applies its limits to the process. */
+int specialize_furnish(const struct agent_setup *setup, pid_t process, const json_t *request,
+                       struct error *err);
+
+/* Verifies the request's signature, and then furnishes. The caller owns *ret_load, the message for
+ * the runtime. */
 int specialize_prepare(const struct agent_setup *setup, pid_t runtime, const json_t *request,
                        json_t **ret_load, struct error *err);
 

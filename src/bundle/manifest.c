@@ -33,6 +33,9 @@ static struct digest hash_variables(const json_t *env)
 
 static char *render(const struct manifest *manifest, const char *key_id)
 {
+    AUTO_FREE char *layer =
+        manifest->layer ? xasprintf("dependencies %s %s\n", manifest->layer, manifest->layer_folder)
+                        : xstrdup("");
     return xasprintf("kaon-manifest 1\n"
                      "key %s\n"
                      "namespace %s\n"
@@ -40,11 +43,12 @@ static char *render(const struct manifest *manifest, const char *key_id)
                      "revision %" PRId64 "\n"
                      "runtime %s\n"
                      "digest %s\n"
+                     "%s"
                      "handler %s\n"
                      "style %s\n"
                      "variables %s\n",
                      key_id, manifest->namespace, manifest->function_uid, manifest->revision,
-                     manifest->runtime, manifest->digest, manifest->handler, manifest->style,
+                     manifest->runtime, manifest->digest, layer, manifest->handler, manifest->style,
                      hash_variables(manifest->env).text);
 }
 

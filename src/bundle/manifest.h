@@ -10,7 +10,8 @@ struct manifest {
     const char *namespace, *function_uid;
     int64_t revision;
     const char *runtime, *digest, *handler, *style;
-    const json_t *env; /* an object of strings, or NULL */
+    const json_t *env;                /* an object of strings, or NULL */
+    const char *layer, *layer_folder; /* the digest is NULL if there are no dependencies */
 };
 
 struct manifest_key {

@@ -5,6 +5,7 @@
 
 #include "base/fs.h"
 #include "base/text.h"
+#include "model/patterns.h"
 
 #define FOLDER "bundles"
 #define INCOMING FOLDER "/incoming"
@@ -103,6 +104,35 @@ int bundle_files_open(const char *digest, int *ret_fd, int64_t *ret_size, struct
     return 0;
 }
 
+static const char *const step_names[] = {"dependencies", "compile"};
+
+struct step_search {
+    const json_t *build;
+    bool applies[ARRAY_LEN(step_names)];
+};
+
+static void try_steps_on(const char *path, bool program, void *arg)
+{
+    (void)program;
+    struct step_search *search = arg;
+    for (size_t i = 0; i < ARRAY_LEN(step_names); i++) {
+        const json_t *step = json_object_get(search->build, step_names[i]);
+        const json_t *when = json_object_get(step, "when");
+        if (step && !search->applies[i])
+            search->applies[i] = !when || patterns_match(when, path);
+    }
+}
+
+static int find_steps(struct bundle_job *job, int bundle)
+{
+    struct step_search search = {job->build};
+    int r = job->build ? bundle_list(bundle, try_steps_on, &search, &job->error) : 0;
+    for (size_t i = 0; i < ARRAY_LEN(step_names); i++)
+        if (search.applies[i])
+            json_array_append_new(job->steps, json_string(step_names[i]));
+    return r;
+}
+
 static int pack_text(struct bundle_job *job)
 {
     AUTO_INCOMING struct incoming incoming;
@@ -111,6 +141,8 @@ static int pack_text(struct bundle_job *job)
         r = bundle_pack_text(job->subject, slice_of(job->text), incoming.fd, &job->error);
     if (r == 0)
         r = digest_file(incoming.fd, &job->digest, &job->error);
+    if (r == 0)
+        r = find_steps(job, incoming.fd);
     return r == 0 && job->keep ? keep(&incoming, &job->digest, &job->error) : r;
 }
 
@@ -119,13 +151,20 @@ static int check_exists(struct bundle_job *job)
     AUTO_CLOSE int fd = -1;
     int64_t size;
     int r = bundle_files_open(job->subject, &fd, &size, &job->error);
-    return r == -ENOENT ? -EINVAL : r;
+    if (r < 0)
+        return r == -ENOENT ? -EINVAL : r;
+
+    /* A damaged bundle is reported, as such, by whoever checks its digest. */
+    find_steps(job, fd);
+    return 0;
 }
 
 void bundle_job_run(void *arg)
 {
     struct bundle_job *job = arg;
     job->digest = (struct digest){0};
+    json_decref(job->steps);
+    job->steps = json_array();
     job->result = job->text ? pack_text(job) : check_exists(job);
 }
 
@@ -133,4 +172,6 @@ void bundle_job_release(struct bundle_job *job)
 {
     free(job->subject);
     free(job->text);
+    json_decref(job->build);
+    json_decref(job->steps);
 }

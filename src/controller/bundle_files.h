@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/digest.h"
+#include "base/json.h"
 #include "bundle/bundle.h"
 
 /* Makes the folder, and clears what a crash left unfinished. */
@@ -18,14 +19,16 @@ int bundle_files_add(int archive, const struct bundle_limits *limits, struct dig
 /* -ENOENT if there is no such bundle. */
 int bundle_files_open(const char *digest, int *ret_fd, int64_t *ret_size, struct error *err);
 
-/* Makes the bundle of one file, or checks that a bundle exists. */
+/* Makes the bundle of one file, or checks that a bundle exists, and says how it must be built. */
 struct bundle_job {
     char *subject; /* the file's name; or, without text, the digest to look for */
     char *text;
-    bool keep; /* else only the digest is wanted */
+    bool keep;     /* else only the digest is wanted */
+    json_t *build; /* a Runtime's spec.build, shared with nothing; or NULL */
 
     int result; /* -EINVAL if the subject is at fault */
     struct digest digest;
+    json_t *steps; /* the names of those in build that apply */
     struct error error;
 };
 

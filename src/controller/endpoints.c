@@ -1,5 +1,6 @@
 #include "controller/endpoints.h"
 
+#include "controller/builds.h"
 #include "controller/bundles.h"
 #include "controller/functions.h"
 #include "controller/keyring.h"
@@ -76,6 +77,9 @@ const struct endpoint endpoints[] = {
      SMALL_BODY},
     {"PATCH", SPACE "/functions/{name}/status", ACCESS_ROLE, "", functions_patch_status,
      OBJECT_BODY},
+    {"POST", SPACE "/functions/{name}/cancel", ACCESS_TOKEN, "", functions_cancel_build,
+     SMALL_BODY},
+    {"PATCH", SPACE "/revisions/{name}/status", ACCESS_ROLE, "", builds_patch_status, OBJECT_BODY},
     {"GET", SPACE "/secrets/{name}/data", ACCESS_ROLE, "", secrets_get_data},
     {0},
 };

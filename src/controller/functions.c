@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "controller/keyring.h"
+#include "controller/builds.h"
 #include "controller/layout.h"
 #include "controller/objects.h"
 #include "controller/runtimes.h"
@@ -13,8 +13,8 @@
 
 /* The fields of a Function that a Revision holds. */
 static const char *const revision_fields[] = {
-    "runtime", "source",      "handler", "style", "env",       "secrets", "configs",
-    "timeout", "loadTimeout", "memory",  "cpu",   "processes", "network", "fork",
+    "runtime",     "source", "handler", "style",     "env",     "secrets", "configs", "timeout",
+    "loadTimeout", "memory", "cpu",     "processes", "network", "fork",    "build",
 };
 
 static void copy_revision_fields(json_t *to, const json_t *from)
@@ -56,13 +56,21 @@ static char *uid_key(const json_t *function)
 
 /* Bundles */
 
+static const json_t *build_rules(const json_t *runtime, const json_t *spec)
+{
+    return json_bool_at(spec, "build.skip", false) ? NULL : json_at(runtime, "spec.build");
+}
+
 /* Has the edit's bundle job done for this subject, unless an earlier run of the plan has. */
-static int await_bundle(struct edit *edit, const char *subject, const char *text, const char *field)
+static int await_bundle(struct edit *edit, const char *subject, const char *text,
+                        const json_t *build, const char *field)
 {
     struct bundle_job *job = &edit->bundle;
-    if (!text_equal(job->subject, subject)) {
+    if (!text_equal(job->subject, subject) || (build && !json_equal(job->build, build))) {
         replace_string(&job->subject, subject);
         replace_string(&job->text, text);
+        json_decref(job->build);
+        job->build = json_deep_copy(build);
         job->keep = !edit->dry_run;
         return transaction_await(edit->transaction, bundle_job_run, job);
     }
@@ -80,40 +88,55 @@ static int replace_inline_source(struct edit *edit, json_t *spec)
     if (r == 0)
         r = runtimes_name_file(runtime, spec, &file, &edit->fault);
     if (r == 0)
-        r = await_bundle(edit, file, json_text_at(spec, "source.inline", ""), "spec.handler");
+        r = await_bundle(edit, file, json_text_at(spec, "source.inline", ""),
+                         build_rules(runtime, spec), "spec.handler");
     if (r == 0)
         json_object_set_new(spec, "source", json_pack("{ss}", "digest", edit->bundle.digest.text));
     return r;
 }
 
-static int require_bundle(struct edit *edit, const char *digest)
+static int require_bundle(struct edit *edit, const json_t *runtime, const json_t *spec)
 {
+    const char *digest = json_text_at(spec, "source.digest", "");
     /* A dry run comes before the upload that the real write will have. */
     if (edit->dry_run || text_equal(edit->bundle.digest.text, digest))
         return 0;
-    return await_bundle(edit, digest, NULL, "spec.source.digest");
+    return await_bundle(edit, digest, NULL, build_rules(runtime, spec), "spec.source.digest");
 }
 
 /* Revisions */
 
-static void sign(const struct edit *edit, json_t *object)
+static int read_revision(struct edit *edit, int64_t number, json_t **ret)
 {
-    struct revision revision = revision_read(object);
-    struct manifest manifest = {
-        .namespace = revision.namespace,
-        .function_uid = revision.function_uid,
-        .revision = revision.number,
-        .runtime = revision.runtime,
-        .digest = revision.digest,
-        .handler = revision.handler,
-        .style = revision.style,
-        .env = revision.env,
-    };
-    json_t *signature = manifest_sign(&manifest, keyring_signing_key(edit->controller->keyring));
-    json_object_set_new(object, "status", json_pack("{s[o]}", "signatures", signature));
+    AUTO_FREE char *name = xasprintf("%s@%" PRId64, edit->name, number);
+    int r = edit_read(edit, KIND_REVISION, edit->namespace, name, ret);
+    if (r == 0 && !*ret)
+        return edit_fail(edit, -ENOENT,
+                         "function \"%s\" has no revision %" PRId64 "; its latest is %" PRId64,
+                         edit->name, number, json_int_at(edit->old, "status.latestRevision", 0));
+    return r;
 }
 
-static int add_revision(struct edit *edit, json_t *function)
+/* *ret is NULL for a function that is being created. */
+static int read_latest_revision(struct edit *edit, json_t **ret)
+{
+    *ret = NULL;
+    return edit->old ? read_revision(edit, json_int_at(edit->old, "status.latestRevision", 0), ret)
+                     : 0;
+}
+
+static int check_network(struct edit *edit, const json_t *spec)
+{
+    if (text_equal(json_text_at(spec, "network", NULL), "host") &&
+        !edit->controller->role->settings.allow_host_network)
+        return fault_say(
+            &edit->fault, "spec.network",
+            "this server does not allow host (its setting allowHostNetwork); use private or none");
+    return 0;
+}
+
+/* restored is the revision that a rollback goes back to, or NULL. */
+static int add_revision(struct edit *edit, json_t *function, const json_t *restored)
 {
     const json_t *given = json_at(function, "spec");
     int64_t number = json_int_at(function, "status.latestRevision", 0) + 1;
@@ -123,18 +146,26 @@ static int add_revision(struct edit *edit, json_t *function)
     copy_revision_fields(spec, given);
 
     AUTO_JSON json_t *runtime = NULL;
-    int r = runtimes_read(edit, given, &runtime);
+    AUTO_JSON json_t *latest = NULL;
+    int r = check_network(edit, given);
+    if (r == 0)
+        r = runtimes_read(edit, given, &runtime);
+    if (r == 0)
+        r = read_latest_revision(edit, &latest);
     if (r == 0)
         r = runtimes_resolve(runtime, spec, &edit->fault);
     if (r == 0)
-        r = require_bundle(edit, json_text_at(given, "source.digest", ""));
+        r = require_bundle(edit, runtime, given);
     if (r < 0)
         return r;
 
     AUTO_FREE char *name = xasprintf("%s@%" PRId64, edit->name, number);
     AUTO_JSON json_t *revision =
         edit_new_object(edit, &kinds[KIND_REVISION], name, take_ptr(&spec));
-    sign(edit, revision);
+    AUTO_FREE char *supersession =
+        xasprintf("the build was cancelled: revision %" PRId64 " took its place", number);
+    builds_cancel(edit, latest, supersession);
+    builds_prepare(edit, revision, restored ? restored : latest);
     edit_put(edit, revision, NULL);
     json_object_set_new(json_at(function, "status"), "latestRevision", json_integer(number));
     return 0;
@@ -163,9 +194,16 @@ static int prepare(struct edit *edit, struct draft *draft)
         AUTO_FREE char *key = uid_key(draft->object);
         transaction_put(edit->transaction, key, SLICE(""));
     }
-    if (same_revision_fields(spec, json_at(edit->old, "spec")))
-        return 0;
-    return add_revision(edit, draft->object);
+    if (!same_revision_fields(spec, json_at(edit->old, "spec")))
+        return add_revision(edit, draft->object, NULL);
+
+    /* A build's outcome is final, so another try needs another revision. */
+    AUTO_JSON json_t *latest = NULL;
+    r = read_latest_revision(edit, &latest);
+    if (r < 0 || !build_has_failed(revision_build_phase(latest)))
+        return r;
+    draft->renew = true;
+    return add_revision(edit, draft->object, NULL);
 }
 
 static int remove_function(struct edit *edit)
@@ -189,17 +227,6 @@ static int remove_function(struct edit *edit)
 const struct object_rules function_rules = {before_patch, prepare, remove_function};
 
 /* Rollback */
-
-static int read_revision(struct edit *edit, int64_t number, json_t **ret)
-{
-    AUTO_FREE char *name = xasprintf("%s@%" PRId64, edit->name, number);
-    int r = edit_read(edit, KIND_REVISION, edit->namespace, name, ret);
-    if (r == 0 && !*ret)
-        return edit_fail(edit, -ENOENT,
-                         "function \"%s\" has no revision %" PRId64 "; its latest is %" PRId64,
-                         edit->name, number, json_int_at(edit->old, "status.latestRevision", 0));
-    return r;
-}
 
 /* Passes over copies of the serving revision, which undoing a failed deploy leaves behind: going
  * back to one would change nothing, however often it was tried. */
@@ -261,7 +288,7 @@ static int plan_rollback(struct edit *edit)
 
     AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old), .renew = true};
     copy_revision_fields(json_at(draft.object, "spec"), json_at(revision, "spec"));
-    r = add_revision(edit, draft.object);
+    r = add_revision(edit, draft.object, revision);
     return r < 0 ? r : edit_save(edit, &draft);
 }
 
@@ -272,6 +299,28 @@ void functions_roll_back(const struct call *call)
         edit_start(call, json_object(), plan_rollback);
     else if (call_json(call, &body))
         edit_start(call, body, plan_rollback);
+}
+
+/* Cancelling */
+
+static int plan_cancel(struct edit *edit)
+{
+    AUTO_JSON json_t *latest = NULL;
+    int r = edit_require_old(edit);
+    if (r == 0)
+        r = read_latest_revision(edit, &latest);
+    if (r < 0)
+        return r;
+    if (!builds_cancel(edit, latest, "the build was cancelled"))
+        return edit_fail(edit, -ESTALE, "function \"%s\" is not being built", edit->name);
+    edit->answer = take_ptr(&latest);
+    edit->change = EDIT_UPDATED;
+    return 0;
+}
+
+void functions_cancel_build(const struct call *call)
+{
+    edit_start(call, NULL, plan_cancel);
 }
 
 /* Status */

@@ -4,6 +4,7 @@
 #include "controller/call.h"
 
 void functions_roll_back(const struct call *call);
+void functions_cancel_build(const struct call *call);
 
 /* For the executor only. */
 void functions_patch_status(const struct call *call);

@@ -199,7 +199,7 @@ void log_files_load(struct log_files *files)
 void log_files_keep_only(struct log_files *files, const struct map *uids)
 {
     MAP_FOR_EACH(entry, &files->logs)
-        if (!map_get(uids, slice_of(entry->key)))
+        if (!map_get(uids, (struct slice){entry->key, strcspn(entry->key, ".")}))
             log_files_remove(files, entry->key);
 }
 
@@ -298,7 +298,8 @@ int log_files_append(struct log_files *files, const char *uid, struct slice line
 
 struct matcher {
     const char *since;
-    struct buffer request; /* the field, as it stands in a line */
+    struct buffer request;  /* the field, as it stands in a line */
+    struct buffer revision; /* likewise */
 };
 
 static struct matcher make_matcher(const struct log_filter *filter)
@@ -309,14 +310,22 @@ static struct matcher make_matcher(const struct log_filter *filter)
         buffer_append(&matcher.request, SLICE(",\"request\":"));
         json_append(&matcher.request, id);
     }
+    if (filter->revision)
+        buffer_printf(&matcher.revision, ",\"revision\":%" PRId64 ",", filter->revision);
     return matcher;
 }
 
 static void release_matcher(struct matcher *matcher)
 {
     buffer_release(&matcher->request);
+    buffer_release(&matcher->revision);
 }
 #define AUTO_MATCHER CLEANUP(release_matcher)
+
+static bool has_field(struct slice line, const struct buffer *field)
+{
+    return !field->length || memmem(line.data, line.length, field->data, field->length);
+}
 
 static bool matches(const struct matcher *matcher, struct slice line)
 {
@@ -329,8 +338,7 @@ static bool matches(const struct matcher *matcher, struct slice line)
     if (matcher->since &&
         memcmp(time.data, matcher->since, MIN(time.length, strlen(matcher->since))) < 0)
         return false;
-    return !matcher->request.length ||
-           memmem(line.data, line.length, matcher->request.data, matcher->request.length);
+    return has_field(line, &matcher->request) && has_field(line, &matcher->revision);
 }
 
 /* Reads from skip bytes into the segment to its end, or as much as is still there. */

@@ -8,6 +8,9 @@
 #include "base/json.h"
 #include "base/map.h"
 
+/* After a function's uid, names the log of its builds, which its calls cannot crowd out. */
+#define LOG_OF_BUILDS ".builds"
+
 struct log_files;
 
 struct log_limits {
@@ -15,8 +18,9 @@ struct log_limits {
 };
 
 struct log_filter {
-    char *since;   /* a timestamp as clock.h writes it, or NULL */
-    char *request; /* or NULL */
+    char *since;      /* a timestamp as clock.h writes it, or NULL */
+    char *request;    /* or NULL */
+    int64_t revision; /* or 0 */
 };
 
 /* Touches no file, and does not block. */

@@ -36,14 +36,14 @@ struct delivery {
     struct reply reply;
     struct logs *logs;
     struct buffer body;
-    struct map additions; /* by uid */
+    struct map additions; /* by log */
     size_t malformed, unfinished;
 };
 
 struct addition {
     struct job job;
     struct delivery *delivery;
-    char *uid;
+    char *uid, *log;
     struct buffer lines;
     int result;
     struct error error;
@@ -66,6 +66,11 @@ struct reader {
     int64_t end;    /* of the log: when the reader came, or lately if it follows */
     struct buffer lines;
 };
+
+static char *log_name(const char *uid, bool of_builds)
+{
+    return xasprintf("%s%s", uid, of_builds ? LOG_OF_BUILDS : "");
+}
 
 static void run_jobs(struct worker *worker, struct list *batch, void *files)
 {
@@ -116,10 +121,13 @@ static void wake_readers(struct logs *logs, const char *uid, bool removed)
 static void run_removal(struct job *job, struct log_files *files)
 {
     struct removal *removal = CONTAINER_OF(job, struct removal, job);
-    if (removal->uid)
-        log_files_remove(files, removal->uid);
-    else
+    if (!removal->uid) {
         log_files_keep_only(files, &removal->kept);
+        return;
+    }
+    AUTO_FREE char *builds = log_name(removal->uid, true);
+    log_files_remove(files, removal->uid);
+    log_files_remove(files, builds);
 }
 
 static void on_removed(struct worker_job *work)
@@ -164,7 +172,7 @@ static void run_addition(struct job *job, struct log_files *files)
 {
     struct addition *addition = CONTAINER_OF(job, struct addition, job);
     addition->result =
-        log_files_append(files, addition->uid, buffer_slice(&addition->lines), &addition->error);
+        log_files_append(files, addition->log, buffer_slice(&addition->lines), &addition->error);
 }
 
 /* A failure is not passed on: sending the batch again would repeat the other functions' lines. */
@@ -189,17 +197,19 @@ static void on_uid_checked(struct store_result *result, void *arg)
         finish_one(addition->delivery);
 }
 
-static struct addition *obtain_addition(struct delivery *delivery, const char *uid)
+static struct addition *obtain_addition(struct delivery *delivery, const char *uid, bool of_builds)
 {
-    struct addition *addition = map_get(&delivery->additions, slice_of(uid));
+    AUTO_FREE char *log = log_name(uid, of_builds);
+    struct addition *addition = map_get(&delivery->additions, slice_of(log));
     if (!addition) {
         addition = xmalloc(sizeof *addition);
         *addition = (struct addition){
             .job = {.work.done = on_added, .run = run_addition},
             .delivery = delivery,
             .uid = xstrdup(uid),
+            .log = xstrdup(log),
         };
-        map_put(&delivery->additions, slice_of(uid), addition);
+        map_put(&delivery->additions, slice_of(log), addition);
     }
     return addition;
 }
@@ -214,8 +224,9 @@ static void split_body(void *arg)
         const char *uid = NULL;
         if (json_parse(line, &record, &ignored) == 0)
             uid = json_text_at(record, "function", NULL);
+        bool of_build = json_bool_at(record, "build", false);
         if (uid)
-            log_format_line(&obtain_addition(delivery, uid)->lines, record,
+            log_format_line(&obtain_addition(delivery, uid, of_build)->lines, record,
                             &delivery->logs->limits);
         else if (line.length)
             delivery->malformed++;
@@ -231,7 +242,8 @@ static void on_split(void *arg)
 
     delivery->unfinished = map_size(&delivery->additions) + 1;
     MAP_FOR_EACH(entry, &delivery->additions) {
-        AUTO_FREE char *key = xasprintf(LAYOUT_UIDS "%s", entry->key);
+        const struct addition *addition = entry->value;
+        AUTO_FREE char *key = xasprintf(LAYOUT_UIDS "%s", addition->uid);
         store_read(delivery->logs->controller->store, &(struct store_range){.key = key},
                    on_uid_checked, entry->value);
     }
@@ -252,6 +264,7 @@ static void release_delivery(struct reply *reply)
         AUTO_FREE struct addition *addition = entry->value;
         buffer_release(&addition->lines);
         free(addition->uid);
+        free(addition->log);
     }
     map_release(&delivery->additions);
 }
@@ -271,13 +284,13 @@ void logs_receive(const struct call *call)
 static void run_read(struct job *job, struct log_files *files)
 {
     struct reader *reader = CONTAINER_OF(job, struct reader, job);
+    AUTO_FREE char *log = log_name(reader->uid, reader->filter.revision > 0);
     if (reader->offset < 0 || reader->follow)
-        reader->end = log_files_end(files, reader->uid);
+        reader->end = log_files_end(files, log);
     if (reader->offset < 0)
-        reader->offset = reader->tail < 0
-                             ? 0
-                             : log_files_tail(files, reader->uid, &reader->filter, reader->tail);
-    log_files_read(files, reader->uid, &reader->filter, &reader->offset, &reader->lines);
+        reader->offset =
+            reader->tail < 0 ? 0 : log_files_tail(files, log, &reader->filter, reader->tail);
+    log_files_read(files, log, &reader->filter, &reader->offset, &reader->lines);
 }
 
 static void on_read(struct worker_job *work)
@@ -342,8 +355,9 @@ void logs_serve(const struct call *call)
                                            send_blank_line};
 
     bool follow = false;
-    int64_t tail = -1, since_ms = 0;
-    if (!call_flag(call, "follow", &follow) || !call_number(call, "tail", &tail))
+    int64_t tail = -1, since_ms = 0, build = 0;
+    if (!call_flag(call, "follow", &follow) || !call_number(call, "tail", &tail) ||
+        !call_number(call, "build", &build))
         return;
     AUTO_FREE char *since = http_request_parameter(call->request, "since");
     if (since && timestamp_parse(since, &since_ms) < 0) {
@@ -361,6 +375,7 @@ void logs_serve(const struct call *call)
         .job = {.work.done = on_read, .run = run_read},
         .filter.since = since_ms > 0 ? xstrdup(timestamp_of(since_ms).text) : NULL,
         .filter.request = http_request_parameter(call->request, "request"),
+        .filter.revision = build,
         .tail = tail,
         .offset = -1,
     };

@@ -1,5 +1,6 @@
 sources = files(
   'api.c',
+  'builds.c',
   'bundle_files.c',
   'bundles.c',
   'call.c',

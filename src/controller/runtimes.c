@@ -127,15 +127,10 @@ int runtimes_read(struct edit *edit, const json_t *spec, json_t **ret)
     return 0;
 }
 
-static int find_handler(const json_t *runtime, const json_t *spec, const char **ret,
-                        struct fault *fault)
+/* Empty if the runtime is to find the entry point by itself. */
+static const char *handler_of(const json_t *runtime, const json_t *spec)
 {
-    *ret = json_text_at(spec, "handler", json_text_at(runtime, "spec.handler", NULL));
-    if (*ret)
-        return 0;
-    fault_say(fault, "spec.handler", "is required, because runtime %s has no default",
-              json_text_at(runtime, "metadata.name", ""));
-    return -EINVAL;
+    return json_text_at(spec, "handler", json_text_at(runtime, "spec.handler", ""));
 }
 
 static int check_style(const json_t *runtime, const char *style, struct fault *fault)
@@ -157,25 +152,33 @@ static int check_style(const json_t *runtime, const char *style, struct fault *f
 
 int runtimes_resolve(const json_t *runtime, json_t *spec, struct fault *fault)
 {
-    const char *handler;
-    if (find_handler(runtime, spec, &handler, fault) < 0)
-        return -EINVAL;
-    json_object_set_new(spec, "handler", json_string(handler));
+    json_object_set_new(spec, "handler", json_string(handler_of(runtime, spec)));
+
+    const json_t *first_style = json_array_get(json_at(runtime, "spec.styles"), 0);
+    const char *style =
+        json_text_at(spec, "style", json_text_at(first_style, "", REVISION_DEFAULT_STYLE));
+    if (!text_equal(style, REVISION_DEFAULT_STYLE))
+        json_object_set_new(spec, "style", json_string(style));
     return check_style(runtime, json_text_at(spec, "style", REVISION_DEFAULT_STYLE), fault);
 }
 
 int runtimes_name_file(const json_t *runtime, const json_t *spec, char **ret, struct fault *fault)
 {
-    const char *handler;
-    if (find_handler(runtime, spec, &handler, fault) < 0)
-        return -EINVAL;
+    const json_t *extensions = json_at(runtime, "spec.extensions");
+    const char *extension = json_string_value(json_array_get(extensions, 0));
+    const char *handler = handler_of(runtime, spec);
+
+    /* To such a runtime a handler is a file, a command or a bare name. */
+    if (!strchr(json_text_at(runtime, "spec.handler", ""), '.')) {
+        bool is_file = strchr(handler, '.') && !strpbrk(handler, " /");
+        *ret = is_file ? xstrdup(handler) : xasprintf("main%s", extension ?: "");
+        return 0;
+    }
     const char *dot = strrchr(handler, '.');
     if (!dot || dot == handler)
         return fault_say(fault, "spec.handler", "must be FILE.FUNCTION, such as main.handler");
 
     AUTO_FREE char *file = xstrndup(handler, (size_t)(dot - handler));
-    const json_t *extensions = json_at(runtime, "spec.extensions");
-    const char *extension = json_string_value(json_array_get(extensions, 0));
     for (size_t i = 0; i < json_array_size(extensions); i++)
         if (text_equal(strrchr(file, '.'), json_string_value(json_array_get(extensions, i))))
             extension = NULL;

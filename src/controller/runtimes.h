@@ -10,7 +10,7 @@ int runtimes_install(struct controller *controller, const char *folder, struct e
 /* Reads the Runtime that a Function's spec names. Part of a plan; the caller owns *ret. */
 int runtimes_read(struct edit *edit, const json_t *spec, json_t **ret);
 
-/* Fills in the handler of a Revision's spec, and checks its style. */
+/* Fills in the handler and style of a Revision's spec, and checks the style. */
 int runtimes_resolve(const json_t *runtime, json_t *spec, struct fault *fault);
 
 /* The file in which the spec's handler is looked for. The caller frees *ret. */

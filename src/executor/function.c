@@ -99,6 +99,18 @@ void function_remove_revision(struct executor *executor, const char *namespace, 
     free(map_remove(&executor->revisions, slice_of(key)));
 }
 
+/* NULL if it is not known. The caller owns it. */
+static json_t *read_revision(const struct function *function, int64_t revision)
+{
+    AUTO_FREE char *key =
+        xasprintf("%s/%s@%" PRId64, function->namespace, function->name, revision);
+    const char *text = map_get(&function->executor->revisions, slice_of(key));
+    AUTO_JSON json_t *object = text ? json_loads(text, 0, NULL) : NULL;
+    if (!text_equal(json_text_at(object, "spec.functionUid", NULL), function->uid))
+        return NULL;
+    return take_ptr(&object);
+}
+
 struct workload *function_workload(struct function *function, int64_t revision)
 {
     LIST_FOR_EACH(workload, &function->workloads, struct workload, node)
@@ -107,24 +119,34 @@ struct workload *function_workload(struct function *function, int64_t revision)
     if (function->is_deleted)
         return NULL;
 
-    AUTO_FREE char *key =
-        xasprintf("%s/%s@%" PRId64, function->namespace, function->name, revision);
-    const char *text = map_get(&function->executor->revisions, slice_of(key));
-    AUTO_JSON json_t *object = text ? json_loads(text, 0, NULL) : NULL;
-    if (!text_equal(json_text_at(object, "spec.functionUid", NULL), function->uid))
+    AUTO_JSON json_t *object = read_revision(function, revision);
+    enum build_phase phase = revision_build_phase(object);
+    if (!object || build_is_under_way(phase) || build_has_failed(phase))
         return NULL;
     return workload_new(function, object);
 }
 
+static enum absence explain_absence(const struct function *function, int64_t revision)
+{
+    if (!function || (!function->is_deleted && revision > function->latest_revision))
+        return ABSENCE_NOT_KNOWN_YET;
+    AUTO_JSON json_t *object = function->is_deleted ? NULL : read_revision(function, revision);
+    if (!object)
+        return ABSENCE_GONE;
+    return build_is_under_way(revision_build_phase(object)) ? ABSENCE_BUILDING : ABSENCE_NOT_BUILT;
+}
+
 struct workload *function_workload_of_target(struct executor *executor, const char *target,
-                                             bool *ret_is_gone)
+                                             enum absence *ret_absence)
 {
     struct slice rest = slice_of(target);
     struct function *function = map_get(&executor->functions_by_uid, slice_split(&rest, '@'));
     int64_t revision = 0;
     text_parse_number(rest, &revision);
-    *ret_is_gone = function && (function->is_deleted || revision <= function->latest_revision);
-    return function ? function_workload(function, revision) : NULL;
+    struct workload *workload = function ? function_workload(function, revision) : NULL;
+    if (!workload && ret_absence)
+        *ret_absence = explain_absence(function, revision);
+    return workload;
 }
 
 bool function_is_trying(const struct function *function, int64_t revision)
@@ -163,15 +185,14 @@ static void send_status(struct function *function)
         client_send(function->executor->client, &request, on_status_sent, function);
 }
 
-static void decide_generation(struct function *function, const char *failure)
+static void decide_generation(struct function *function, const char *reason, const char *failure)
 {
     AUTO_FREE char *success =
         xasprintf("revision %" PRId64 " is serving", function->serving_revision);
     json_t *condition =
         json_pack("{ss ss ss so ss}", "type", "Ready", "status", failure ? "False" : "True",
-                  "reason", failure ? "LoadFailed" : "Loaded", "message",
-                  json_text(slice_of(failure ? failure : success)), "lastTransitionTime",
-                  timestamp_of(clock_wall_ms()).text);
+                  "reason", reason, "message", json_text(slice_of(failure ? failure : success)),
+                  "lastTransitionTime", timestamp_of(clock_wall_ms()).text);
 
     function->decided_generation = function->generation;
     json_decref(function->unsent_status);
@@ -191,7 +212,7 @@ void function_conclude_trial(struct function *function, const char *failure)
                 workload_supersede(workload);
         function->serving_revision = function->latest_revision;
     }
-    decide_generation(function, failure);
+    decide_generation(function, failure ? "LoadFailed" : "Loaded", failure);
 }
 
 static void free_function(struct function *function)
@@ -208,6 +229,17 @@ static void free_function(struct function *function)
     free(function);
 }
 
+/* One that is being built is left alone: the builder's report touches the function again. */
+static void try_latest_revision(struct function *function)
+{
+    if (function_workload(function, function->latest_revision))
+        return;
+    AUTO_JSON json_t *object = read_revision(function, function->latest_revision);
+    if (build_has_failed(revision_build_phase(object)))
+        decide_generation(function, "BuildFailed",
+                          json_text_at(object, "status.build.message", "the build failed"));
+}
+
 void function_reconcile(struct function *function)
 {
     if (function->is_deleted) {
@@ -220,9 +252,9 @@ void function_reconcile(struct function *function)
         function_workload(function, function->serving_revision);
 
     if (function_is_trying(function, function->latest_revision))
-        function_workload(function, function->latest_revision);
+        try_latest_revision(function);
     else if (function->decided_generation < function->generation)
-        decide_generation(function, NULL);
+        decide_generation(function, "Loaded", NULL);
 
     /* One write at a time keeps them in order. */
     if (function->unsent_status && !function->status_call &&

@@ -17,12 +17,14 @@ void function_touch(struct function *function);
 /* May free the function. */
 void function_reconcile(struct function *function);
 
-/* Finds or makes the workload. NULL if the function is deleted or has no such revision. */
+/* Finds or makes the workload. NULL if the function is deleted or has no such revision, built. */
 struct workload *function_workload(struct function *function, int64_t revision);
 
-/* The same for "UID@REVISION". Sets *ret_is_gone if waiting would not make it appear. */
+enum absence { ABSENCE_NOT_KNOWN_YET, ABSENCE_GONE, ABSENCE_BUILDING, ABSENCE_NOT_BUILT };
+
+/* The same for "UID@REVISION". With NULL it sets *ret_absence, unless that is NULL. */
 struct workload *function_workload_of_target(struct executor *executor, const char *target,
-                                             bool *ret_is_gone);
+                                             enum absence *ret_absence);
 
 bool function_is_trying(const struct function *function, int64_t revision);
 

@@ -57,6 +57,15 @@ static void on_hello(struct router *router, const json_t *message)
     touch_every_instance(executor);
 }
 
+static const struct {
+    const char *error, *message;
+} refusals[] = {
+    [ABSENCE_NOT_KNOWN_YET] = {"unavailable", "the executor does not know this revision yet"},
+    [ABSENCE_GONE] = {"not-found", "the function has no such revision"},
+    [ABSENCE_BUILDING] = {"unavailable", "the revision is being built"},
+    [ABSENCE_NOT_BUILT] = {"load-failed", "the revision's build did not succeed"},
+};
+
 static void on_load(struct router *router, const json_t *message)
 {
     const char *target = json_text_at(message, "target", "");
@@ -67,15 +76,12 @@ static void on_load(struct router *router, const json_t *message)
         .calls = json_int_at(message, "calls", 0),
         .busy_us = json_int_at(message, "busyUs", 0),
     };
-    bool is_gone;
-    struct workload *workload = function_workload_of_target(router->executor, target, &is_gone);
+    enum absence absence;
+    struct workload *workload = function_workload_of_target(router->executor, target, &absence);
     if (workload)
         lending_on_load(router, workload, &load);
-    else if (load.waiting > 0 && is_gone)
-        lending_refuse_target(router, target, "not-found", "the function has no such revision");
     else if (load.waiting > 0)
-        lending_refuse_target(router, target, "unavailable",
-                              "the executor does not know this revision yet");
+        lending_refuse_target(router, target, refusals[absence].error, refusals[absence].message);
 }
 
 static void on_return(struct router *router, const json_t *message)
@@ -111,9 +117,8 @@ static void on_fault(struct router *router, const json_t *message)
 
 static void on_failure(struct router *router, const json_t *message)
 {
-    bool is_gone;
-    const struct workload *workload = function_workload_of_target(
-        router->executor, json_text_at(message, "target", ""), &is_gone);
+    const struct workload *workload =
+        function_workload_of_target(router->executor, json_text_at(message, "target", ""), NULL);
     if (workload)
         history_log(workload, json_text_at(message, "instance", NULL),
                     json_text_at(message, "request", NULL), json_text_at(message, "message", ""));

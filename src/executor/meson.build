@@ -17,7 +17,6 @@ sources = files(
   'local/container.c',
   'local/forks.c',
   'local/janitor.c',
-  'local/launcher.c',
   'local/local.c',
   'local/output.c',
   'local/pool.c',

@@ -67,6 +67,12 @@ static struct digest fingerprint_of(const struct workload *workload)
     return digest_of(buffer_slice(&text));
 }
 
+static int64_t default_slots(const json_t *runtime, const char *style)
+{
+    const json_t *of_style = json_object_get(json_at(runtime, "spec.styleConcurrency"), style);
+    return json_int_at(of_style, "", json_int_at(runtime, "spec.concurrency", 1));
+}
+
 bool recipe_refresh(struct workload *workload)
 {
     if (!workload->recipe.needs_refresh)
@@ -79,7 +85,7 @@ bool recipe_refresh(struct workload *workload)
 
     int64_t concurrency = workload->function->scale.concurrency;
     workload->recipe.slots =
-        concurrency ? concurrency : json_int_at(runtime, "spec.concurrency", 1);
+        concurrency ? concurrency : default_slots(runtime, workload->revision.style);
 
     struct digest fingerprint = fingerprint_of(workload);
     if (text_equal(fingerprint.text, workload->recipe.fingerprint))

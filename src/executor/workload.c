@@ -162,9 +162,8 @@ static void assume_busy(struct workload *workload)
 
 void *workload_claim(const struct container_survivor *survivor, void *arg)
 {
-    bool is_gone;
     struct workload *workload =
-        function_workload_of_target(arg, json_text_at(survivor->note, "target", ""), &is_gone);
+        function_workload_of_target(arg, json_text_at(survivor->note, "target", ""), NULL);
     struct cell *cell = workload ? cell_adopt(workload, survivor) : NULL;
     if (cell)
         assume_busy(workload);

@@ -3,6 +3,7 @@ sources = files(
   'kind.c',
   'name.c',
   'patch.c',
+  'patterns.c',
   'revision.c',
   'role.c',
   'route.c',

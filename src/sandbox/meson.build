@@ -5,8 +5,10 @@ sources = files(
   'confine.c',
   'filter.c',
   'host.c',
+  'interpreter.c',
+  'launcher.c',
   'network.c',
   'packet.c',
   'root.c',
 )
-uses = [base, seccomp]
+uses = [base, model, seccomp]

@@ -1,5 +1,6 @@
 #include "sandbox/root.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <limits.h>
@@ -11,9 +12,10 @@
 #include "base/fs.h"
 #include "base/text.h"
 
-enum { MOST_GRAFTS = 2, LARGEST_COPY = 16 * 1024 * 1024 };
+enum { MOST_GRAFTS = 8, LARGEST_COPY = 16 * 1024 * 1024 };
 
-#define READ_ONLY (MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+#define WRITABLE (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
+#define READ_ONLY (MOUNT_ATTR_RDONLY | WRITABLE)
 
 /* Each list ends with NULL. What the machine lacks is passed over. */
 static const char *const system_paths[] = {
@@ -62,7 +64,7 @@ static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/random", "
                                       NULL};
 
 static const char *const empty_folders[] = {
-    "/tmp", "/dev/shm", "/secrets", "/configs", ROOT_CODE, ROOT_RUNTIME, NULL,
+    "/tmp", "/dev/shm", "/secrets", "/configs", ROOT_CODE, ROOT_RUNTIME, ROOT_BUILD, NULL,
 };
 
 static const struct {
@@ -73,6 +75,7 @@ static const struct {
         {"/etc/group", "function:x:1000:\nnogroup:x:65534:\n"},
         {"/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
         {ROOT_CACHE, ""},
+        {ROOT_CALL_SOCKET, ""},
 },
   links[] = {
       {"/dev/fd", "/proc/self/fd"},
@@ -93,14 +96,17 @@ static int make_parents(const char *path, struct error *err)
     return fs_make_folders(AT_FDCWD, dirname(copy), 0755, err);
 }
 
+static int write_new_file(const char *path, mode_t mode, struct slice contents, struct error *err)
+{
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    int r = fd < 0 ? -errno : fs_write_all(fd, contents);
+    return r < 0 ? error_set(err, r, "create %s", path) : 0;
+}
+
 static int put_file(const char *path, struct slice contents, struct error *err)
 {
     int r = make_parents(path, err);
-    if (r < 0)
-        return r;
-    AUTO_CLOSE int fd = open(inside(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-    r = fd < 0 ? -errno : fs_write_all(fd, contents);
-    return r < 0 ? error_set(err, r, "create %s", path) : 0;
+    return r < 0 ? r : write_new_file(inside(path), 0644, contents, err);
 }
 
 static int put_link(const char *path, const char *target, struct error *err)
@@ -145,12 +151,22 @@ static int bind_tree(int dir, const char *source, const char *target, uint64_t a
     return tree < 0 ? tree : attach(tree, target, err);
 }
 
+/* The same folder inside and out is one that a view shows, not one that we made on the way. */
+static bool is_in_view(const char *path)
+{
+    struct stat outer, inner;
+    return stat(path, &outer) == 0 && stat(inside(path), &inner) == 0 &&
+           outer.st_dev == inner.st_dev && outer.st_ino == inner.st_ino;
+}
+
 /* Shows path at the same place, unless the machine lacks it or it shows already. */
 static int show(const char *path, uint64_t attributes, struct error *err)
 {
     struct stat status;
-    if (lstat(path, &status) < 0 ||
-        faccessat(AT_FDCWD, inside(path), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+    if (lstat(path, &status) < 0)
+        return 0;
+    if (S_ISDIR(status.st_mode) ? is_in_view(path)
+                                : faccessat(AT_FDCWD, inside(path), F_OK, AT_SYMLINK_NOFOLLOW) == 0)
         return 0;
 
     if (S_ISLNK(status.st_mode)) {
@@ -172,33 +188,109 @@ static bool is_hidden(const struct root_plan *plan, const char *folder)
     return false;
 }
 
-static int show_interpreter(const struct root_plan *plan, struct error *err)
+/* The folder above the program's bin, or NULL. The caller frees it. */
+static char *prefix_of(const struct root_plan *plan, const char *program)
 {
-    AUTO_FREE char *copy = xstrdup(plan->interpreter);
+    AUTO_FREE char *copy = xstrdup(program);
     char *folder = dirname(copy);
-    const char *last = strrchr(folder, '/');
-    const char *prefix = text_equal(last, "/bin") ? dirname(folder) : NULL;
+    if (!text_equal(strrchr(folder, '/'), "/bin"))
+        return NULL;
 
     /* A program in ~/bin does not make the home folder its prefix. */
-    int r = 0;
-    if (prefix && !is_hidden(plan, prefix)) {
-        for (const char *const *part = prefix_parts; r == 0 && *part; part++) {
-            AUTO_FREE char *path = xasprintf("%s/%s", text_equal(prefix, "/") ? "" : prefix, *part);
-            r = show(path, READ_ONLY, err);
-        }
-    }
-    return r < 0 ? r : show(plan->interpreter, READ_ONLY, err);
+    const char *prefix = dirname(folder);
+    return is_hidden(plan, prefix) ? NULL : xstrdup(text_equal(prefix, "/") ? "" : prefix);
 }
 
-/* The same folder inside and out is one that a view shows, not one that we made on the way. */
+static int show_program(const struct root_plan *plan, const char *program, struct error *err)
+{
+    if (fs_path_within(program, "/tmp"))
+        return error_say(err, -EINVAL,
+                         "the program %s is under /tmp, of which each sandbox has its own; "
+                         "move it elsewhere",
+                         program);
+
+    AUTO_FREE char *prefix = prefix_of(plan, program);
+    int r = 0;
+    for (const char *const *part = prefix_parts; prefix && r == 0 && *part; part++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", prefix, *part);
+        r = show(path, READ_ONLY, err);
+    }
+    return r < 0 ? r : show(program, READ_ONLY, err);
+}
+
+/* A link is of no use without what it leads to. */
+static int show_through_link(const char *path, struct error *err)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+    int r = real ? show(real, READ_ONLY, err) : 0;
+    return r < 0 || !real ? r : show(path, READ_ONLY, err);
+}
+
+static int show_matches(const char *pattern, struct error *err)
+{
+    const char *last = strrchr(pattern, '/') + 1;
+    if (!strpbrk(last, "*?["))
+        return show_through_link(pattern, err);
+
+    AUTO_FREE char *parent = xstrndup(pattern, (size_t)(last - pattern));
+    AUTO_FOLDER DIR *folder = opendir(parent);
+    int r = 0;
+    for (struct dirent *entry; folder && r == 0 && (entry = fs_next_entry(folder));) {
+        AUTO_FREE char *path = xasprintf("%s%s", parent, entry->d_name);
+        if (fnmatch(last, entry->d_name, FNM_PERIOD) == 0)
+            r = show_through_link(path, err);
+    }
+    return r;
+}
+
+static int show_toolchain(const struct root_plan *plan, struct error *err)
+{
+    int r = plan->interpreter ? show_program(plan, plan->interpreter, err) : 0;
+    const char *name;
+    json_t *program;
+    json_object_foreach(plan->programs, name, program)
+        r = r < 0 ? r : show_program(plan, json_text_at(program, "", ""), err);
+
+    AUTO_FREE char *prefix = plan->interpreter ? prefix_of(plan, plan->interpreter) : NULL;
+    for (size_t i = 0; r == 0 && i < json_array_size(plan->paths); i++) {
+        const char *path = json_text_at(json_array_get(plan->paths, i), "", "");
+        AUTO_FREE char *in_prefix = prefix ? xasprintf("%s/%s", prefix, path) : NULL;
+        if (path[0] == '/' || in_prefix)
+            r = show_matches(path[0] == '/' ? path : in_prefix, err);
+    }
+    return r;
+}
+
 static int cover_if_shown(const char *path, struct error *err)
 {
-    struct stat outer, inner;
-    if (stat(path, &outer) < 0 || stat(inside(path), &inner) < 0 || outer.st_dev != inner.st_dev ||
-        outer.st_ino != inner.st_ino)
-        return 0;
-    if (mount("hidden", inside(path), "tmpfs", MS_RDONLY, "mode=0") < 0)
+    if (is_in_view(path) && mount("hidden", inside(path), "tmpfs", MS_RDONLY, "mode=0") < 0)
         return error_set(err, -errno, "hide %s", path);
+    return 0;
+}
+
+int root_place_files(const struct root_plan *plan, const char *folder, struct error *err)
+{
+    AUTO_FREE char *runtime = xasprintf("%s/runtime", folder);
+    AUTO_FREE char *tools = xasprintf("%s/tools", folder);
+    int r = fs_make_folders(AT_FDCWD, runtime, 0755, err);
+    if (r == 0)
+        r = fs_make_folders(AT_FDCWD, tools, 0755, err);
+    if (r < 0)
+        return r;
+
+    const char *name;
+    json_t *value;
+    json_object_foreach(plan->scripts, name, value) {
+        AUTO_FREE char *path = xasprintf("%s/%s", runtime, name);
+        r = write_new_file(path, 0755, slice_of(json_text_at(value, "", "")), err);
+        if (r < 0)
+            return r;
+    }
+    json_object_foreach(plan->programs, name, value) {
+        AUTO_FREE char *path = xasprintf("%s/%s", tools, name);
+        if (symlink(json_text_at(value, "", ""), path) < 0)
+            return error_set(err, -errno, "link %s", path);
+    }
     return 0;
 }
 
@@ -224,7 +316,9 @@ static int mount_views(const struct root_plan *plan, struct error *err)
     for (const char *const *path = devices; r == 0 && *path; path++)
         r = show(*path, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID, err);
     if (r == 0)
-        r = show_interpreter(plan, err);
+        r = show_toolchain(plan, err);
+    if (r == 0 && plan->call_socket)
+        r = bind_tree(AT_FDCWD, plan->call_socket, inside(ROOT_CALL_SOCKET), READ_ONLY, err);
     if (r == 0 && plan->runtime)
         r = bind_tree(AT_FDCWD, plan->runtime, inside(ROOT_RUNTIME), READ_ONLY, err);
     for (size_t i = 0; r == 0 && i < json_array_size(plan->hidden); i++)
@@ -247,12 +341,6 @@ static int move_in(struct error *err)
 
 int root_build(const struct root_plan *plan, struct error *err)
 {
-    if (fs_path_within(plan->interpreter, "/tmp"))
-        return error_say(err, -EINVAL,
-                         "the interpreter %s is under /tmp, of which each sandbox has its own; "
-                         "move it elsewhere",
-                         plan->interpreter);
-
     if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
         return error_set(err, -errno, "make a mount namespace");
     if (mount("root", plan->staging, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0755") < 0 ||
@@ -261,6 +349,8 @@ int root_build(const struct root_plan *plan, struct error *err)
 
     umask(022);
     int r = furnish(err);
+    if (r == 0)
+        r = root_place_files(plan, inside(ROOT_KAON), err);
     if (r == 0)
         r = mount_views(plan, err);
     return r < 0 ? r : move_in(err);
@@ -329,13 +419,17 @@ int root_graft(int pidfd, const struct root_graft *grafts, size_t count, struct 
     if (count > MOST_GRAFTS)
         return error_say(err, -E2BIG, "too many mounts for one visit");
 
-    int trees[MOST_GRAFTS] = {-1, -1};
+    int trees[MOST_GRAFTS];
+    size_t cloned = 0;
     int r = 0;
-    for (size_t i = 0; r >= 0 && i < count; i++)
-        r = trees[i] = clone_tree(AT_FDCWD, grafts[i].source, READ_ONLY, err);
+    for (; r >= 0 && cloned < count; cloned++) {
+        const struct root_graft *graft = &grafts[cloned];
+        r = clone_tree(AT_FDCWD, graft->source, graft->writable ? WRITABLE : READ_ONLY, err);
+        trees[cloned] = r;
+    }
     if (r >= 0)
         r = visit(pidfd, trees, grafts, count, err);
-    for (size_t i = 0; i < count; i++)
-        close_fd(&trees[i]);
+    while (cloned > 0)
+        close_fd(&trees[--cloned]);
     return r;
 }

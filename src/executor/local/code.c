@@ -18,28 +18,33 @@ struct code_store {
     struct janitor *janitor;
     char *epoch;
     int64_t last_path;
-    struct map codes;  /* by digest */
+    struct map codes;  /* by key */
     struct map epochs; /* earlier ones, to a count of holders */
-    bool has_swept;
+    bool has_swept, can_mount;
 };
 
 struct code {
     struct code_store *store;
     int64_t holders; /* a fetch under way is one */
-    char *namespace, *digest;
+    char *key, *namespace, *digest;
     char *folder;
     enum { ABSENT, FETCHING, UNPACKED } state;
     struct list waiters;
+
+    struct code *layer; /* of dependencies, shared by every edit of the code; or NULL */
+    char *layer_name;   /* the folder that they have in both bundles */
+    struct code_waiter layer_waiter;
 
     int bundle; /* a memory file, which the loop can write without waiting for a disk */
     int result;
     struct error err;
 };
 
-struct code_store *code_store_new(struct client *client, struct janitor *janitor)
+struct code_store *code_store_new(struct client *client, struct janitor *janitor, bool can_mount)
 {
     struct code_store *store = xmalloc(sizeof *store);
-    *store = (struct code_store){.client = client, .janitor = janitor, .epoch = random_hex(6)};
+    *store = (struct code_store){
+        .client = client, .janitor = janitor, .epoch = random_hex(6), .can_mount = can_mount};
     return store;
 }
 
@@ -89,30 +94,50 @@ char *code_store_new_path(struct code_store *store, const char *suffix)
     return xasprintf(CACHE_FOLDER "/%s/%" PRId64 "%s", store->epoch, ++store->last_path, suffix);
 }
 
-struct code *code_hold(struct code_store *store, const char *namespace, const char *digest)
+static struct code *hold(struct code_store *store, const char *key, const char *namespace,
+                         const char *digest)
 {
-    struct code *code = map_get(&store->codes, slice_of(digest));
+    struct code *code = map_get(&store->codes, slice_of(key));
     if (!code) {
         code = xmalloc(sizeof *code);
         *code = (struct code){
             .store = store,
+            .key = xstrdup(key),
             .namespace = xstrdup(namespace),
             .digest = xstrdup(digest),
             .bundle = -1,
         };
-        map_put(&store->codes, slice_of(digest), code);
+        map_put(&store->codes, slice_of(key), code);
     }
     code->holders++;
     return code;
 }
 
+struct code *code_hold(struct code_store *store, const struct revision *revision)
+{
+    if (!revision->layer)
+        return hold(store, revision->digest, revision->namespace, revision->digest);
+
+    AUTO_FREE char *key =
+        xasprintf("%s %s %s", revision->digest, revision->layer, revision->layer_folder);
+    struct code *code = hold(store, key, revision->namespace, revision->digest);
+    if (!code->layer) {
+        code->layer = hold(store, revision->layer, revision->namespace, revision->layer);
+        code->layer_name = xstrdup(revision->layer_folder);
+    }
+    return code;
+}
+
 void code_release(struct code *code)
 {
-    if (--code->holders > 0)
+    if (!code || --code->holders > 0)
         return;
     if (code->folder)
         janitor_remove_path(code->store->janitor, code->folder);
-    map_remove(&code->store->codes, slice_of(code->digest));
+    map_remove(&code->store->codes, slice_of(code->key));
+    code_release(code->layer);
+    free(code->layer_name);
+    free(code->key);
     free(code->folder);
     free(code->namespace);
     free(code->digest);
@@ -122,6 +147,11 @@ void code_release(struct code *code)
 const char *code_folder(const struct code *code)
 {
     return code->state == UNPACKED ? code->folder : NULL;
+}
+
+char *code_layer_folder(const struct code *code)
+{
+    return code->layer ? xasprintf("%s/%s", code->layer->folder, code->layer_name) : NULL;
 }
 
 static void finish(struct code *code, bool transient)
@@ -140,6 +170,22 @@ static void finish(struct code *code, bool transient)
     code_release(code);
 }
 
+/* Whatever the code itself has under that name gives way. */
+static int make_place_for_layer(const struct code *code, int folder, struct error *err)
+{
+    int r = fs_remove_tree(folder, code->layer_name, err);
+    if (r < 0)
+        return r;
+    if (code->store->can_mount)
+        return fs_make_folders(folder, code->layer_name, 0755, err);
+
+    AUTO_FREE char *sibling =
+        xasprintf("../%s/%s", basename(code->layer->folder), code->layer_name);
+    if (symlinkat(sibling, folder, code->layer_name) < 0)
+        return error_set(err, -errno, "link %s", code->layer_name);
+    return 0;
+}
+
 static int unpack(struct code *code, struct error *err)
 {
     int r = fs_make_folders(AT_FDCWD, code->folder, 0700, err);
@@ -148,7 +194,8 @@ static int unpack(struct code *code, struct error *err)
     AUTO_CLOSE int folder = open(code->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0 || fchmod(folder, 0755) < 0)
         return error_set(err, -errno, "open %s", code->folder);
-    return bundle_unpack(code->bundle, code->digest, folder, err);
+    r = bundle_unpack(code->bundle, code->digest, folder, err);
+    return r == 0 && code->layer ? make_place_for_layer(code, folder, err) : r;
 }
 
 static void unpack_on_thread(void *arg)
@@ -185,6 +232,25 @@ static void on_fetched(const struct client_reply *reply, void *arg)
     work_submit(client_loop(code->store->client), unpack_on_thread, on_unpacked, code);
 }
 
+static void fetch(struct code *code)
+{
+    AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/bundles/%s", code->namespace, code->digest);
+    struct client_request request = {.path = path, .on_data = on_bytes, .urgent = true};
+    client_send(code->store->client, &request, on_fetched, code);
+}
+
+static void on_layer(struct code_waiter *waiter, const struct error *err, bool transient)
+{
+    struct code *code = CONTAINER_OF(waiter, struct code, layer_waiter);
+    if (!err) {
+        fetch(code);
+        return;
+    }
+    code->result = code->layer->result;
+    code->err = *err;
+    finish(code, transient);
+}
+
 void code_wait(struct code *code, struct code_waiter *waiter)
 {
     list_append(&code->waiters, &waiter->node);
@@ -193,7 +259,9 @@ void code_wait(struct code *code, struct code_waiter *waiter)
     code->state = FETCHING;
     code->holders++;
 
-    AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/bundles/%s", code->namespace, code->digest);
-    struct client_request request = {.path = path, .on_data = on_bytes, .urgent = true};
-    client_send(code->store->client, &request, on_fetched, code);
+    code->layer_waiter.done = on_layer;
+    if (code->layer && !code_folder(code->layer))
+        code_wait(code->layer, &code->layer_waiter);
+    else
+        fetch(code);
 }

@@ -8,11 +8,13 @@
 #include "base/list.h"
 #include "client/client.h"
 #include "executor/local/janitor.h"
+#include "model/revision.h"
 
 struct code_store;
 struct code;
 
-struct code_store *code_store_new(struct client *client, struct janitor *janitor);
+/* Dependencies are left a folder to be mounted on, or without can_mount are linked to. */
+struct code_store *code_store_new(struct client *client, struct janitor *janitor, bool can_mount);
 
 /* The name of this executor's folder. */
 const char *code_store_epoch(const struct code_store *store);
@@ -27,11 +29,14 @@ void code_store_sweep(struct code_store *store);
 char *code_store_new_path(struct code_store *store, const char *suffix);
 
 /* Shared and counted. Nothing is fetched until someone waits for it. */
-struct code *code_hold(struct code_store *store, const char *namespace, const char *digest);
+struct code *code_hold(struct code_store *store, const struct revision *revision);
 void code_release(struct code *code);
 
 /* NULL until it has been unpacked. */
 const char *code_folder(const struct code *code);
+
+/* Of unpacked code: the folder of its dependencies, or NULL. The caller frees it. */
+char *code_layer_folder(const struct code *code);
 
 struct code_waiter {
     struct list_node node; /* remove it to stop waiting */

@@ -9,12 +9,11 @@
 #include "base/units.h"
 #include "executor/local/adoption.h"
 #include "executor/local/forks.h"
-#include "executor/local/launcher.h"
 #include "executor/local/output.h"
 #include "executor/local/pool.h"
 #include "executor/local/program.h"
 #include "sandbox/host.h"
-#include "sandbox/root.h"
+#include "sandbox/launcher.h"
 
 enum {
     BOOT_TIMEOUT_MS = 120000,
@@ -147,12 +146,7 @@ static int furnish(struct container *container, struct error *err)
     AUTO_FREE char *id = container_instance_id(container, 0);
     struct cgroup_limits limits = {revision->memory, revision->millicores, revision->processes + 1};
     int r = cgroup_limit(&driver->cgroups, id, &container->limits, &limits, err);
-    if (r < 0 || !driver->isolated)
-        return r;
-
-    struct root_graft grafts[] = {{code_folder(program->code), ROOT_CODE},
-                                  {program->cache, ROOT_CACHE}};
-    return root_graft(container->pidfd, grafts, program->cache_state == CACHE_SAVED ? 2 : 1, err);
+    return r < 0 ? r : program_mount(program, container->pidfd, err);
 }
 
 static void specialize_if_ready(struct container *container)
@@ -307,7 +301,8 @@ static uid_t choose_uid(struct driver *driver)
     return uid;
 }
 
-static int launch(struct container *container, struct launcher *launcher, struct error *err)
+static int launch(struct container *container, struct launcher *launcher, const char *network,
+                  struct error *err)
 {
     CLEANUP(berth_close) struct berth berth = {0};
     int r = berth_open(container, 0, &generic_limits, &berth, err);
@@ -328,11 +323,21 @@ static int launch(struct container *container, struct launcher *launcher, struct
 
     int fds[PACKET_MAX_FDS] = {agent_control, agent_log};
     memcpy(fds + 2, berth.fds, berth.count * sizeof(int));
-    return launcher_launch(launcher, container, fds, 2 + berth.count, err);
+    AUTO_FREE char *id = container_instance_id(container, 0);
+    AUTO_FREE char *scratch = janitor_scratch_path(id);
+    struct launch request = {
+        .network = network,
+        .uid = container->uid,
+        .for_pool = container->pool != NULL,
+        .scratch = scratch,
+        .fds = fds,
+        .fd_count = 2 + berth.count,
+    };
+    return launcher_launch(launcher, &request, err);
 }
 
 struct container *container_launch(struct driver *driver, struct launcher *launcher,
-                                   struct pool *pool)
+                                   const char *network, struct pool *pool)
 {
     /* The clock makes ids that no earlier executor has used. */
     driver->last_id = MAX(driver->last_id + 1, clock_now_us());
@@ -344,7 +349,7 @@ struct container *container_launch(struct driver *driver, struct launcher *launc
         pool_on_booting(pool, container);
 
     struct error err;
-    if (launch(container, launcher, &err) < 0)
+    if (launch(container, launcher, network, &err) < 0)
         end(container, err.message, false);
     return container;
 }

@@ -65,7 +65,7 @@ struct container {
 /* pool is NULL for one that is wanted at once. A sandbox that cannot be made ends like any other, a
  * moment later. */
 struct container *container_launch(struct driver *driver, struct launcher *launcher,
-                                   struct pool *pool);
+                                   const char *network, struct pool *pool);
 
 /* The steps that adoption shares. Connecting takes both descriptors. A negative timeout is none. */
 struct container *container_new(struct driver *driver, const char *id, uid_t uid);

@@ -156,6 +156,10 @@ int container_fork(struct container *container, struct container_fork *ret, stru
 
 void forks_on_started(struct container *container, int64_t number, int pidfd)
 {
+    /* A runtime that is part of the code starts only now. */
+    if (number == 0 && container->state == CONTAINER_LOADING && !container->runtime_pid)
+        container->runtime_pid = process_id(pidfd);
+
     struct fork *fork = forks_find(container, number);
     if (!fork || fork->has_started)
         return;

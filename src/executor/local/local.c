@@ -56,7 +56,7 @@ static int open_driver(const struct driver_setup *setup, struct driver **ret, st
     random_fill(&driver->next_uid, sizeof driver->next_uid);
 
     driver->janitor = janitor_new(driver->loop, &driver->cgroups);
-    driver->code = code_store_new(setup->client, driver->janitor);
+    driver->code = code_store_new(setup->client, driver->janitor, driver->isolated);
     driver->adoption = adoption_start(driver, role->sockets[ROLE_SOCKET_KEEPER]);
     fetch_keys(driver);
     *ret = driver;

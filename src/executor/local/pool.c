@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "executor/local/container.h"
-#include "executor/local/launcher.h"
 #include "executor/local/usage.h"
 #include "executor/pool_size.h"
+#include "sandbox/launcher.h"
 
 enum {
     REFILL_DELAY_MS = 25,
@@ -79,10 +79,18 @@ static void tend(void *arg)
         if (target > pool->min)
             timer_start(pool->timer, POOL_SIZE_HALF_LIFE_MS);
     } else if (setup->driver_events->has_room(pool->container_bytes, setup->arg)) {
-        container_launch(pool->driver, pool->launcher, pool);
+        container_launch(pool->driver, pool->launcher, pool->network, pool);
     } else {
         timer_start(pool->timer, NO_ROOM_RETRY_MS);
     }
+}
+
+static struct launcher *new_launcher(const struct driver *driver, json_t *runtime)
+{
+    const struct role *role = driver->setup.role;
+    json_t *call_socket = json_sprintf("%s/" DATA_CALL_SOCKET, role->data_dir);
+    return launcher_new(role, runtime,
+                        json_pack("{sO so}", "keys", driver->keys, "callSocket", call_socket));
 }
 
 struct pool *pool_hold(struct driver *driver, json_t *runtime, const char *network)
@@ -99,7 +107,7 @@ struct pool *pool_hold(struct driver *driver, json_t *runtime, const char *netwo
             .network = xstrdup(network),
             .min = json_int_at(runtime, "spec.pool.min", 1),
             .max = json_int_at(runtime, "spec.pool.max", 8),
-            .launcher = launcher_new(driver, runtime, network),
+            .launcher = new_launcher(driver, runtime),
             .timer = timer_new(driver->loop, tend, pool),
         };
         pool->min = MIN(pool->min, pool->max);
@@ -142,7 +150,7 @@ struct container *pool_take(struct pool *pool)
     struct list_node *node = pool->generic.last ? pool->generic.last : pool->booting.first;
     struct container *container = LIST_ITEM(node, struct container, pool_node);
     if (!container)
-        return container_launch(pool->driver, pool->launcher, NULL);
+        return container_launch(pool->driver, pool->launcher, pool->network, NULL);
     withdraw(pool, container);
     return container;
 }

@@ -4,11 +4,25 @@
 #include <sys/stat.h>
 
 #include "base/fs.h"
+#include "base/text.h"
 #include "base/work.h"
 #include "executor/local/pool.h"
+#include "model/caller.h"
+#include "model/patterns.h"
 #include "sandbox/root.h"
 
 #define LARGEST_CACHE (256 * MIB)
+
+/* A program that listens on a port must not share the host's, or callers could go round the router.
+ */
+static const char *network_of(const struct program *program, const json_t *runtime)
+{
+    const struct revision *revision = &program->revision;
+    const char *network =
+        settings_network(&program->driver->setup.role->settings, revision->network);
+    bool listens = patterns_match(json_at(runtime, "spec.run.ownNetwork"), revision->style);
+    return listens && text_equal(network, "host") ? "own" : network;
+}
 
 struct program *program_new(struct driver *driver, json_t *revision, json_t *runtime)
 {
@@ -19,10 +33,8 @@ struct program *program_new(struct driver *driver, json_t *revision, json_t *run
         .object = json_incref(revision),
         .revision = revision_read(revision),
     };
-    program->pool =
-        pool_hold(driver, runtime,
-                  settings_network(&driver->setup.role->settings, program->revision.network));
-    program->code = code_hold(driver->code, program->revision.namespace, program->revision.digest);
+    program->pool = pool_hold(driver, runtime, network_of(program, runtime));
+    program->code = code_hold(driver->code, &program->revision);
     return program;
 }
 
@@ -92,6 +104,23 @@ void program_save_cache(struct program *program, int file)
     work_submit(program->driver->loop, copy_cache, on_cache_copied, copy);
 }
 
+int program_mount(const struct program *program, int pidfd, struct error *err)
+{
+    if (!program->driver->isolated)
+        return 0;
+
+    struct root_graft grafts[3] = {{code_folder(program->code), ROOT_CODE}};
+    size_t count = 1;
+    AUTO_FREE char *layer = code_layer_folder(program->code);
+    AUTO_FREE char *place =
+        layer ? xasprintf(ROOT_CODE "/%s", program->revision.layer_folder) : NULL;
+    if (layer)
+        grafts[count++] = (struct root_graft){layer, place};
+    if (program->cache_state == CACHE_SAVED)
+        grafts[count++] = (struct root_graft){program->cache, ROOT_CACHE};
+    return root_graft(pidfd, grafts, count, err);
+}
+
 /* Left to themselves, numeric libraries start a thread for each of the machine's CPUs: that spends
  * the function's share of them on waiting, and leaves a template that cannot fork. */
 static json_t *default_variables(const struct revision *revision)
@@ -116,15 +145,36 @@ static json_t *rlimits(const struct driver *driver, const struct revision *revis
                      (json_int_t)(driver->isolated ? revision->processes + 1 : 0));
 }
 
+static void describe_code(const struct program *program, json_t *message)
+{
+    const struct revision *revision = &program->revision;
+    json_t *root = path_in_container(program->driver, ROOT_CODE, code_folder(program->code));
+    json_object_set_new(message, "root", root);
+    if (!revision->layer)
+        return;
+    json_object_set_new(
+        message, "layer",
+        json_pack("{ss ss}", "digest", revision->layer, "folder", revision->layer_folder));
+    json_object_set_new(message, "dependencies",
+                        json_sprintf("%s/%s", json_string_value(root), revision->layer_folder));
+}
+
+static json_t *call_details(const struct driver *driver, const struct revision *revision)
+{
+    AUTO_FREE char *token = caller_token(driver->setup.role->role_token, revision);
+    json_t *socket = path_in_container(driver, ROOT_CALL_SOCKET, DATA_CALL_SOCKET);
+    return json_pack("{so ss}", "socket", socket, "token", token);
+}
+
 json_t *program_specialize_message(const struct program *program,
                                    const struct container_order *order)
 {
     const struct driver *driver = program->driver;
     const struct revision *revision = &program->revision;
-    json_t *function =
-        json_pack("{ss ss sI ss sI}", "name", revision->function, "namespace", revision->namespace,
-                  "revision", (json_int_t)revision->number, "runtime", revision->runtime, "memory",
-                  (json_int_t)revision->memory);
+    json_t *function = json_pack(
+        "{ss ss sI ss sI sI}", "name", revision->function, "namespace", revision->namespace,
+        "revision", (json_int_t)revision->number, "runtime", revision->runtime, "memory",
+        (json_int_t)revision->memory, "cpus", (json_int_t)(revision->millicores + 999) / 1000);
 
     json_t *message = json_pack("{ss so}", "type", "specialize", "function", function);
     json_object_set_new(message, "functionUid", json_string(revision->function_uid));
@@ -134,11 +184,12 @@ json_t *program_specialize_message(const struct program *program,
     json_object_set(message, "env", (json_t *)revision->env);
     json_object_set(message, "signatures", (json_t *)revision->signatures);
 
-    json_object_set_new(message, "root",
-                        path_in_container(driver, ROOT_CODE, code_folder(program->code)));
+    describe_code(program, message);
+    json_object_set_new(message, "call", call_details(driver, revision));
     json_object_set_new(message, "defaultEnv", default_variables(revision));
     json_object_set_new(message, "rlimits", rlimits(driver, revision));
     json_object_set_new(message, "concurrency", json_integer(order->concurrency));
+    json_object_set_new(message, "loadTimeout", json_integer(revision->load_timeout_ms));
     json_object_set_new(message, "template", json_boolean(order->as_template));
     json_object_set(message, "files", order->files);
 

@@ -25,7 +25,9 @@ void program_release(struct program *program);
  */
 void program_save_cache(struct program *program, int file);
 
-/* The message that has an agent load the program. In a sandbox, the code and any cache must have
- * been mounted. The caller owns it. */
+/* Shows its code, which has been unpacked, in the sandbox whose first process is pidfd. */
+int program_mount(const struct program *program, int pidfd, struct error *err);
+
+/* The message that has an agent load the program, once it has been mounted. The caller owns it. */
 json_t *program_specialize_message(const struct program *program,
                                    const struct container_order *order);

@@ -1,4 +1,4 @@
-#include "agent/interpreter.h"
+#include "sandbox/interpreter.h"
 
 #include <elf.h>
 #include <limits.h>
@@ -18,12 +18,11 @@ static bool is_program(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static char *search_path(const char *name)
+char *interpreter_search(const char *name, const char *folders)
 {
-    if (name[0] == '/')
+    if (strchr(name, '/'))
         return is_program(name) ? xstrdup(name) : NULL;
 
-    const char *folders = getenv("PATH");
     for (struct slice rest = slice_of(folders ? folders : "/usr/local/bin:/usr/bin:/bin");
          rest.length;) {
         struct slice folder = slice_split(&rest, ':');
@@ -34,12 +33,15 @@ static char *search_path(const char *name)
     return NULL;
 }
 
-/* A shim is a script, or a link to a program of another name. python3.11 is not. */
+/* A shim is a script, or a link of either kind to a program of another name. python3.11 is not. */
 static bool is_shim(const char *real_path, const char *name)
 {
     char magic[SELFMAG] = "";
     AUTO_CLOSE int fd = open(real_path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 || read(fd, magic, sizeof magic) < 0 || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return true;
+    struct stat status;
+    if (fstat(fd, &status) == 0 && status.st_nlink > 1)
         return true;
     return !slice_starts_with(slice_of(basename(real_path)), slice_of(basename(name)));
 }
@@ -67,21 +69,30 @@ static int ask(const char *path, char *const *command, char **ret, struct error 
     char answer[PATH_MAX] = "";
     if (read(output, answer, sizeof answer - 1) > 0)
         answer[strcspn(answer, "\r\n")] = '\0';
-    *ret = is_program(answer) ? realpath(answer, NULL) : NULL;
+    AUTO_FREE char *in_prefix = xasprintf("%s/bin/%s", answer, basename(command[0]));
+    const char *found = is_program(answer) ? answer : in_prefix;
+    *ret = answer[0] == '/' && is_program(found) ? realpath(found, NULL) : NULL;
     if (!*ret)
         return error_say(err, -ENOENT, "%s does not lead to a working %s", path, command[0]);
     return 0;
 }
 
-int interpreter_locate(char *const *command, char **ret, struct error *err)
+static int report_missing(const char *name, const char *package, struct error *err)
+{
+    const char *absence = strchr(name, '/') ? "does not exist" : "is not on the server's PATH";
+    if (!package || !*package)
+        return error_say(err, -ENOENT, "the runtime needs %s, which %s; install it", name, absence);
+    return error_say(err, -ENOENT, "the runtime needs %s, which %s; install the package %s", name,
+                     absence, package);
+}
+
+int interpreter_locate(char *const *command, const char *package, char **ret, struct error *err)
 {
     const char *name = command[0];
-    AUTO_FREE char *path = search_path(name);
+    AUTO_FREE char *path = interpreter_search(name, getenv("PATH"));
     AUTO_FREE char *real_path = path ? realpath(path, NULL) : NULL;
     if (!real_path)
-        return error_say(err, -ENOENT,
-                         "the runtime needs %s, which is not on the server's PATH; install it",
-                         name);
+        return report_missing(name, package, err);
 
     if (command[1] && is_shim(real_path, name))
         return ask(path, command, ret, err);

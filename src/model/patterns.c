@@ -1,0 +1,11 @@
+#include "model/patterns.h"
+
+#include <fnmatch.h>
+
+bool patterns_match(const json_t *patterns, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(patterns); i++)
+        if (fnmatch(json_text_at(json_array_get(patterns, i), "", ""), text, 0) == 0)
+            return true;
+    return false;
+}
