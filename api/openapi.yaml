@@ -320,6 +320,10 @@ paths:
       parameters:
         - {name: since, in: query, schema: {type: string, format: date-time}}
         - {name: request, in: query, description: A Kaon-Request-Id., schema: {type: string}}
+        - name: build
+          in: query
+          description: Read the log of this revision's build instead.
+          schema: {type: integer, minimum: 1}
         - name: tail
           in: query
           description: Start this many matching lines before the end.
@@ -361,6 +365,19 @@ paths:
           $ref: "#/components/responses/Problem"
           description: There is no revision to go back to.
         default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/functions/{name}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: cancelBuild
+      summary: Cancel the build of the latest revision, and answer with that revision
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: Nothing is being built.
+        default: {$ref: "#/components/responses/Problem"}
   /v1/namespaces/{namespace}/functions/{name}/status:
     parameters:
       - $ref: "#/components/parameters/namespace"
@@ -369,7 +386,7 @@ paths:
       operationId: patchStatus
       summary: Report how a load went
       security: [roleToken: []]
-      requestBody:
+      requestBody: &statusPatch
         required: true
         content:
           application/merge-patch+json:
@@ -379,6 +396,19 @@ paths:
               properties:
                 metadata: {type: object, required: [uid], properties: {uid: {type: string}}}
                 status: {type: object}
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/revisions/{name}/status:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - {name: name, in: path, required: true, schema: {type: string, examples: [bill@3]}}
+    patch:
+      operationId: patchBuild
+      summary: Report how a build is going
+      security: [roleToken: []]
+      requestBody: *statusPatch
       responses:
         "200": {$ref: "#/components/responses/Written"}
         "409": {$ref: "#/components/responses/Conflict"}
@@ -560,7 +590,7 @@ components:
             runtime: &runtime {$ref: "#/components/schemas/Name"}
             source: &source {$ref: "#/components/schemas/Source"}
             handler: &handler {type: string, examples: [main.handler]}
-            style: &style {$ref: "#/components/schemas/Name", default: event}
+            style: &style {$ref: "#/components/schemas/Name"}
             env: &env {$ref: "#/components/schemas/TextMap"}
             secrets: &secrets {$ref: "#/components/schemas/Names"}
             configs: &configs {$ref: "#/components/schemas/Names"}
@@ -569,8 +599,9 @@ components:
             memory: &memory {$ref: "#/components/schemas/Size", default: 256Mi}
             cpu: &cpu {type: [number, string], default: 1, examples: [0.5, 250m]}
             processes: &processes {type: integer, minimum: 1, maximum: 1000000, default: 256}
-            network: &network {type: string, enum: [host, none], default: host}
+            network: &network {type: string, enum: [host, private, none]}
             fork: &fork {type: boolean, default: true}
+            build: &build {$ref: "#/components/schemas/BuildOptions"}
             queueTimeout: {$ref: "#/components/schemas/Duration", default: 60s}
             scale: {$ref: "#/components/schemas/Scale"}
         status:
@@ -593,6 +624,17 @@ components:
         inline: {type: string, writeOnly: true, description: One file's text; stored as a digest.}
         path: {type: string, writeOnly: true, description: "For `kaon apply`; the API refuses it."}
 
+    BuildOptions:
+      type: object
+      additionalProperties: false
+      properties:
+        skip: {type: boolean, default: false}
+        env: {$ref: "#/components/schemas/TextMap"}
+        secrets: {$ref: "#/components/schemas/Names"}
+        timeout: {$ref: "#/components/schemas/Duration", default: 15m}
+        memory: {$ref: "#/components/schemas/Size", default: 2Gi}
+        cacheKey: {type: string, description: Changing it installs the dependencies afresh.}
+
     Scale:
       type: object
       additionalProperties: false
@@ -612,7 +654,7 @@ components:
       properties:
         type: {type: string, examples: [Ready]}
         status: {type: string, enum: ["True", "False"]}
-        reason: {type: string, examples: [Loaded, LoadFailed]}
+        reason: {type: string, examples: [Loaded, LoadFailed, BuildFailed]}
         message: {type: string}
         lastTransitionTime: {$ref: "#/components/schemas/Time"}
 
@@ -644,6 +686,7 @@ components:
             processes: *processes
             network: *network
             fork: *fork
+            build: *build
             function: {$ref: "#/components/schemas/Name"}
             functionUid: {type: string}
             number: {type: integer}
@@ -651,6 +694,7 @@ components:
           type: object
           additionalProperties: false
           properties:
+            build: {$ref: "#/components/schemas/Build"}
             signatures:
               type: array
               items:
@@ -661,6 +705,28 @@ components:
                   key: {type: string}
                   manifest: {type: string}
                   signature: {type: string, contentEncoding: base64}
+
+    Build:
+      description: Absent if the source is run as it is.
+      type: object
+      additionalProperties: false
+      required: [phase, steps]
+      properties:
+        phase: {type: string, enum: [Queued, Running, Succeeded, Failed, Cancelled]}
+        steps: {type: array, items: {type: string, enum: [dependencies, compile]}}
+        message: {type: string}
+        attempt: {type: integer}
+        startedAt: {$ref: "#/components/schemas/Time"}
+        finishedAt: {$ref: "#/components/schemas/Time"}
+        from: {type: integer, description: The earlier revision whose build this is.}
+        digest: {$ref: "#/components/schemas/Digest", description: Of the compiled code.}
+        dependencies:
+          type: object
+          additionalProperties: false
+          properties:
+            digest: {$ref: "#/components/schemas/Digest"}
+            folder: {type: string}
+            cached: {type: boolean}
 
     Trigger:
       type: object
@@ -705,9 +771,11 @@ components:
           required: [run]
           properties:
             extensions: {$ref: "#/components/schemas/Texts"}
+            markers: {$ref: "#/components/schemas/Texts"}
             handler: {type: string}
             styles: {$ref: "#/components/schemas/Names"}
             concurrency: {type: integer, minimum: 1, maximum: 1000}
+            styleConcurrency: {type: object, additionalProperties: {type: integer}}
             pool:
               type: object
               additionalProperties: false
@@ -721,10 +789,56 @@ components:
               properties:
                 command: {$ref: "#/components/schemas/Texts"}
                 locate: {$ref: "#/components/schemas/Texts"}
+                package: {type: string}
                 files: {type: string}
+                scripts: {$ref: "#/components/schemas/TextMap"}
+                paths: {$ref: "#/components/schemas/Texts"}
                 env: {$ref: "#/components/schemas/TextMap"}
                 forks: {type: boolean}
+                ownNetwork: {$ref: "#/components/schemas/Names"}
+            build: {$ref: "#/components/schemas/BuildRules"}
         status: {$ref: "#/components/schemas/NoStatus"}
+
+    BuildRules:
+      type: object
+      additionalProperties: false
+      properties:
+        ignore: {type: object, additionalProperties: {$ref: "#/components/schemas/Texts"}}
+        tools:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [program]
+            properties:
+              program: {type: string}
+              package: {type: string}
+              when: {$ref: "#/components/schemas/Texts"}
+              optional: {type: boolean}
+              locate: {$ref: "#/components/schemas/Texts"}
+              paths: {$ref: "#/components/schemas/Texts"}
+        inherit:
+          type: object
+          additionalProperties: false
+          properties:
+            variables: {$ref: "#/components/schemas/Texts"}
+            files: {$ref: "#/components/schemas/Texts"}
+        dependencies:
+          type: object
+          additionalProperties: false
+          required: [folder, command]
+          properties:
+            when: {$ref: "#/components/schemas/Texts"}
+            files: {$ref: "#/components/schemas/Texts"}
+            folder: {type: string}
+            command: {$ref: "#/components/schemas/Texts"}
+        compile:
+          type: object
+          additionalProperties: false
+          required: [command]
+          properties:
+            when: {$ref: "#/components/schemas/Texts"}
+            command: {$ref: "#/components/schemas/Texts"}
 
     Data:
       type: object
@@ -800,6 +914,7 @@ components:
       required: [time, stream, text]
       properties:
         function: {type: string, writeOnly: true}
+        build: {type: boolean, writeOnly: true}
         time: {$ref: "#/components/schemas/Time"}
         revision: {type: integer}
         instance: {type: string}

@@ -5,12 +5,13 @@
 
 enum {
     QUIET_PERIOD_MS = 10000, /* between looks at a workload that gets no calls */
-    GROWN_AFTER_US = 50000,  /* an instance this old can show what the next will take */
+    GROWN_AFTER_MS = 100,    /* longer than a busy machine keeps a growing process from its CPU */
+    FADE_MS = 20000,         /* what a peak loses in a moment would use it up in this long */
 };
 
 #define GUESSED_FORK_BYTES (2 * MIB)
 
-/* Less growth than this between two looks is none. */
+/* Less growth than this is none. */
 #define STEADY_BYTES (256 * KIB)
 
 struct ledger *ledger_new(struct executor *executor)
@@ -80,24 +81,30 @@ int64_t ledger_charge_of(const struct instance *instance)
     return instance->number ? instance->bytes : instance->cell->budget.bytes;
 }
 
-/* One small sample should not wipe out what a larger one showed. */
-static int64_t faded(int64_t bytes)
+/* A look that falls between two calls must not wipe out what the last showed, however often we
+ * look. */
+static int64_t faded(int64_t bytes, int64_t elapsed_ms)
 {
-    return bytes - bytes / 20;
+    return bytes - bytes * MIN(elapsed_ms, SECOND_MS) / FADE_MS;
 }
 
 /* Returns what it takes if it has stopped growing, and so shows what the next will take; else 0. */
-static int64_t measure_instance(struct instance *instance, bool is_busy)
+static int64_t measure_instance(struct instance *instance, int64_t now)
 {
     int64_t bytes = instance->cell->is_loaded ? memory_of(instance->cell, instance->number) : -1;
     if (bytes < 0)
         return 0;
-    bool is_steady = instance->measured_bytes && bytes <= instance->measured_bytes + STEADY_BYTES;
-    instance->measured_bytes = bytes;
+    if (!instance->grew_at || bytes > instance->peak_bytes + STEADY_BYTES) {
+        instance->grew_at = now;
+        instance->peak_bytes = bytes;
+    }
 
     /* What is between two calls, or has yet to make its first, is about to take more again. */
-    charge_instance(instance, is_busy ? MAX(bytes, faded(ledger_charge_of(instance))) : bytes);
-    return is_steady && clock_now_us() - instance->started_at_us >= GROWN_AFTER_US ? bytes : 0;
+    const struct workload *workload = instance->cell->workload;
+    if (workload->budget.was_busy)
+        bytes = MAX(bytes, faded(ledger_charge_of(instance), now - workload->budget.measured_at));
+    charge_instance(instance, bytes);
+    return now - instance->grew_at >= GROWN_AFTER_MS ? MIN(bytes, instance->peak_bytes) : 0;
 }
 
 static bool is_busy(const struct workload *workload, int64_t now)
@@ -115,11 +122,12 @@ void ledger_measure(struct workload *workload)
     int64_t most = 0;
     workload->budget.was_busy = is_busy(workload, now);
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node) {
-        int64_t bytes = measure_instance(instance, workload->budget.was_busy);
+        int64_t bytes = measure_instance(instance, now);
         most = MAX(most, bytes);
     }
     if (most && workload->budget.was_busy)
-        workload->budget.instance_bytes = MAX(most, faded(workload->budget.instance_bytes));
+        workload->budget.instance_bytes =
+            MAX(most, faded(workload->budget.instance_bytes, now - workload->budget.measured_at));
     workload->budget.measured_at = now;
 }
 

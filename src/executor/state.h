@@ -161,6 +161,6 @@ struct instance {
     int64_t free_slots;
 
     int64_t bytes; /* of a fork; instance 0 is counted with its cell */
-    int64_t measured_bytes;
+    int64_t peak_bytes, grew_at;
     int64_t cpu_demand_us;
 };

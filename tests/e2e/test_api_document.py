@@ -164,6 +164,14 @@ def validate(value, schema):
     )
 
 
+def start_building(server, namespace):
+    runtime = {"run": {"command": ["true"]}, "build": {"compile": {"command": ["sleep", "60"]}}}
+    server.api("PUT", f"/v1/namespaces/{namespace}/runtimes/slow", {"spec": runtime})
+    spec = {"runtime": "slow", "source": {"inline": "text"}}
+    server.api("PUT", f"/v1/namespaces/{namespace}/functions/slow", {"spec": spec})
+    return "slow"
+
+
 def test_real_replies_match_their_schemas(server):
     namespace, succeeded = unique("ns"), set()
     space = "/v1/namespaces/{namespace}"
@@ -200,6 +208,7 @@ def test_real_replies_match_their_schemas(server):
     wait_until(lambda: b"hi" in check("GET", space + "/functions/{name}/logs").body)
     check("GET", space + "/functions/{name}/activity")
     check("POST", space + "/functions/{name}/rollback", {"revision": 1})
+    check("POST", space + "/functions/{name}/cancel", name=start_building(server, namespace))
     check("GET", space + "/revisions")
     check("GET", space + "/revisions/{name}", name="x@1")
     digest = check("POST", space + "/bundles", tar_of({"main.py": b""})).json()["digest"]
