@@ -3,8 +3,9 @@
  *   kaon-agent locate PACKAGE PROGRAM [ARGUMENT]...   finds the real interpreter, then becomes
  *   kaon-agent launch INTERPRETER                     which forks an agent for each sandbox
  *   kaon-agent refuse REASON                          or says why it cannot
+ *   kaon-agent uplink MODE                            gives one sandbox its way out
  *
- * The exec between them drops the server's environment, which locating needs and no sandbox may
+ * The exec after locate drops the server's environment, which locating needs and no sandbox may
  * find in its agent's memory. */
 #include <sodium.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 #include "agent/launcher.h"
 #include "base/text.h"
 #include "sandbox/interpreter.h"
+#include "sandbox/network_uplink.h"
 
 static int locate(const char *package, char **command)
 {
@@ -36,6 +38,8 @@ int main(int argc, char **argv)
         return launcher_run(argv[2]);
     if (argc == 3 && text_equal(argv[1], "refuse"))
         return launcher_refuse(argv[2]);
+    if (argc == 3 && text_equal(argv[1], "uplink"))
+        return uplink_run(argv[2]);
 
     fputs("kaon-agent is started by `kaon serve`, not by hand\n", stderr);
     return 2;

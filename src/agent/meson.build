@@ -26,6 +26,12 @@ agent_sources = sources + files(
   '../sandbox/filter.c',
   '../sandbox/host.c',
   '../sandbox/interpreter.c',
+  '../sandbox/network_address.c',
+  '../sandbox/network_netlink.c',
+  '../sandbox/network_pasta.c',
+  '../sandbox/network_resolver.c',
+  '../sandbox/network_tap.c',
+  '../sandbox/network_uplink.c',
   '../sandbox/packet.c',
   '../sandbox/root.c',
 )

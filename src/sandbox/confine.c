@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/fs.h"
 #include "sandbox/filter.h"
@@ -48,10 +49,43 @@ static int join_v1_cgroups(const struct confinement *confinement, struct error *
     return 0;
 }
 
-static int leave_network(struct error *err)
+/* In a child that shares our descriptors: leaves its network namespace behind as slot. */
+static _Noreturn void hand_over_network(int proc, uid_t uid, gid_t gid, int slot)
 {
-    if (unshare(CLONE_NEWNET) < 0)
+    struct error ignored;
+    prctl(PR_SET_DUMPABLE, 1);
+    int namespace = openat(proc, "self/ns/net", O_RDONLY | O_CLOEXEC);
+    if (host_map_ids(proc, uid, gid, 0, &ignored) == 0)
+        dup3(namespace, slot, O_CLOEXEC);
+    close(namespace);
+    _exit(EXIT_SUCCESS);
+}
+
+/* pasta needs capabilities over this namespace and should have no others, so it gets a user
+ * namespace to itself. Only a child can make one without our entering it. */
+static int join_new_network(int proc, struct error *err)
+{
+    uid_t uid = geteuid();
+    gid_t gid = getegid();
+    AUTO_CLOSE int slot = fcntl(proc, F_DUPFD_CLOEXEC, 0);
+    long flags = CLONE_NEWUSER | CLONE_NEWNET | CLONE_FILES | CLONE_VFORK | SIGCHLD;
+    long child = slot < 0 ? -1 : syscall(SYS_clone, flags, NULL, NULL, NULL, NULL);
+    if (child < 0)
         return error_set(err, -errno, "make a network namespace");
+    if (child == 0)
+        hand_over_network(proc, uid, gid, slot);
+
+    waitpid((pid_t)child, NULL, 0);
+    if (setns(slot, CLONE_NEWNET) < 0)
+        return error_set(err, -errno, "enter the new network namespace");
+    return 0;
+}
+
+static int leave_network(int proc, struct error *err)
+{
+    int r = join_new_network(proc, err);
+    if (r < 0)
+        return r;
     struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
     AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || ioctl(fd, SIOCSIFFLAGS, &loopback) < 0)
@@ -110,10 +144,10 @@ int confine_self(const struct confinement *confinement, int *ret_private, struct
 
     AUTO_CLOSE int private = -1;
     r = root_personalize(confinement->tmp_size, confinement->uid, &private, err);
-    if (r == 0 && confinement->own_network)
-        r = leave_network(err);
     if (r == 0 && confinement->uid != 0)
         r = become_user(confinement->uid, err);
+    if (r == 0 && confinement->own_network)
+        r = leave_network(proc, err);
     if (r == 0)
         r = enter_user_namespace(proc, err);
     if (r == 0)

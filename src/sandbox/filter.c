@@ -60,7 +60,7 @@ static const char ordinary_calls[] =
 
 /* clone3 is among them because a filter cannot see its flags. */
 static const char building_calls[] =
-    "clone3 mount mount_setattr move_mount open_tree sethostname unshare";
+    "clone3 mount mount_setattr move_mount open_tree sethostname setns unshare";
 
 static void release_filter(scmp_filter_ctx *filter)
 {

@@ -8,6 +8,12 @@ sources = files(
   'interpreter.c',
   'launcher.c',
   'network.c',
+  'network_address.c',
+  'network_netlink.c',
+  'network_pasta.c',
+  'network_resolver.c',
+  'network_tap.c',
+  'network_uplink.c',
   'packet.c',
   'root.c',
 )

@@ -6,6 +6,7 @@
 #include "base/timer.h"
 #include "base/units.h"
 #include "sandbox/channel.h"
+#include "sandbox/network_uplink.h"
 
 enum { START_TIMEOUT_MS = 20000 };
 
@@ -48,9 +49,13 @@ static void lose(struct network *network, const char *reason)
 static void on_packet(struct packet *packet, void *arg)
 {
     struct network *network = arg;
-    if (text_equal(json_text_at(packet->message, "type", NULL), "ready")) {
+    const char *type = json_text_at(packet->message, "type", NULL);
+    if (text_equal(type, "ready")) {
         timer_stop(network->deadline);
         network->events->on_ready(network->arg);
+    } else if (text_equal(type, "ended")) {
+        /* The sandbox went first, and its own account of that is the one to report. */
+        channel_free(take_ptr(&network->line));
     } else {
         lose(network, json_text_at(packet->message, "message", ""));
     }
@@ -93,7 +98,7 @@ static int spawn_uplink(const char *mode, int pidfd, int *ret_line, struct error
     pid_t pid;
     AUTO_FREE char *program = installation_path("kaon-agent");
     char *argv[] = {"kaon-agent", "uplink", (char *)mode, NULL};
-    const int fds[] = {-1, -1, -1, theirs, pidfd};
+    const int fds[] = {-1, -1, -1, [UPLINK_LINE_FD] = theirs, [UPLINK_SANDBOX_FD] = pidfd};
     struct process_spec spec = {program, argv, environ, fds, ARRAY_LEN(fds)};
     r = process_spawn(&spec, &pid, err);
     if (r == 0)
@@ -119,7 +124,7 @@ struct network *network_start(uv_loop_t *loop, const char *mode, int pidfd,
 
 int network_line(const struct network *network)
 {
-    return channel_socket(network->line);
+    return network->line ? channel_socket(network->line) : -1;
 }
 
 void network_free(struct network *network)

@@ -20,7 +20,7 @@ struct network;
 /* Both may free the network. */
 struct network_events {
     void (*on_ready)(void *arg);
-    /* It could not be made in time, or has ended. Nothing follows. End the sandbox. */
+    /* It could not be made in time, or has failed. Nothing follows. End the sandbox. */
     void (*on_lost)(const char *reason, void *arg);
 };
 
@@ -35,7 +35,8 @@ bool network_has_uplink(const char *mode);
 struct network *network_start(uv_loop_t *loop, const char *mode, int pidfd,
                               const struct network_events *events, void *arg);
 
-/* After on_ready: the line, for whoever is to keep the network going while this process is away. */
+/* After on_ready: the line, for whoever is to keep the network going while this process is away.
+ * -1 once the sandbox has ended. */
 int network_line(const struct network *network);
 
 /* Takes a line that was kept. Only on_lost can follow. */

@@ -5,11 +5,12 @@
 #include "executor/local/forks.h"
 #include "executor/local/output.h"
 #include "executor/local/program.h"
+#include "sandbox/network.h"
 
 enum { REPORT_TIMEOUT_MS = 5000, MOST_REPORTED_FORKS = 10000 };
 
-/* The descriptors that the keeper holds. */
-enum { KEPT_CONTROL, KEPT_LOG, KEPT_PIDFD, KEPT_COUNT };
+/* The descriptors that the keeper holds. The last is only there for a network with a way out. */
+enum { KEPT_CONTROL, KEPT_LOG, KEPT_PIDFD, KEPT_NETWORK, KEPT_COUNT };
 
 struct adoption {
     struct driver *driver;
@@ -44,9 +45,10 @@ void adoption_leave_with_keeper(struct container *container)
         [KEPT_CONTROL] = channel_socket(container->control),
         [KEPT_LOG] = output_pipe(container->output),
         [KEPT_PIDFD] = container->pidfd,
+        [KEPT_NETWORK] = container->network ? network_line(container->network) : -1,
     };
     json_t *message = json_pack("{ss ss sO}", "type", "keep", "id", container->id, "note", record);
-    channel_send(driver->keeper, message, fds, KEPT_COUNT);
+    channel_send(driver->keeper, message, fds, fds[KEPT_NETWORK] < 0 ? KEPT_NETWORK : KEPT_COUNT);
 }
 
 void adoption_take_from_keeper(struct container *container)
@@ -75,6 +77,8 @@ static void adopt(struct driver *driver, struct packet *kept)
 
     container_connect(container, packet_take_fd(kept, KEPT_CONTROL),
                       packet_take_fd(kept, KEPT_LOG));
+    if (kept->fd_count > KEPT_NETWORK)
+        container_adopt_network(container, packet_take_fd(kept, KEPT_NETWORK));
     output_attribute(container->output, json_text_at(record, "function", ""),
                      json_int_at(record, "revision", 0));
     output_forget_words(container->output);

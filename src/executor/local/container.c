@@ -14,6 +14,7 @@
 #include "executor/local/program.h"
 #include "sandbox/host.h"
 #include "sandbox/launcher.h"
+#include "sandbox/network.h"
 
 enum {
     BOOT_TIMEOUT_MS = 120000,
@@ -85,6 +86,7 @@ static void release(struct container *container)
 
     program_release(container->program);
     channel_free(container->control);
+    network_free(container->network);
     output_free(container->output);
     timer_free(container->deadline);
     close_fd(&container->pidfd);
@@ -92,6 +94,7 @@ static void release(struct container *container)
     json_decref(container->order.note);
     json_decref(container->record);
     free(container->failure);
+    free(container->network_mode);
     free(container->id);
     free(container);
 }
@@ -152,8 +155,7 @@ static int furnish(struct container *container, struct error *err)
 static void specialize_if_ready(struct container *container)
 {
     const struct program *program = container->program;
-    if (container->state != CONTAINER_GENERIC || container->pidfd < 0 || !program ||
-        !code_folder(program->code))
+    if (container->state != CONTAINER_GENERIC || !program || !code_folder(program->code))
         return;
 
     struct error err;
@@ -180,9 +182,11 @@ static void on_code(struct code_waiter *waiter, const struct error *err, bool tr
     specialize_if_ready(container);
 }
 
-static void on_ready(struct container *container, int pidfd)
+static void become_generic(void *arg)
 {
-    container->runtime_pid = process_id(pidfd);
+    struct container *container = arg;
+    if (container->state != CONTAINER_LINKING)
+        return;
     container_enter_state(container, CONTAINER_GENERIC, -1);
     if (container->pool) {
         pool_on_generic(container->pool, container);
@@ -190,6 +194,39 @@ static void on_ready(struct container *container, int pidfd)
     }
     end_phase(container, "boot");
     specialize_if_ready(container);
+}
+
+/* A network that has worked may work again; one that could not be made will not. */
+static void on_network_lost(const char *reason, void *arg)
+{
+    struct container *container = arg;
+    end(container, reason, container->state != CONTAINER_LINKING);
+}
+
+static const struct network_events network_events = {become_generic, on_network_lost};
+
+void container_adopt_network(struct container *container, int line)
+{
+    container->network = network_adopt(container->driver->loop, line, &network_events, container);
+}
+
+/* The agent's pidfd and the runtime's readiness come in either order. */
+static void link_if_ready(struct container *container)
+{
+    if (container->state != CONTAINER_LINKING || container->pidfd < 0)
+        return;
+    if (network_has_uplink(container->network_mode))
+        container->network = network_start(container->driver->loop, container->network_mode,
+                                           container->pidfd, &network_events, container);
+    else
+        become_generic(container);
+}
+
+static void on_ready(struct container *container, int pidfd)
+{
+    container->runtime_pid = process_id(pidfd);
+    container_enter_state(container, CONTAINER_LINKING, BOOT_TIMEOUT_MS);
+    link_if_ready(container);
 }
 
 static void on_loaded(struct container *container, struct packet *packet)
@@ -246,7 +283,7 @@ static void on_packet(struct packet *packet, void *arg)
 
     if (text_equal(type, "launched") && container->pidfd < 0) {
         container->pidfd = packet_take_fd(packet, 0);
-        specialize_if_ready(container);
+        link_if_ready(container);
     } else if (text_equal(type, "ready") && state == CONTAINER_BOOTING) {
         on_ready(container, fd);
     } else if (text_equal(type, "loaded") && state == CONTAINER_LOADING) {
@@ -301,11 +338,14 @@ static uid_t choose_uid(struct driver *driver)
     return uid;
 }
 
-static int launch(struct container *container, struct launcher *launcher, const char *network,
-                  struct error *err)
+static int launch(struct container *container, struct launcher *launcher, struct error *err)
 {
+    int r = network_check(container->network_mode, container->driver->isolated, err);
+    if (r < 0)
+        return r;
+
     CLEANUP(berth_close) struct berth berth = {0};
-    int r = berth_open(container, 0, &generic_limits, &berth, err);
+    r = berth_open(container, 0, &generic_limits, &berth, err);
     if (r < 0)
         return r;
     container->limits = generic_limits;
@@ -326,7 +366,7 @@ static int launch(struct container *container, struct launcher *launcher, const 
     AUTO_FREE char *id = container_instance_id(container, 0);
     AUTO_FREE char *scratch = janitor_scratch_path(id);
     struct launch request = {
-        .network = network,
+        .network = container->network_mode,
         .uid = container->uid,
         .for_pool = container->pool != NULL,
         .scratch = scratch,
@@ -344,12 +384,13 @@ struct container *container_launch(struct driver *driver, struct launcher *launc
     AUTO_FREE char *id = xasprintf("%" PRIx64, driver->last_id);
     struct container *container =
         container_new(driver, id, driver->own_uids ? choose_uid(driver) : 0);
+    container->network_mode = xstrdup(network);
     container_enter_state(container, CONTAINER_BOOTING, BOOT_TIMEOUT_MS);
     if (pool)
         pool_on_booting(pool, container);
 
     struct error err;
-    if (launch(container, launcher, network, &err) < 0)
+    if (launch(container, launcher, &err) < 0)
         end(container, err.message, false);
     return container;
 }

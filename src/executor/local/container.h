@@ -1,6 +1,6 @@
 /* container.h: one sandbox, from launch to end, through the messages of docs/specialization.md.
  *
- *   BOOTING ─ready→ GENERIC ─an order, and its code→ LOADING ─loaded→ LOADED
+ *   BOOTING ─ready→ LINKING ─its network→ GENERIC ─an order, and its code→ LOADING ─loaded→ LOADED
  *
  * From any of these it goes to ENDING, and is freed when its control socket closes. */
 #pragma once
@@ -10,6 +10,7 @@
 #include "executor/local/local.h"
 
 struct launcher;
+struct network;
 
 struct fork {
     struct list_node node;
@@ -20,6 +21,7 @@ struct fork {
 
 enum container_state {
     CONTAINER_BOOTING,
+    CONTAINER_LINKING, /* passed at once unless its network has a way out */
     CONTAINER_GENERIC,
     CONTAINER_LOADING,
     CONTAINER_LOADED,
@@ -34,7 +36,9 @@ struct container {
     struct timer *deadline; /* of the state */
     struct channel *control;
     struct output *output;
-    int pidfd; /* of the agent */
+    int pidfd;               /* of the agent */
+    char *network_mode;      /* NULL if it was adopted */
+    struct network *network; /* NULL unless it has a way out */
     pid_t runtime_pid;
     uid_t uid;
     struct cgroup_limits limits; /* of instance 0, which shares its cgroup with the agent */
@@ -67,9 +71,10 @@ struct container {
 struct container *container_launch(struct driver *driver, struct launcher *launcher,
                                    const char *network, struct pool *pool);
 
-/* The steps that adoption shares. Connecting takes both descriptors. A negative timeout is none. */
+/* The steps that adoption shares. They take the descriptors. A negative timeout is none. */
 struct container *container_new(struct driver *driver, const char *id, uid_t uid);
 void container_connect(struct container *container, int control, int log);
+void container_adopt_network(struct container *container, int line);
 void container_enter_state(struct container *container, enum container_state state,
                            int64_t timeout_ms);
 

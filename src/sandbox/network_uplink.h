@@ -1,0 +1,13 @@
+/* network_uplink.h: the process that gives one sandbox its way out, and stays for as long as that.
+ *
+ * It starts pasta, configures the sandbox's interface, and says {"type":"ready"} on its line. From
+ * then on it keeps a private sandbox from whatever addresses the host comes to have. If anything
+ * fails it says {"type":"failed","message":TEXT}, and after the sandbox has ended {"type":"ended"}.
+ * When it ends, for any reason, so does pasta. */
+#pragma once
+
+/* What it is started with: its line, and the pidfd of the sandbox's first process. */
+enum { UPLINK_LINE_FD = 3, UPLINK_SANDBOX_FD = 4 };
+
+/* The whole of `kaon-agent uplink MODE`. Returns the exit status. */
+int uplink_run(const char *mode);
