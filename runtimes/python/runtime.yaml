@@ -4,12 +4,35 @@ metadata:
   name: python
 spec:
   extensions: [.py]
+  markers: [requirements.txt, pyproject.toml]
   handler: main.handler
-  styles: [event]
+  styles: [event, wsgi, asgi]
   concurrency: 1
+  styleConcurrency: {asgi: 64}
   pool: {min: 2, max: 32}
   run:
     command: [python3, -I, -S, -B, -u, "{runtime}/start.py"]
     locate: [-I, -S, -c, "import os, sys; print(os.path.realpath(sys.executable))"]
+    package: python3
     files: python
     forks: true
+  build:
+    ignore:
+      requirements.txt: [/.venv/, /venv/, /.packages/]
+      pyproject.toml: [/.venv/, /venv/, /.packages/]
+    tools:
+      - {program: uv, package: uv, optional: true}
+    inherit:
+      variables: ["PIP_*", "UV_*"]
+      files:
+        - /etc/pip.conf
+        - /etc/xdg/pip/pip.conf
+        - /etc/uv/uv.toml
+        - ~/.pip/pip.conf
+        - ~/.config/pip/pip.conf
+        - ~/.config/uv/uv.toml
+    dependencies:
+      when: [requirements.txt, pyproject.toml]
+      files: [uv.lock, uv.toml, poetry.lock]
+      folder: .packages
+      command: [sh, -c, 'exec "$KAON_INTERPRETER" -I -B -u -W ignore "$KAON_RUNTIME/install.py"']

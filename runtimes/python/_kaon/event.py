@@ -39,6 +39,26 @@ def _attribute(head: bytes, name: bytes) -> str | None:
     return None if value is None else unquote(value)
 
 
+def parse_data(content_type: str, body: bytes) -> Any:
+    media_type = content_type.partition(";")[0].strip().lower()
+    try:
+        if media_type == "application/json" or media_type.endswith("+json"):
+            return json.loads(body.decode().removeprefix("\ufeff")) if body else None
+        if media_type == "application/x-www-form-urlencoded":
+            return parse_query(body)
+        if media_type.startswith("text/"):
+            from _kaon.media import parse_text
+
+            return parse_text(body, content_type)
+        if media_type == "multipart/form-data":
+            from _kaon.media import parse_multipart
+
+            return parse_multipart(body, content_type)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the body is not valid {media_type}: {error}") from None
+    return body
+
+
 class Event:
     def __init__(self, head: bytes, body: bytes, arrival: float, function: dict[str, Any]) -> None:
         self._head = head
@@ -72,23 +92,10 @@ class Event:
     @cached_property
     def data(self) -> Any:
         content_type = (find_header(self._head, b"content-type") or b"").decode("latin-1")
-        media_type = content_type.partition(";")[0].strip().lower()
         try:
-            if media_type == "application/json" or media_type.endswith("+json"):
-                return json.loads(self.body.decode().removeprefix("\ufeff")) if self.body else None
-            if media_type == "application/x-www-form-urlencoded":
-                return parse_query(self.body)
-            if media_type.startswith("text/"):
-                from _kaon.media import parse_text
-
-                return parse_text(self.body, content_type)
-            if media_type == "multipart/form-data":
-                from _kaon.media import parse_multipart
-
-                return parse_multipart(self.body, content_type)
-        except (ValueError, RecursionError) as error:
-            raise BadRequest(f"the body is not valid {media_type}: {error}") from None
-        return self.body
+            return parse_data(content_type, self.body)
+        except ValueError as error:
+            raise BadRequest(str(error)) from None
 
     @cached_property
     def id(self) -> str | None:
@@ -155,6 +162,10 @@ class Context:
         return _attribute(self._head, b"kaon-trigger")
 
     @property
+    def caller(self) -> str | None:
+        return _attribute(self._head, b"kaon-caller")
+
+    @property
     def deadline(self) -> float:
         """In seconds, like time.time()."""
         return int(find_header(self._head, b"kaon-deadline") or 0) / 1000
@@ -173,3 +184,8 @@ class Context:
                 logger.propagate = False
             logger.setLevel(min(logging.INFO, logger.getEffectiveLevel()))
         return logger
+
+    def call(self, name: str, data: object = None) -> Any:
+        from _kaon.calls import Call
+
+        return Call(name, data, self._head, self._function).make()

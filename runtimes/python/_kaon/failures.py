@@ -23,13 +23,18 @@ def log(error: BaseException) -> str:
     return trace
 
 
-def send(connection: _socket.socket, request: bytes, error: BaseException) -> None:
+def report(error: BaseException) -> tuple[bytes, bytes]:
+    """Logs it, and gives the head and body of the reply."""
     failure = b"handler"
     if isinstance(error, MemoryError):
         failure = b"out-of-memory"
         traceback.clear_frames(error.__traceback__)  # makes room to report it
     head = b"HTTP/1.1 500 \r\nkaon-failure: %b\r\n%b" % (failure, replies.TEXT)
-    replies.send_whole(connection, request, head, log(error).encode())
+    return head, log(error).encode()
+
+
+def send(connection: _socket.socket, request: bytes, error: BaseException) -> None:
+    replies.send_whole(connection, request, *report(error))
 
 
 def send_last(connection: _socket.socket, error: BaseException) -> None:

@@ -59,9 +59,11 @@ def parse_query(query: bytes) -> Fields:
 
 
 def unquote(text: bytes) -> str:
+    return (text if text.find(b"%") < 0 else unquote_bytes(text)).decode("utf-8", "replace")
+
+
+def unquote_bytes(text: bytes) -> bytearray:
     """Undoes percent-encoding. A percent sign that starts no escape stays."""
-    if text.find(b"%") < 0:
-        return text.decode("utf-8", "replace")
     first, *pieces = text.split(b"%")
     decoded = bytearray(first)
     for piece in pieces:
@@ -70,4 +72,4 @@ def unquote(text: bytes) -> str:
             decoded += piece[2:]
         else:
             decoded += b"%" + piece
-    return decoded.decode("utf-8", "replace")
+    return decoded

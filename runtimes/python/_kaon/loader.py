@@ -5,7 +5,7 @@ from __future__ import annotations
 import posix
 import sys
 import time
-from _frozen_importlib import module_from_spec
+from _frozen_importlib import ModuleSpec, module_from_spec
 from _frozen_importlib_external import (
     EXTENSION_SUFFIXES,
     ExtensionFileLoader,
@@ -23,10 +23,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_NAMES_SHOWN = 30
+PROJECT_FILES = frozenset(["pyproject.toml", "setup.py", "requirements.txt"])
+SHADOWS_PACKAGE = "_function"
 
 
 class LoadError(Exception):
     """Its message is all that the user needs: a trace would add nothing."""
+
+
+class NoHandler(LoadError):
+    pass
 
 
 def _list_standard_modules() -> frozenset[str]:
@@ -40,28 +46,111 @@ def _list_standard_modules() -> frozenset[str]:
 STANDARD_MODULES = _list_standard_modules()
 
 
-def load_handler(order: dict[str, Any]) -> Callable[..., object]:
-    root = order["root"]
-    file, _, name = order["handler"].rpartition(".")
-    if not file:
-        raise LoadError(f"the handler {name!r} should be FILE.FUNCTION, such as main.{name}")
-    posix.chdir(root)
-    _set_environment(order["env"])
+class Code:
+    """The function's files. Making one readies the process to import them."""
 
-    cache = CompileCache(order.get("cacheFrom"), order.get("cacheTo"))
-    _open_to_imports(root, order["env"].get("PYTHONPATH"), cache)
-    module = _import_entry(root, file, cache)
-    cache.finish()
+    def __init__(self, order: dict[str, Any]) -> None:
+        self.file, _, self.name = order["handler"].replace(":", ".").rpartition(".")
+        if not self.file:
+            example = f"main.{self.name}"
+            raise LoadError(f"the handler {self.name!r} should be FILE.FUNCTION, such as {example}")
+        self._root = root = order["root"]
+        self._cache = CompileCache(order.get("cacheFrom"), order.get("cacheTo"))
+        self._layer: str | None = order.get("dependencies")
+        posix.chdir(root)
+        _set_environment(order["env"])
 
-    handler: Callable[..., object] | None = getattr(module, name, None)
-    if not callable(handler):
-        found = [
-            key
-            for key, value in vars(module).items()
-            if callable(value) and getattr(value, "__module__", None) == module.__name__
-        ]
-        raise LoadError(f"{module.__file__} has no function {name!r}; it has: {_listing(found)}")
-    return handler
+        names = posix.listdir(root)
+        self.folders = [root, f"{root}/src"] if _has_src_layout(root, names) else [root]
+        self._shadows = _install_shadows(root, names)
+        self._open_to_imports(order["env"].get("PYTHONPATH", ""))
+        self._homes = self.folders.copy()  # where the handler's file may be
+        if self._layer:
+            self._homes.append(_open_layer(self._layer, order["env"]))
+
+    def handler(self) -> Callable[..., object]:
+        """What the order names."""
+        module = self.import_file(self.file)
+        handler: Callable[..., object] | None = getattr(module, self.name, None)
+        if not callable(handler):
+            found = _listing(_list_functions(module))
+            raise NoHandler(f"{module.__file__} has no function {self.name!r}; it has: {found}")
+        return handler
+
+    def has(self, file: str) -> bool:
+        return any(_holds(folder, file) for folder in self.folders)
+
+    def import_file(self, file: str) -> ModuleType:
+        """File is a path without its .py, or a module's dotted name."""
+        top, *below = file.replace("/", ".").split(".")
+        if top == "src" and len(below) > 1 and self.has(inner := ".".join(below)):
+            file = inner  # the name that the project's own code imports it by
+        home = next((home for home in self._homes if _holds(home, file)), None)
+        if not home:
+            raise NoHandler(f"there is no {file}.py; the files are: {self.list_files()}")
+        return self._import_from(home, file)
+
+    def list_files(self) -> str:
+        import os
+
+        paths = []
+        for folder, folders, names in os.walk(self._root):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            paths += [f"{folder}/{name}"[len(self._root) + 1 :] for name in names]
+        return _listing(paths)
+
+    def finish_loading(self) -> None:
+        self._cache.finish()
+
+    def _import_from(self, home: str, file: str) -> ModuleType:
+        shadowed = file.replace("/", ".").partition(".")[0] in self._shadows
+        prefix = f"{SHADOWS_PACKAGE}." if shadowed else ""
+        if home in self.folders and posix.access(f"{home}/{file}.py", posix.F_OK):
+            if folder := file.rpartition("/")[0]:
+                sys.path.append(f"{home}/{folder}")
+            name = prefix + file.replace(".", "_").replace("/", ".")
+            return _run_file(CachingLoader(name, f"{home}/{file}.py", self._cache))
+        name = prefix + file.replace("/", ".")
+        __import__(name)
+        return sys.modules[name]
+
+    def _open_to_imports(self, more_paths: str) -> None:
+        sys.path_hooks.insert(0, self._finder_for)
+        sys.meta_path.append(_PublicModule())
+        # The standard library comes first, so that no file of the user's can break it, or us.
+        sys.path += self.folders
+        for path in filter(None, more_paths.split(":")):
+            sys.path.append(path if path.startswith("/") else f"{self._root}/{path}")
+
+    def _finder_for(self, folder: str) -> FileFinder:
+        """Passes over the layer, which has its bytecode with it."""
+        folder_end = f"{folder}/"
+        in_layer = self._layer and folder_end.startswith(f"{self._layer}/")
+        is_ours = folder_end.startswith(f"{self._root}/") and not in_layer
+        if not is_ours or not posix.access(folder_end, posix.R_OK):
+            raise ImportError
+        source_loader: Any = lambda name, path: CachingLoader(name, path, self._cache)  # noqa: E731
+        return FileFinder(
+            folder,
+            (ExtensionFileLoader, EXTENSION_SUFFIXES),
+            (source_loader, [".py"]),
+            (SourcelessFileLoader, [".pyc"]),
+        )
+
+
+class _PublicModule:
+    """Supplies `import kaon`. It is asked last, so other imports never meet it."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name == "kaon" else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        from _kaon import public
+
+        vars(module).update({name: getattr(public, name) for name in public.__all__})
 
 
 def _set_environment(variables: dict[str, str]) -> None:
@@ -73,47 +162,36 @@ def _set_environment(variables: dict[str, str]) -> None:
         time.tzset()
 
 
-def _open_to_imports(root: str, more_paths: str | None, cache: CompileCache) -> None:
-    def finder_for(folder: str) -> FileFinder:
-        if not f"{folder}/".startswith(f"{root}/") or not posix.access(f"{folder}/", posix.R_OK):
-            raise ImportError
-        source_loader: Any = lambda name, path: CachingLoader(name, path, cache)  # noqa: E731
-        return FileFinder(
-            folder,
-            (ExtensionFileLoader, EXTENSION_SUFFIXES),
-            (source_loader, [".py"]),
-            (SourcelessFileLoader, [".pyc"]),
-        )
-
-    sys.path_hooks.insert(0, finder_for)
-    # The standard library comes first, so that no file of the user's can break it, or us.
-    sys.path.append(root)
-    if more_paths:
-        sys.path += [p if p.startswith("/") else f"{root}/{p}" for p in more_paths.split(":") if p]
+def _has_src_layout(root: str, names: list[str]) -> bool:
+    is_project = "src" in names and not PROJECT_FILES.isdisjoint(names)
+    return is_project and posix.access(f"{root}/src/", posix.F_OK) and not _holds(root, "src")
 
 
-def _import_entry(root: str, file: str, cache: CompileCache) -> ModuleType:
-    """File is a path without its .py, or a module's dotted name."""
-    prefix = ""
-    namesakes = STANDARD_MODULES.intersection([n.removesuffix(".py") for n in posix.listdir(root)])
-    if namesakes:
-        from _kaon import shadows
+def _install_shadows(root: str, names: list[str]) -> set[str]:
+    namesakes = STANDARD_MODULES.intersection([name.removesuffix(".py") for name in names])
+    if not namesakes:
+        return set()
+    from _kaon import shadows
 
-        if file.replace("/", ".").partition(".")[0] in shadows.install(root, namesakes):
-            prefix = f"{shadows.PACKAGE}."
+    return shadows.install(root, namesakes)
 
-    if posix.access(f"{root}/{file}.py", posix.F_OK):
-        if folder := file.rpartition("/")[0]:
-            sys.path.append(f"{root}/{folder}")
-        name = prefix + file.replace(".", "_").replace("/", ".")
-        return _run_file(CachingLoader(name, f"{root}/{file}.py", cache))
 
-    path = f"{root}/{file.replace('.', '/')}"
-    if not any(posix.access(path + end, posix.F_OK) for end in (".py", "/__init__.py")):
-        raise LoadError(f"there is no {file}.py; the files are: {_listing(_list_files(root))}")
-    name = prefix + file.replace("/", ".")
-    __import__(name)
-    return sys.modules[name]
+def _open_layer(folder: str, env: dict[str, str]) -> str:
+    """Returns the folder of its packages."""
+    from _kaon import layer
+
+    packages = layer.packages_in(folder)
+    if not posix.access(packages, posix.F_OK):
+        raise LoadError("the packages are for another version of Python: deploy with --reinstall")
+    _set_environment(layer.variables(folder, env))
+    layer.open_to_imports(packages)
+    return packages
+
+
+def _holds(folder: str, file: str) -> bool:
+    module = file.replace(".", "/")
+    paths = (f"{file}.py", f"{module}.py", f"{module}/__init__.py")
+    return any(posix.access(f"{folder}/{path}", posix.F_OK) for path in paths)
 
 
 def _run_file(loader: CachingLoader) -> ModuleType:
@@ -130,11 +208,12 @@ def _run_file(loader: CachingLoader) -> ModuleType:
     return sys.modules[loader.name]
 
 
-def _list_files(root: str) -> list[str]:
-    import os
-
-    paths = [f"{folder}/{name}" for folder, _, names in os.walk(root) for name in names]
-    return [path[len(root) + 1 :] for path in paths]
+def _list_functions(module: ModuleType) -> list[str]:
+    return [
+        name
+        for name, value in vars(module).items()
+        if callable(value) and getattr(value, "__module__", None) == module.__name__
+    ]
 
 
 def _listing(names: list[str]) -> str:

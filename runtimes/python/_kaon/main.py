@@ -15,8 +15,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from _kaon.server import Answer
-
 CONTROL_FD = 3
 LISTENER_FD = 4
 
@@ -43,26 +41,33 @@ def run() -> None:
     control.send({"type": "ready"})
     order = control.receive("load")
     try:
-        answer = load(order)
+        service = load(order)
+        template = fork.Template(control) if order.get("template") else None
+        obstacle = template.prepare() if template else None
+        if obstacle or not template:
+            service.start()
+        elif not order.get("cacheFrom"):  # which only a revision that has loaded before can have
+            service.try_start()
     except BaseException as error:
         from _kaon import failures
 
         control.send({"type": "failed", "message": failures.describe_load(error)})
         posix._exit(1)
 
-    if not order.get("template"):
+    if not template:
         control.send({"type": "loaded"})
-    elif obstacle := (template := fork.Template(control)).prepare():
+    elif obstacle:
         control.send({"type": "loaded", "unforkable": obstacle})
     else:
         listener.close()
         control.send({"type": "loaded"})
         listener = template.become_instance()
-    server.serve(listener, answer, order["concurrency"], control.socket.fileno())
+        start_fork(service)
+    service.serve(listener, control.socket.fileno())
 
 
-def load(order: dict[str, Any]) -> Answer:
-    """A style is a module style_NAME, whose adapt() makes a handler answer requests."""
+def load(order: dict[str, Any]) -> server.Service:
+    """A style is a module style_NAME, whose load() makes the code answer requests."""
     name = f"_kaon.style_{order['style']}"
     try:
         __import__(name)
@@ -72,8 +77,16 @@ def load(order: dict[str, Any]) -> Answer:
         from _kaon import threads
 
         threads.prepare()
-    answer: Answer = sys.modules[name].adapt(loader.load_handler(order), order["function"])
-    return answer
+    order["function"]["call"] = order.get("call")  # every context holds this one dict
+    service: server.Service = sys.modules[name].load(order)
+    return service
+
+
+def start_fork(service: server.Service) -> None:
+    try:
+        service.start()
+    except loader.LoadError as error:
+        sys.exit(str(error))
 
 
 def rehearse() -> None:

@@ -45,19 +45,37 @@ def exit_as_asked(request: SystemExit) -> NoReturn:
     posix._exit(1)
 
 
-def serve(listener: _socket.socket, answer: Answer, concurrency: int, control: int) -> None:
-    """Serves until the control descriptor closes. A forked instance has none, and passes -1."""
-    if concurrency > 1:
-        from _kaon.threads import serve_in_thread as attend
-    else:
-        attend = serve_connection
+class Service:
+    """What a style makes of the function's code."""
 
-    poller = select.poll()
-    poller.register(listener, select.POLLIN)
-    if control >= 0:
-        poller.register(control, 0)
-    while control not in dict(poller.poll()):
-        attend(adopt_socket(listener._accept()[0]), answer)  # type: ignore[attr-defined]
+    def start(self) -> None:
+        """Runs in each process that will serve, before it does. May raise LoadError."""
+
+    def try_start(self) -> None:
+        """Runs in a revision's first template, to find out whether start() would raise."""
+
+    def serve(self, listener: _socket.socket, control: int) -> None:
+        """Until the control descriptor closes. A forked instance has none, and passes -1."""
+        raise NotImplementedError
+
+
+class BlockingService(Service):
+    def __init__(self, answer: Answer, concurrency: int) -> None:
+        self._answer = answer
+        self._concurrency = concurrency
+
+    def serve(self, listener: _socket.socket, control: int) -> None:
+        if self._concurrency > 1:
+            from _kaon.threads import serve_in_thread as attend
+        else:
+            attend = serve_connection
+
+        poller = select.poll()
+        poller.register(listener, select.POLLIN)
+        if control >= 0:
+            poller.register(control, 0)
+        while control not in dict(poller.poll()):
+            attend(adopt_socket(listener._accept()[0]), self._answer)  # type: ignore[attr-defined]
 
 
 def serve_connection(connection: _socket.socket, answer: Answer) -> None:

@@ -10,12 +10,12 @@ import builtins
 import posix
 import sys
 
+from _kaon.loader import SHADOWS_PACKAGE as PACKAGE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
-
-PACKAGE = "_function"
 
 
 def install(root: str, candidates: frozenset[str]) -> set[str]:

@@ -33,7 +33,7 @@ def send(connection: _socket.socket, request: bytes, response: replies.Response)
 def _send_rest(connection: _socket.socket, items: Generator[object, None, None]) -> None:
     try:
         for item in items:
-            if _caller_has_gone(connection):
+            if caller_has_gone(connection):
                 raise Hangup
             replies.write(connection, _chunk(_encode(item)[1]))
     except (Hangup, SystemExit):
@@ -90,7 +90,7 @@ def _chunk(data: bytes) -> bytes:
     return b"%x\r\n%b\r\n" % (len(data), data) if data else b""
 
 
-def _caller_has_gone(connection: _socket.socket) -> bool:
+def caller_has_gone(connection: _socket.socket) -> bool:
     try:
         return not connection.recv(1, _socket.MSG_PEEK | _socket.MSG_DONTWAIT)
     except OSError as error:

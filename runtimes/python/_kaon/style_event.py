@@ -6,8 +6,8 @@ from time import time
 
 from _kaon import replies
 from _kaon.event import BadRequest, Context, Event
-from _kaon.loader import LoadError
-from _kaon.server import Hangup
+from _kaon.loader import Code, LoadError, NoHandler
+from _kaon.server import BlockingService, Hangup
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,25 @@ if TYPE_CHECKING:
 
 CO_VARARGS = 0x04
 CO_COROUTINE_OR_ASYNC_GENERATOR = 0x80 | 0x200
+APPLICATION_HINTS = (("start_response",), ("receive",))  # as the second parameter
+
+
+def load(order: dict[str, Any]) -> BlockingService:
+    code = Code(order)
+    try:
+        handler = code.handler()
+    except NoHandler:
+        from _kaon import applications
+
+        if code.name == "handler":
+            applications.suggest_style(code)
+        raise
+    if type(handler) is not type(load) or handler.__code__.co_varnames[1:2] in APPLICATION_HINTS:
+        from _kaon import applications
+
+        applications.check_style(handler, order["handler"], "event")
+    code.finish_loading()
+    return BlockingService(adapt(handler, order["function"]), order["concurrency"])
 
 
 def adapt(handler: Callable[..., object], function: dict[str, Any]) -> Answer:

@@ -1,0 +1,1 @@
+"""Installs a function's packages into its layer, with uv or pip."""

@@ -1,0 +1,68 @@
+"""From the source in the working folder to the layer in $KAON_DEPENDENCIES."""
+
+from __future__ import annotations
+
+import compileall
+import contextlib
+import os
+import shutil
+import sys
+from pathlib import Path
+from py_compile import PycInvalidationMode
+
+from _installer import project, requirements, tools
+from _installer.needs import BuildError, Needs
+from _kaon.layer import packages_in
+
+MAX_COMPILERS = 4
+# They say where a package came from, which may hold a token, and when.
+NOTES = ["*.dist-info/direct_url.json", "*.dist-info/uv_cache.json", ".lock"]
+
+
+def main() -> None:
+    try:
+        build(Path(os.environ["KAON_DEPENDENCIES"]))
+    except BuildError as error:
+        sys.exit(f"error: {error}")
+
+
+def build(layer: Path) -> None:
+    needs = Needs()
+    if os.path.exists("requirements.txt"):
+        requirements.read("requirements.txt", needs)
+    if not needs.files and not needs.requirements:
+        project.read(needs)
+    Path(os.environ["KAON_INPUTS"]).write_text("".join(f"{p}\n" for p in sorted(needs.inputs)))
+
+    packages = Path(packages_in(str(layer)))
+    if needs.files or needs.requirements:
+        tools.install(needs, packages)
+        tidy(layer, packages)
+        compile_all(packages)
+    else:
+        print("There are no packages to install")
+    with contextlib.suppress(BuildError):  # beside a requirements.txt, it need not be readable
+        project.describe_in(packages)
+
+
+def tidy(layer: Path, packages: Path) -> None:
+    packages.mkdir(parents=True, exist_ok=True)
+    for pattern in NOTES:
+        for note in packages.glob(pattern):
+            note.unlink()
+    if (packages / "bin").is_dir():
+        shutil.move(packages / "bin", layer / "bin")
+
+
+def compile_all(packages: Path) -> None:
+    """Files lose their times in a bundle, and never change there, so nothing is to be checked.
+
+    A file that does not compile is no error: packages ship templates, and code for other versions.
+    """
+    compileall.compile_dir(
+        packages,
+        force=True,
+        quiet=2,
+        workers=min(len(os.sched_getaffinity(0)), MAX_COMPILERS),
+        invalidation_mode=PycInvalidationMode.UNCHECKED_HASH,
+    )

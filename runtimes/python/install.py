@@ -1,0 +1,11 @@
+"""The build's dependencies step. docs/builds.md says what it is given."""
+
+import os
+import sys
+
+sys.path.append(os.path.dirname(__file__))
+
+if __name__ == "__main__":  # the processes that compile may import this file too
+    from _installer.main import main
+
+    main()
