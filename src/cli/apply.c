@@ -85,7 +85,7 @@ static int await_functions(struct application *application, struct error *err)
         if (manifests->items[i]->reference.kind->id == KIND_FUNCTION &&
             !manifests->items[i]->failed)
             json_array_append(functions, manifests->items[i]->after);
-    int r = outcome_await(application->session, functions, err);
+    int r = outcome_await(application->session, functions, NULL, err);
 
     size_t i;
     json_t *function;

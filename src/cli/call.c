@@ -35,8 +35,11 @@ static void on_head(int status, const json_t *headers, void *arg)
     print("HTTP %d", status);
     const char *name;
     json_t *value;
-    json_object_foreach((json_t *)headers, name, value)
-        print("%s: %s", name, json_string_value(value));
+    json_object_foreach((json_t *)headers, name, value) {
+        AUTO_FREE char *prefix = xasprintf("%s: ", name);
+        AUTO_FREE char *lines = indent(prefix, json_string_value(value));
+        print("%s", *lines ? lines : prefix);
+    }
     putchar('\n');
 }
 

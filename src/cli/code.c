@@ -8,11 +8,16 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/text.h"
+#include "base/timer.h"
+#include "base/units.h"
+#include "cli/output.h"
 
 #define LARGEST_PACKAGE_JSON MIB
 
 /* The server is silent while it checks an upload, which takes as long as its disk does. */
 #define UPLOAD_PATIENCE_MS (10 * MINUTE_MS)
+
+enum { PROGRESS_EVERY_MS = 100 };
 
 int code_limits(struct session *session, struct bundle_limits *ret, struct error *err)
 {
@@ -30,13 +35,18 @@ static int pack(struct session *session, struct code *code, struct error *err)
     int r = code_limits(session, &limits, err);
     if (r == 0)
         r = fs_open_temporary(NULL, &code->bundle, err);
-    return r < 0 ? r : bundle_pack(code->path, &limits, code->bundle, err);
+    if (r < 0)
+        return r;
+    progress("Packing %s", code->path);
+    r = bundle_pack_except(code->path, code->rules, &limits, code->bundle, err);
+    progress_end();
+    return r;
 }
 
 static void remember_file(const char *path, bool program, void *arg)
 {
-    (void)program;
     struct code *code = arg;
+    code->has_program |= program;
     map_put(&code->files, slice_of(path), code);
 }
 
@@ -65,23 +75,68 @@ static int ask_server(struct session *session, struct code *code, struct error *
     return r == -ENOENT ? 0 : r;
 }
 
-int code_pack(struct session *session, const char *namespace, const char *path, struct code **ret,
-              struct error *err)
+static struct code *code_new(const char *namespace, const char *path, const char *rules)
 {
-    AUTO_CODE struct code *code = xmalloc(sizeof *code);
-    *code = (struct code){.namespace = namespace, .path = xstrdup(path), .bundle = -1};
-    int r = pack(session, code, err);
-    if (r == 0)
-        r = digest_file(code->bundle, &code->digest, err);
+    struct code *code = xmalloc(sizeof *code);
+    *code = (struct code){namespace, xstrdup(path), xstrdup(rules), .bundle = -1};
+    return code;
+}
+
+static int examine(struct session *session, struct code *code, struct error *err)
+{
+    int r = digest_file(code->bundle, &code->digest, err);
     if (r == 0)
         r = bundle_list(code->bundle, remember_file, code, err);
-    if (r == 0)
-        r = ask_server(session, code, err);
     if (r < 0)
         return r;
     read_package_main(code);
-    *ret = take_ptr(&code);
-    return 0;
+    return ask_server(session, code, err);
+}
+
+int code_pack(struct session *session, const char *namespace, const char *path, const char *rules,
+              struct code **ret, struct error *err)
+{
+    AUTO_CODE struct code *code = code_new(namespace, path, rules);
+    int r = pack(session, code, err);
+    if (r == 0)
+        r = examine(session, code, err);
+    if (r == 0)
+        *ret = take_ptr(&code);
+    return r;
+}
+
+int code_pack_text(struct session *session, const char *name, const char *text, struct code **ret,
+                   struct error *err)
+{
+    AUTO_CODE struct code *code = code_new(session->namespace, name, "");
+    int r = fs_open_temporary(NULL, &code->bundle, err);
+    if (r == 0)
+        r = bundle_pack_text(name, slice_of(text), code->bundle, err);
+    if (r == 0)
+        r = examine(session, code, err);
+    if (r == 0)
+        *ret = take_ptr(&code);
+    return r;
+}
+
+const char *code_lone_file(const struct code *code)
+{
+    const struct map_entry *first = LIST_FIRST(&code->files.entries, struct map_entry, order);
+    return map_size(&code->files) == 1 ? first->key : NULL;
+}
+
+struct upload {
+    const char *path;
+    int64_t size, sent;
+    struct timer *timer;
+};
+
+static void show_upload(void *arg)
+{
+    struct upload *upload = arg;
+    progress("Uploading %jd%% of %s: %s", (intmax_t)(100 * upload->sent / MAX(upload->size, 1)),
+             size_format(upload->size).text, upload->path);
+    timer_start(upload->timer, PROGRESS_EVERY_MS);
 }
 
 int code_upload(struct session *session, struct code *code, struct error *err)
@@ -94,15 +149,21 @@ int code_upload(struct session *session, struct code *code, struct error *err)
 
     AUTO_CLOSE int bundle = take_fd(&code->bundle);
     AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/bundles", code->namespace);
+    struct upload upload = {.path = code->path, .size = lseek(bundle, 0, SEEK_END)};
     struct client_request request = {
         .method = "POST",
         .path = path,
         .file = &bundle,
+        .sent = &upload.sent,
         .content_type = "application/x-tar",
         .timeout_ms = UPLOAD_PATIENCE_MS,
     };
     AUTO_JSON json_t *stored = NULL;
+    upload.timer = timer_new(&session->loop, show_upload, &upload);
+    show_upload(&upload);
     r = session_call(session, &request, NULL, &stored, err);
+    timer_free(upload.timer);
+    progress_end();
     if (r < 0)
         return error_wrap(err, r, "upload %s", code->path);
     if (!text_equal(json_text_at(stored, "digest", ""), code->digest.text))
@@ -120,6 +181,7 @@ void code_free(struct code **code)
     map_release(&freeing->files);
     free(freeing->package_main);
     free(freeing->path);
+    free(freeing->rules);
 }
 
 static char *make_valid(const char *text)

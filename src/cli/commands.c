@@ -4,19 +4,23 @@
 #include "cli/output.h"
 #include "model/suggest.h"
 
-enum { FLAG_COLUMN = 30, COMMAND_COLUMN = 13 };
+enum { FLAG_COLUMN = 30, COMMAND_COLUMN = 14 };
 
 const struct command *const commands[] = {
-    &serve_command,      &run_command,         &deploy_command,
-    &call_command,       &logs_command,        &status_command,
-    &rollback_command,   &trigger_set_command, &secret_set_command,
-    &config_set_command, &get_command,         &apply_command,
-    &diff_command,       &delete_command,      &help_command,
-    &version_command,    &role_command,        NULL,
+    &init_command,        &serve_command,        &run_command,
+    &deploy_command,      &call_command,         &logs_command,
+    &status_command,      &rollback_command,     &cancel_command,
+    &trigger_set_command, &secret_set_command,   &config_set_command,
+    &get_command,         &apply_command,        &diff_command,
+    &delete_command,      &runtime_test_command, &help_command,
+    &version_command,     &role_command,         NULL,
 };
 
 static int refuse_command(const char *word, const struct command *of_group, struct error *err)
 {
+    if (of_group == &runtime_test_command)
+        return usage_error(err, "use \"kaon runtime test NAME\" to test one, \"kaon get runtimes\" "
+                                "to list them, and \"kaon apply\" to add one");
     if (of_group)
         return usage_error(err,
                            "use \"kaon %s\" to create or change one, and \"kaon get %ss\" or "

@@ -2,14 +2,20 @@
 
 #include <sys/stat.h>
 
+#include "base/random.h"
 #include "base/text.h"
 #include "cli/entry.h"
 #include "cli/function_flags.h"
+#include "cli/handler.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
+#include "cli/revisions.h"
 #include "cli/routes.h"
+#include "cli/runtimes.h"
 #include "cli/write.h"
 #include "model/patch.h"
+
+enum { CACHE_KEY_BYTES = 8 };
 
 /* All that is known and decided before the first write. */
 struct plan {
@@ -34,24 +40,65 @@ static const char *kept(const struct plan *plan, const char *field)
     return json_at(plan->function_patch, field) ? NULL : json_text_at(plan->function, field, NULL);
 }
 
+/* A handler such as app.run is the user's own choice, and app.handler only ours. */
+static bool is_chosen(const char *handler, const json_t *runtime)
+{
+    const char *usual = json_text_at(runtime, "spec.handler", "");
+    return handler &&
+           !(handler_is_needed(runtime) && text_equal(strrchr(handler, '.'), strrchr(usual, '.')));
+}
+
 /* A runtime and handler that are not named stay while the new files still fit them. Once they do
- * not, a handler with a name of the user's own choosing is missed rather than replaced. */
+ * not, a handler of the user's own choosing is missed rather than replaced. */
 static int find_entry(const struct plan *plan, const json_t *runtimes, struct entry *ret,
                       struct error *err)
 {
-    struct entry_wish named = {json_text_at(plan->function_patch, "spec.runtime", NULL),
-                               json_text_at(plan->function_patch, "spec.handler", NULL)};
-    const char *runtime = named.runtime ? named.runtime : kept(plan, "spec.runtime");
-    const char *handler = named.handler ? named.handler : kept(plan, "spec.handler");
-    bool chosen = named.handler || (handler && !text_equal(strrchr(handler, '.'), ".handler"));
+    const char *named_runtime = json_text_at(plan->function_patch, "spec.runtime", NULL);
+    const char *named_handler = json_text_at(plan->function_patch, "spec.handler", NULL);
+    const char *runtime = named_runtime ? named_runtime : kept(plan, "spec.runtime");
+    const json_t *before =
+        json_object_get(runtimes, json_text_at(plan->function, "spec.runtime", ""));
+
+    const char *handler = named_handler ? named_handler : kept(plan, "spec.handler");
+    bool chosen = named_handler || is_chosen(handler, before);
     const char *required = chosen ? handler : NULL;
+    bool same_runtime = runtime && json_object_get(runtimes, runtime) == before;
 
     const struct entry_wish wishes[] = {
-        {runtime, handler}, {runtime, required}, {named.runtime, required}};
+        {runtime, same_runtime ? handler : required, .if_it_fits = !named_runtime},
+        {runtime, required, .if_it_fits = !named_runtime},
+        {named_runtime, required},
+    };
     int r = -ENOENT;
     for (size_t i = 0; i < ARRAY_LEN(wishes) && r == -ENOENT; i++)
         r = entry_find(plan->code, runtimes, wishes[i], ret, err);
     return r;
+}
+
+/* What to leave out depends on the runtime, which is told from what is left. So the first packing
+ * leaves out what any runtime would, and it is seldom that a second has to put some back. */
+static int pack_code(struct session *session, const char *path, const json_t *runtimes,
+                     struct plan *plan, struct entry *ret, struct error *err)
+{
+    AUTO_JSON json_t *function = patch_merge(plan->function, plan->function_patch);
+    const json_t *skip = json_at(function, "spec.build.skip");
+    bool builds = !json_is_true(skip) && !text_equal(json_string_value(skip), "true");
+
+    AUTO_BUFFER struct buffer rules = {0};
+    if (builds)
+        runtimes_append_ignored(&rules, runtimes, path);
+    int r = code_pack(session, session->namespace, path, buffer_string(&rules), &plan->code, err);
+    if (r == 0)
+        r = find_entry(plan, runtimes, ret, err);
+    if (r < 0 || !builds)
+        return r;
+
+    rules.length = 0;
+    runtime_append_ignored(&rules, ret->runtime, path);
+    if (text_equal(buffer_string(&rules), plan->code->rules))
+        return 0;
+    code_free(&plan->code);
+    return code_pack(session, session->namespace, path, buffer_string(&rules), &plan->code, err);
 }
 
 static int plan_code(struct session *session, const char *path, struct plan *plan,
@@ -61,13 +108,11 @@ static int plan_code(struct session *session, const char *path, struct plan *pla
     struct entry entry = {0};
     int r = runtimes_fetch(session, session->namespace, &runtimes, err);
     if (r == 0)
-        r = code_pack(session, session->namespace, path, &plan->code, err);
-    if (r == 0)
-        r = find_entry(plan, runtimes, &entry, err);
+        r = pack_code(session, path, runtimes, plan, &entry, err);
+    AUTO_FREE char *handler = entry.handler;
     if (r < 0)
         return r;
 
-    AUTO_FREE char *handler = entry.handler;
     json_t *patch = plan->function_patch;
     patch_set(patch, "spec.runtime", json_string(reference_of(entry.runtime).name));
     patch_set(patch, "spec.handler", handler ? json_text(slice_of(handler)) : json_null());
@@ -147,6 +192,10 @@ static int make_plan(struct session *session, const struct deployment *deploymen
 
     plan->function_patch = patch_new(reference);
     r = function_flags_apply(deployment->arguments, plan->function, plan->function_patch, err);
+    if (arguments_has(deployment->arguments, "reinstall")) {
+        AUTO_FREE char *key = random_hex(CACHE_KEY_BYTES);
+        patch_set(plan->function_patch, "spec.build.cacheKey", json_string(key));
+    }
     if (r == 0)
         r = check_settings(plan, err);
     if (r == 0)
@@ -173,9 +222,10 @@ static int write_route(struct session *session, struct plan *plan, struct error 
 static void report(struct session *session, const struct plan *plan, const json_t *function)
 {
     const char *name = reference_of(function).name;
+    AUTO_JSON json_t *awaited = revision_awaited(session, function);
     print("function %s %s: revision %jd is %s", name, write_effect(plan->function, function),
           (intmax_t)json_int_at(function, "status.latestRevision", 0),
-          outcome_name(outcome_of(function)));
+          function_state(function, awaited));
     if (plan->trigger) {
         AUTO_FREE char *url = route_url(session, plan->trigger);
         print("%s", url);
@@ -184,7 +234,8 @@ static void report(struct session *session, const struct plan *plan, const json_
     }
 }
 
-int deploy(struct session *session, const struct deployment *deployment, struct error *err)
+int deploy(struct session *session, const struct deployment *deployment, int64_t *ret_revision,
+           struct error *err)
 {
     CLEANUP(release_plan) struct plan plan = {0};
     AUTO_JSON json_t *function = NULL;
@@ -199,10 +250,13 @@ int deploy(struct session *session, const struct deployment *deployment, struct 
     r = write_route(session, &plan, err);
     if (r < 0)
         return error_wrap(err, r, "the function is stored, but not its route");
-    r = deployment->wait ? outcome_require(session, function, err) : 0;
-    if (r == 0)
-        report(session, &plan, function);
-    return r;
+    r = deployment->wait ? outcome_require(session, function, deployment->options, err) : 0;
+    if (r < 0)
+        return r;
+    report(session, &plan, function);
+    if (ret_revision)
+        *ret_revision = json_int_at(function, "status.latestRevision", 0);
+    return 0;
 }
 
 int deploy_name(const struct arguments *arguments, const char *path, char **ret, struct error *err)
@@ -238,7 +292,7 @@ static int run_deploy(const struct arguments *arguments, struct error *err)
         .route = arguments_value(arguments, "route", NULL),
         .wait = !arguments_has(arguments, "no-wait"),
     };
-    return deploy(session, &deployment, err);
+    return deploy(session, &deployment, NULL, err);
 }
 
 static const struct flag deploy_flags[] = {
@@ -246,6 +300,7 @@ static const struct flag deploy_flags[] = {
     {"route", "/PATH", "Serve it at this path and below, for every method"},
     {"unset", "FIELD[.KEY]", "Remove a setting: timeout, env.KEY, secrets.NAME, route",
      .repeats = true},
+    {"reinstall", .help = "Install the dependencies afresh, even if their files have not changed"},
     {"no-wait", .help = "Return once the change is stored"},
     {0},
 };
@@ -257,8 +312,9 @@ const struct command deploy_command = {
     .summary = "Create or update a function",
     .details =
         "PATH is a file, folder, zip or tar; without one, only settings change. What is not\n"
-        "named stays as it was. New code takes calls once it has loaded, and the command\n"
-        "returns when every router serves it.",
+        "named stays as it was. New code takes calls once it is built and has loaded, and\n"
+        "the command returns when every router serves it. Ctrl-C stops the waiting, but not\n"
+        "the build: \"kaon cancel\" does that.",
     .example = "kaon deploy hello.py --route /hello",
     .flags = {deploy_flags, function_flags, session_flags},
     .run = run_deploy,

@@ -3,23 +3,15 @@
 
 #include "cli/code.h"
 
-/* The Runtimes that functions of a namespace can use, as an object by name. The caller owns it. */
-int runtimes_fetch(struct session *session, const char *namespace, json_t **ret, struct error *err);
-
-/* Lends the named one, or says which there are. */
-int runtimes_find(const json_t *runtimes, const char *name, const json_t **ret, struct error *err);
-
-/* Fails, saying which it has, unless the runtime has that style. NULL is the default one. */
-int runtime_check_style(const json_t *runtime, const char *style, struct error *err);
-
 /* Each part may be NULL, for "whatever fits". */
 struct entry_wish {
     const char *runtime, *handler;
+    bool if_it_fits; /* the runtime is only what the function had before */
 };
 
 struct entry {
     const json_t *runtime; /* borrowed */
-    char *handler;         /* owned; NULL if the runtime has no use for one */
+    char *handler;         /* owned; NULL if the runtime is to find the entry by itself */
 };
 
 /* -ENOENT, listing the files, if none of them fits the wish. */

@@ -8,8 +8,9 @@
 
 const struct flag function_flags[] = {
     {"runtime", "NAME", "The language (told from the files)", "spec.runtime"},
-    {"handler", "FILE.FUNCTION", "What to call (told from the files)", "spec.handler"},
-    {"style", "STYLE", "The calling convention (event)", "spec.style"},
+    {"handler", "HANDLER", "What to call, such as FILE.FUNCTION (told from the files)",
+     "spec.handler"},
+    {"style", "STYLE", "The calling convention (the runtime's first)", "spec.style"},
     {"env", PAIR, "Set an environment variable", "spec.env", 'e', true},
     {"secret", "NAME", "Let it read a secret", "spec.secrets", .repeats = true},
     {"config", "NAME", "Let it read a config", "spec.configs", .repeats = true},
@@ -20,9 +21,9 @@ const struct flag function_flags[] = {
     {"memory", "SIZE", "For each instance (256Mi)", "spec.memory"},
     {"cpu", "CORES", "For each instance (1)", "spec.cpu"},
     {"processes", "N", "Processes and threads in each instance (256)", "spec.processes"},
-    {"network", "MODE", "host or none (host)", "spec.network"},
+    {"network", "MODE", "host, private or none (the server's, usually host)", "spec.network"},
     {"fork", "true|false", "Start instances by forking, where that is safe (true)", "spec.fork"},
-    {"no-fork", NULL, "The same as --fork false", "spec.fork"},
+    {"no-fork", NULL, "The same as --fork false", "spec.fork", .sets = "false"},
     {"concurrency", "N", "Calls at once in each instance (the runtime's)",
      "spec.scale.concurrency"},
     {"min", "N", "The fewest instances (0)", "spec.scale.min"},
@@ -32,6 +33,11 @@ const struct flag function_flags[] = {
     {"metric", "NAME", "Scale on concurrency (the default), rps, backlog or latency",
      "spec.scale.metric"},
     {"target", "VALUE", "The metric's value to aim for", "spec.scale.target"},
+    {"no-build", NULL, "Run the files as they are", "spec.build.skip", .sets = "true"},
+    {"build-env", PAIR, "Set a variable for builds only", "spec.build.env", .repeats = true},
+    {"build-secret", "NAME", "Let builds read a secret", "spec.build.secrets", .repeats = true},
+    {"build-timeout", "DURATION", "The longest that a build may take (15m)", "spec.build.timeout"},
+    {"build-memory", "SIZE", "For a build (2Gi)", "spec.build.memory"},
     {0},
 };
 
@@ -67,7 +73,7 @@ static int apply_flag(const struct given_flag *given, const json_t *existing, js
         return usage_error(err, "--%s must be UTF-8 text", flag->name);
 
     if (!flag->value)
-        patch_set(patch, flag->field, json_false());
+        patch_set(patch, flag->field, json_string(flag->sets));
     else if (!flag->repeats)
         patch_set(patch, flag->field, json_string(given->value));
     else if (!is_map(flag))
@@ -101,29 +107,44 @@ static void unset_map(json_t *patch, const json_t *existing, const char *field)
         patch_set_key(patch, field, slice_of(key), json_null());
 }
 
+/* key is empty for the whole field, or else starts with a dot. */
+static void unset_field(const struct flag *flag, const char *key, const json_t *existing,
+                        json_t *patch)
+{
+    if (is_map(flag) && !*key)
+        unset_map(patch, existing, flag->field);
+    else if (is_map(flag))
+        patch_set_key(patch, flag->field, slice_of(key + 1), json_null());
+    else if (*key)
+        set_membership(patch, existing, flag->field, key + 1, false);
+    else
+        patch_set(patch, flag->field, json_null());
+}
+
+static void unset_group(const char *group, const json_t *existing, json_t *patch)
+{
+    AUTO_FREE char *prefix = xasprintf("spec.%s.", group);
+    for (const struct flag *flag = function_flags; flag->name; flag++)
+        if (slice_starts_with(slice_of(flag->field), slice_of(prefix)))
+            unset_field(flag, "", existing, patch);
+}
+
 static int unset(const char *text, const json_t *existing, json_t *patch, struct error *err)
 {
     if (text_equal(text, "route"))
         return 0;
-    if (text_equal(text, "scale")) {
-        unset_map(patch, existing, "spec.scale");
+    if (text_equal(text, "scale") || text_equal(text, "build")) {
+        unset_group(text, existing, patch);
         return 0;
     }
     struct suggestion suggestion = {.typed = text};
     for (const struct flag *flag = function_flags; flag->name; flag++) {
         suggest_offer(&suggestion, flag->name);
         const char *rest = after_field(flag, text);
-        if (!rest || (*rest && !flag->repeats))
-            continue;
-        if (is_map(flag) && !*rest)
-            unset_map(patch, existing, flag->field);
-        else if (is_map(flag))
-            patch_set_key(patch, flag->field, slice_of(rest + 1), json_null());
-        else if (*rest)
-            set_membership(patch, existing, flag->field, rest + 1, false);
-        else
-            patch_set(patch, flag->field, json_null());
-        return 0;
+        if (rest && (!*rest || flag->repeats)) {
+            unset_field(flag, rest, existing, patch);
+            return 0;
+        }
     }
     if (suggestion.best)
         return usage_error(err, "--unset: unknown field \"%s\"; did you mean \"%s\"?", text,

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
+#include "cli/revisions.h"
 #include "cli/routes.h"
 #include "cli/table.h"
 #include "model/selector.h"
@@ -28,6 +29,7 @@ static void add_revision(struct table *table, const json_t *revision)
     table_add_text(table, revision, "spec.runtime");
     table_add_text(table, revision, "spec.handler");
     table_add(table, "%.*s", SHORT_DIGEST, json_text_at(revision, "spec.source.digest", ""));
+    table_add(table, "%s", build_state(revision));
 }
 
 static void add_trigger(struct table *table, const json_t *trigger)
@@ -69,7 +71,7 @@ static const struct view {
     [KIND_SECRET] = {{"NAME", "KEYS", "AGE"}, add_secret},
     [KIND_CONFIG] = {{"NAME", "KEYS", "AGE"}, add_config},
     [KIND_RUNTIME] = {{"NAME", "EXTENSIONS", "HANDLER", "STYLES", "AGE"}, add_runtime},
-    [KIND_REVISION] = {{"NAME", "RUNTIME", "HANDLER", "CODE", "AGE"}, add_revision},
+    [KIND_REVISION] = {{"NAME", "RUNTIME", "HANDLER", "CODE", "BUILD", "AGE"}, add_revision},
     [KIND_FUNCTION] = {{"NAME", "RUNTIME", "STATE", "SERVING", "LATEST", "AGE"}, add_function},
     [KIND_TRIGGER] = {{"NAME", "TYPE", "ROUTE", "FUNCTIONS", "AGE"}, add_trigger},
 };

@@ -1,126 +1,53 @@
-#include "cli/logs.h"
-
-#include <stdio.h>
-
 #include "base/clock.h"
 #include "base/text.h"
-#include "base/timer.h"
 #include "base/units.h"
+#include "cli/log_reader.h"
+#include "cli/revisions.h"
+#include "model/revision.h"
 
-enum { RETRY_MS = 250 };
+enum { LOOK_EVERY_MS = 200 };
 
-struct log_reader {
-    struct session *session;
-    struct log_query query;
-    struct client_call *call;
-    struct timer *retry;
+/* Builds */
 
-    struct timestamp newest; /* of the lines printed; empty before the first */
-    size_t at_newest;        /* how many of them had that time */
-    size_t to_skip;          /* how many of those are still to come again, after a break */
-
-    bool over;
-    int result;
-    struct error error;
-};
-
-static void print_line(const json_t *line)
+static int await_end(struct session *session, const json_t *function, int64_t number,
+                     struct error *err)
 {
-    const char *request = json_text_at(line, "request", NULL);
-    bool ours = text_equal(json_text_at(line, "stream", ""), "platform");
-    AUTO_FREE char *prefix = xasprintf("%s @%jd %s %s", json_text_at(line, "time", "-"),
-                                       (intmax_t)json_int_at(line, "revision", 0),
-                                       request ? request : "-", ours ? "kaon: " : "");
-    AUTO_FREE char *text = indent(prefix, json_text_at(line, "text", ""));
-    print("%s", *text ? text : prefix);
-}
-
-static int on_line(json_t *line, void *arg)
-{
-    struct log_reader *reader = arg;
-    const char *time = json_text_at(line, "time", "");
-    int order = strcmp(time, reader->newest.text);
-    if (order == 0 && reader->to_skip) {
-        reader->to_skip--;
-        return 0;
+    for (;; session_sleep(session, LOOK_EVERY_MS)) {
+        AUTO_JSON json_t *revision = NULL;
+        int r = revision_fetch(session, function, number, &revision, err);
+        if (r == 0 ? !build_is_under_way(revision_build_phase(revision))
+                   : !session_should_resume(r))
+            return r;
     }
-    if (order > 0) {
-        text_copy(reader->newest.text, sizeof reader->newest.text, time);
-        reader->at_newest = 0;
-        reader->to_skip = 0;
-    }
-    reader->at_newest += order >= 0;
-
-    if (reader->query.format == FORMAT_TEXT)
-        print_line(line);
-    else
-        print_item(line, reader->query.format);
-    return reader->query.follow && fflush(stdout) != 0 ? -errno : 0;
 }
 
-static void on_ended(const struct client_reply *reply, void *arg)
+/* wanted is 0 for the latest revision. */
+static int show_build(struct session *session, struct log_query *query, int64_t wanted,
+                      struct error *err)
 {
-    struct log_reader *reader = arg;
-    reader->call = NULL;
-    if (reader->query.follow && session_should_resume(reply->result)) {
-        timer_start(reader->retry, RETRY_MS);
-        return;
-    }
-    reader->result = session_explain(reader->session, reply, &reader->error);
-    session_wake(reader->session, &reader->over);
+    AUTO_JSON json_t *function = NULL;
+    int r = session_get(session, query->function, "", &function, err);
+    if (!wanted)
+        wanted = json_int_at(function, "status.latestRevision", 0);
+    AUTO_JSON json_t *revision = NULL;
+    if (r == 0)
+        r = revision_fetch(session, function, wanted, &revision, err);
+    if (r < 0)
+        return r;
+    if (revision_build_phase(revision) == BUILD_NOT_NEEDED)
+        return error_say(err, -ENOENT, "revision %s needed no build", reference_of(revision).name);
+
+    /* A revision that changed only settings has the build of an earlier one, and so its log. */
+    query->build = json_int_at(revision, "status.build.from", wanted);
+    AUTO_LOG_READER struct log_reader *reader = log_reader_start(session, query);
+    r = query->follow ? await_end(session, function, query->build, err) : 0;
+    if (r < 0)
+        return r;
+    log_reader_finish(reader);
+    return log_reader_wait(reader, err);
 }
 
-static void request_lines(void *arg)
-{
-    struct log_reader *reader = arg;
-    const struct log_query *query = &reader->query;
-    bool resuming = reader->at_newest > 0;
-    reader->to_skip = reader->at_newest;
-
-    AUTO_BUFFER struct buffer suffix = {0};
-    buffer_printf(&suffix, "/logs?follow=%s", query->follow ? "true" : "false");
-    client_add_parameter(&suffix, "request", query->request);
-    client_add_parameter(&suffix, "since", resuming ? reader->newest.text : query->since);
-    client_add_parameter(&suffix, "tail", resuming ? NULL : query->tail);
-
-    struct reference function = session_refer(reader->session, KIND_FUNCTION, query->function);
-    AUTO_FREE char *path = reference_path(function, buffer_string(&suffix));
-    struct client_request request = {.path = path, .on_message = on_line};
-    reader->call = client_send(reader->session->client, &request, on_ended, reader);
-}
-
-struct log_reader *log_reader_start(struct session *session, const struct log_query *query)
-{
-    struct log_reader *reader = xmalloc(sizeof *reader);
-    *reader = (struct log_reader){
-        .session = session,
-        .query = *query,
-        .retry = timer_new(&session->loop, request_lines, reader),
-    };
-    request_lines(reader);
-    return reader;
-}
-
-bool log_reader_is_over(const struct log_reader *reader)
-{
-    return reader->over;
-}
-
-int log_reader_wait(struct log_reader *reader, struct error *err)
-{
-    session_wait(reader->session, &reader->over);
-    *err = reader->error;
-    return reader->result;
-}
-
-void log_reader_free(struct log_reader **reader)
-{
-    AUTO_FREE struct log_reader *freeing = take_ptr(reader);
-    if (!freeing)
-        return;
-    client_cancel(freeing->call);
-    timer_free(freeing->retry);
-}
+/* The command */
 
 static int read_since(const char *text, struct timestamp *ret, struct error *err)
 {
@@ -136,36 +63,56 @@ static int read_since(const char *text, struct timestamp *ret, struct error *err
     return 0;
 }
 
+/* Reads NAME, NAME@REVISION or NAME REVISION. The caller frees *ret_name. */
+static int read_target(const struct arguments *arguments, char **ret_name, int64_t *ret_revision,
+                       struct error *err)
+{
+    const char *word = arguments->words[0], *at = strchr(word, '@');
+    const char *revision = at ? at + 1 : arguments_word(arguments, 1);
+    *ret_name = xstrndup(word, strcspn(word, "@"));
+    if (name_check(*ret_name, err) < 0)
+        return WRONG_USAGE;
+    if (revision && !arguments_has(arguments, "build"))
+        return usage_error(err, "a revision is named only with --build");
+    return revision ? revision_parse(*ret_name, revision, ret_revision, err) : 0;
+}
+
 static int show_logs(const struct arguments *arguments, struct error *err)
 {
     struct timestamp since;
     const char *since_text = arguments_value(arguments, "since", NULL);
     struct log_query query = {
-        .function = arguments->words[0],
         .request = arguments_value(arguments, "request", NULL),
         .since = since_text ? since.text : NULL,
         .tail = arguments_value(arguments, "tail", NULL),
         .follow = arguments_has(arguments, "follow"),
     };
-    if (name_check(query.function, err) < 0)
-        return WRONG_USAGE;
     if (query.tail && text_parse_number(slice_of(query.tail), &(int64_t){0}) < 0)
         return usage_error(err, "--tail must be a number of lines, not \"%s\"", query.tail);
 
+    AUTO_FREE char *name = NULL;
     AUTO_SESSION struct session *session = NULL;
-    int r = format_of(arguments, &query.format, err);
+    int64_t revision = 0;
+    int r = read_target(arguments, &name, &revision, err);
+    if (r == 0)
+        r = format_of(arguments, &query.format, err);
     if (r == 0 && since_text)
         r = read_since(since_text, &since, err);
     if (r == 0)
         r = session_open(arguments, &session, err);
     if (r != 0)
         return r;
+
+    query.function = session_refer(session, KIND_FUNCTION, name);
+    if (arguments_has(arguments, "build"))
+        return show_build(session, &query, revision, err);
     AUTO_LOG_READER struct log_reader *reader = log_reader_start(session, &query);
     return log_reader_wait(reader, err);
 }
 
 static const struct flag log_flags[] = {
     {"follow", .help = "Go on printing new lines", .letter = 'f'},
+    {"build", .help = "Print the log of a revision's build instead (the latest's)"},
     {"since", "DURATION|TIME", "Only lines newer than this"},
     {"request", "ID", "Only the lines of one call, by its Kaon-Request-Id"},
     {"tail", "N", "Only the last N lines"},
@@ -174,12 +121,13 @@ static const struct flag log_flags[] = {
 
 const struct command logs_command = {
     .name = "logs",
-    .operands = "NAME",
+    .operands = "NAME [REVISION]",
     .least_words = 1,
-    .most_words = 1,
-    .summary = "Print what a function has written",
+    .most_words = 2,
+    .summary = "Print what a function, or its build, has written",
     .details = "Each line has its time, its revision and the id of the call that wrote it. The\n"
-               "platform's own lines, such as timeouts, start with \"kaon:\".",
+               "platform's own lines, such as timeouts, start with \"kaon:\". With --build, -f\n"
+               "ends when the build does.",
     .example = "kaon logs hello --since 1h",
     .flags = {log_flags, format_flags, session_flags},
     .run = show_logs,

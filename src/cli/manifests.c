@@ -9,6 +9,7 @@
 #include "cli/output.h"
 
 #define LARGEST_FILE (64 * MIB)
+#define LARGEST_SCRIPT MIB
 
 enum { DEEPEST_FOLDER = 16, MOST_FAULTS_SHOWN = 50 };
 
@@ -65,10 +66,66 @@ static void drop_servers_fields(json_t *object)
     json_object_del(object, "status");
 }
 
+/* A path that the manifest names, as seen from here. The caller frees it. */
+static char *path_beside(const char *manifest, const char *path)
+{
+    AUTO_FREE char *file = xstrdup(manifest);
+    const char *folder = dirname(file);
+    if (path[0] == '/' || text_equal(folder, "."))
+        return xstrdup(path);
+    if (slice_starts_with(slice_of(path), SLICE("./")))
+        path += strlen("./");
+    return xasprintf("%s/%s", folder, path);
+}
+
+/* Interpreters and shells stumble over a byte-order mark, and over CRLF. */
+static int read_script(const char *path, json_t **ret, struct error *err)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    int r = fs_read_file(AT_FDCWD, path, LARGEST_SCRIPT, &bytes, err);
+    if (r < 0)
+        return r;
+    if (charset_decode_file(buffer_slice(&bytes), &text) < 0)
+        return error_say(err, -EINVAL, "%s is not text", path);
+
+    bytes.length = 0;
+    for (const char *byte = buffer_string(&text); *byte; byte++)
+        if (byte[0] != '\r' || byte[1] != '\n')
+            buffer_append_byte(&bytes, *byte);
+    *ret = json_text(slice_of(buffer_string(&bytes)));
+    return 0;
+}
+
+/* Puts the text of the file in place of each {path: FILE} among a Runtime's scripts. */
+static int inline_scripts(const char *manifest, json_t *object, struct fault *fault)
+{
+    json_t *scripts = json_at(object, "spec.run.scripts"), *script;
+    const char *name;
+    json_object_foreach(scripts, name, script) {
+        if (!json_is_object(script))
+            continue;
+        AUTO_FREE char *field = xasprintf("spec.run.scripts.%s", name);
+        const char *written = json_text_at(script, "path", NULL);
+        if (!written || json_object_size(script) != 1)
+            return fault_say(fault, field, "must be text, or {path: FILE}");
+
+        AUTO_FREE char *path = path_beside(manifest, written);
+        json_t *text = NULL;
+        struct error err;
+        if (read_script(path, &text, &err) < 0)
+            return fault_say(fault, field, "%s", err.message);
+        json_object_set_new(scripts, name, text);
+    }
+    return 0;
+}
+
 static int check(const struct reading *reading, struct item *item, const json_t *value,
                  struct fault *fault)
 {
-    if (kind_check_object(value, OBJECT_FROM_MANIFEST, &item->object, fault) < 0)
+    AUTO_JSON json_t *whole = json_deep_copy(value);
+    if (inline_scripts(item->file, whole, fault) < 0 ||
+        kind_check_object(whole, OBJECT_FROM_MANIFEST, &item->object, fault) < 0)
         return -EINVAL;
     drop_servers_fields(item->object);
 
@@ -92,12 +149,7 @@ static void locate_source(struct reading *reading, struct item *item)
     const char *path = json_text_at(item->object, "spec.source.path", NULL);
     if (!path)
         return;
-    AUTO_FREE char *file = xstrdup(item->file);
-    const char *folder = dirname(file);
-    bool as_written = path[0] == '/' || text_equal(folder, ".");
-    if (!as_written && slice_starts_with(slice_of(path), SLICE("./")))
-        path += strlen("./");
-    item->source = as_written ? xstrdup(path) : xasprintf("%s/%s", folder, path);
+    item->source = path_beside(item->file, path);
 
     AUTO_FREE char *real = realpath(item->source, NULL);
     if (real)

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "model/revision.h"
 
+#define BUILD_FAILURE "BuildFailed"
 #define ALL_FUNCTIONS "/v1/objects?kinds=functions"
 
 /* Beyond a function's loadTimeout: for unpacking, and for a role that is restarting. */
@@ -51,15 +52,21 @@ const char *outcome_name(enum outcome outcome)
     return names[outcome];
 }
 
+const char *outcome_message(const json_t *function)
+{
+    return json_text_at(ready_condition(function), "message", "");
+}
+
 char *outcome_explain(const json_t *function)
 {
     intmax_t latest = json_int_at(function, "status.latestRevision", 0);
     intmax_t serving = json_int_at(function, "status.readyRevision", 0);
-    AUTO_FREE char *reason =
-        indent("  ", json_text_at(ready_condition(function), "message", "no reason was given"));
+    bool built = !text_equal(json_text_at(ready_condition(function), "reason", ""), BUILD_FAILURE);
+    AUTO_FREE char *reason = indent("  ", outcome_message(function));
 
     struct buffer text = {0};
-    buffer_printf(&text, "revision %jd failed to load:\n%s\n", latest, reason);
+    buffer_printf(&text, "revision %jd failed to %s%s%s\n", latest, built ? "load" : "build",
+                  *reason ? ":\n" : ".", reason);
     if (serving && serving != latest)
         buffer_printf(&text, "Revision %jd is still serving.", serving);
     else
@@ -75,6 +82,7 @@ static int64_t patience_for(const json_t *function)
 struct wait {
     struct session *session;
     struct map pending; /* the functions as written, by UID */
+    const json_t *failed_builds;
     struct client_call *call;
     struct timer *deadline, *reminder;
     char *version;       /* where to watch from; NULL if a list must tell */
@@ -96,18 +104,34 @@ static void give_up(struct wait *wait, int result)
     session_wake(wait->session, &wait->woken);
 }
 
+/* The server's own message would repeat the build's log, or speak of a later revision. */
+static void note_failed_build(json_t *written, const json_t *present, json_t *message)
+{
+    json_object_update_new(json_at(written, "status"),
+                           json_pack("{sI sO* s[{ss ss ss sO}]}", "observedGeneration",
+                                     (json_int_t)generation_of(written), "readyRevision",
+                                     json_at(present, "status.readyRevision"), "conditions", "type",
+                                     "Ready", "status", "False", "reason", BUILD_FAILURE, "message",
+                                     message));
+}
+
 static void observe(struct wait *wait, json_t *function, bool deleted)
 {
     struct slice uid = slice_of(json_text_at(function, "metadata.uid", ""));
     json_t *written = map_get(&wait->pending, uid);
     if (!written)
         return;
+    json_t *failed_build = json_object_getn(wait->failed_builds, uid.data, uid.length);
+    bool known = outcome_at(function, generation_of(written)) != OUTCOME_LOADING;
     if (deleted) {
         give_up(wait, error_say(wait->err, -ENOENT, "function %s was deleted while it was loading",
                                 reference_of(function).name));
-    } else if (outcome_at(function, generation_of(written)) != OUTCOME_LOADING) {
+    } else if (known || (failed_build && generation_of(function) > generation_of(written))) {
         /* Only the status is taken, since somebody may have begun a later generation. */
-        json_object_set(written, "status", json_at(function, "status"));
+        if (failed_build)
+            note_failed_build(written, function, failed_build);
+        else
+            json_object_set(written, "status", json_at(function, "status"));
         map_remove(&wait->pending, uid);
         timer_start(wait->deadline, wait->patience_ms);
     }
@@ -181,9 +205,10 @@ static void watch(struct wait *wait)
     client_cancel(take_ptr(&wait->call));
 }
 
-int outcome_await(struct session *session, json_t *functions, struct error *err)
+static int await_loads(struct session *session, json_t *functions, const json_t *failed_builds,
+                       struct error *err)
 {
-    struct wait wait = {.session = session, .err = err};
+    struct wait wait = {.session = session, .failed_builds = failed_builds, .err = err};
     size_t i;
     json_t *function;
     json_array_foreach(functions, i, function) {
@@ -216,10 +241,19 @@ int outcome_await(struct session *session, json_t *functions, struct error *err)
     return wait.result;
 }
 
-int outcome_require(struct session *session, json_t *function, struct error *err)
+int outcome_await(struct session *session, json_t *functions, const struct await_options *options,
+                  struct error *err)
+{
+    AUTO_JSON json_t *failed_builds = json_object();
+    int r = builds_await(session, functions, options, failed_builds, err);
+    return r < 0 ? r : await_loads(session, functions, failed_builds, err);
+}
+
+int outcome_require(struct session *session, json_t *function, const struct await_options *options,
+                    struct error *err)
 {
     AUTO_JSON json_t *functions = json_pack("[O]", function);
-    int r = outcome_await(session, functions, err);
+    int r = outcome_await(session, functions, options, err);
     if (r == 0)
         r = session_sync(session, err);
     if (r < 0 || outcome_of(function) == OUTCOME_READY)
@@ -260,7 +294,7 @@ static int await_replacement(struct session *session, const json_t *function, st
 {
     struct reference reference = reference_of(function);
     if (outcome_of(function) == OUTCOME_FAILED)
-        note("Function %s failed to load earlier: \"kaon deploy --name %s\" tries it again.",
+        note("Function %s failed earlier: \"kaon deploy --name %s\" tries it again.",
              reference.name, reference.name);
 
     int64_t deadline = clock_now_ms() + patience_for(function);

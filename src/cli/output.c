@@ -1,12 +1,79 @@
 #include "cli/output.h"
 
 #include <stdio.h>
+#include <sys/ioctl.h>
 
 #include "base/text.h"
 #include "model/yaml.h"
 
+#define CLEAR_LINE "\r\033[K"
+
+enum { USUAL_COLUMNS = 80 };
+
+/* The process has one terminal. */
+static bool progress_is_shown;
+
+void progress(const char *format, ...)
+{
+    struct winsize size;
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 || text_equal(getenv("TERM"), "dumb"))
+        return;
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+
+    /* A line that wraps could not be taken back. */
+    AUTO_BUFFER struct buffer safe = {0};
+    text_append_printable(&safe, (struct slice){text, strcspn(text, "\t\n")});
+    size_t columns = size.ws_col ? size.ws_col : USUAL_COLUMNS;
+    AUTO_FREE char *line = xmalloc(columns);
+    text_copy(line, columns, buffer_string(&safe));
+    fflush(stdout);
+    fprintf(stderr, CLEAR_LINE "%s", line);
+    progress_is_shown = true;
+}
+
+void progress_end(void)
+{
+    if (progress_is_shown)
+        fputs(CLEAR_LINE, stderr);
+    progress_is_shown = false;
+}
+
+/* How long the control sequence is that text starts with; 0 if there is none. */
+static size_t sequence_length(struct slice text)
+{
+    if (!slice_starts_with(text, SLICE("\033[")))
+        return 0;
+    size_t length = strlen("\033[");
+    while (length < text.length && text.data[length] >= ' ' && text.data[length] < '@')
+        length++;
+    bool ended = length < text.length && text.data[length] >= '@' && text.data[length] <= '~';
+    return ended ? length + 1 : 0;
+}
+
+char *plain_text(struct slice line)
+{
+    struct buffer plain = {0};
+    bool returned = false;
+    while (line.length) {
+        size_t skipped = sequence_length(line);
+        if (!skipped && line.data[0] == '\r') {
+            returned = true;
+        } else if (!skipped) {
+            plain.length = returned ? 0 : plain.length;
+            returned = false;
+            buffer_append_byte(&plain, line.data[0]);
+        }
+        line = slice_skip(line, MAX(skipped, 1));
+    }
+    return buffer_take(&plain);
+}
+
 static void write_line(FILE *stream, const char *text)
 {
+    progress_end();
     AUTO_BUFFER struct buffer safe = {0};
     text_append_printable(&safe, slice_of(text));
     buffer_append_byte(&safe, '\n');

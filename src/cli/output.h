@@ -11,6 +11,14 @@ void print(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The same for progress and errors, on stderr. */
 void note(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Shows one line on stderr, if that is a terminal, until anything else is printed. */
+void progress(const char *format, ...) PRINTF_LIKE(1, 2);
+void progress_end(void);
+
+/* A line that a tool wrote for a terminal, without its colours and what it wrote over. The caller
+ * frees it. */
+char *plain_text(struct slice line);
+
 /* Ends a command whose failure has been explained already, at more length than err holds. */
 int error_reported(struct error *err);
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/entry.h"
 #include "cli/output.h"
+#include "cli/runtimes.h"
 #include "cli/write.h"
 #include "model/selector.h"
 
@@ -67,16 +68,22 @@ static int learn_runtimes(struct session *session, struct apply_plan *plan, cons
 }
 
 static int find_code(struct session *session, struct apply_plan *plan, struct item *item,
-                     struct error *err)
+                     const json_t *runtime, struct error *err)
 {
+    AUTO_BUFFER struct buffer rules = {0};
+    if (!json_bool_at(item->object, "spec.build.skip", false))
+        runtime_append_ignored(&rules, runtime, item->source);
+
     /* A lone file is deployed under the name that it is given, even if that is a link's. */
     AUTO_FREE char *real = realpath(item->source, NULL);
-    AUTO_FREE char *key = xasprintf("%s %s %s", item->reference.namespace,
-                                    real ? real : item->source, basename(item->source));
+    AUTO_FREE char *key =
+        xasprintf("%s %s %s %s", item->reference.namespace, real ? real : item->source,
+                  basename(item->source), buffer_string(&rules));
     item->code = map_get(&plan->codes, slice_of(key));
     if (item->code)
         return 0;
-    int r = code_pack(session, item->reference.namespace, item->source, &item->code, err);
+    int r = code_pack(session, item->reference.namespace, item->source, buffer_string(&rules),
+                      &item->code, err);
     if (r < 0)
         return r;
     map_put(&plan->codes, slice_of(key), item->code);
@@ -92,7 +99,7 @@ static int resolve_source(struct session *session, struct apply_plan *plan, stru
     struct entry_wish wish = {json_text_at(item->object, "spec.runtime", NULL),
                               json_text_at(item->object, "spec.handler", NULL)};
     struct entry entry;
-    int r = find_code(session, plan, item, err);
+    int r = find_code(session, plan, item, json_object_get(runtimes, wish.runtime), err);
     if (r == 0)
         r = entry_find(item->code, runtimes, wish, &entry, err);
     if (r < 0)

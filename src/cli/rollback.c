@@ -1,29 +1,18 @@
-#include "base/text.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
-
-/* Takes "3", or "bill@3" as lists show it. */
-static int read_revision(const char *name, const char *word, json_t *body, struct error *err)
-{
-    struct slice digits = slice_of(word);
-    if (slice_starts_with(digits, slice_of(name)) && word[strlen(name)] == '@')
-        digits = slice_skip(digits, strlen(name) + 1);
-    int64_t number;
-    if (text_parse_number(digits, &number) < 0 || number == 0)
-        return usage_error(err, "\"%s\" is not a revision number: see \"kaon get revisions %s\"",
-                           word, name);
-    json_object_set_new(body, "revision", json_integer(number));
-    return 0;
-}
+#include "cli/revisions.h"
 
 static int rollback(const struct arguments *arguments, struct error *err)
 {
     const char *name = arguments->words[0], *revision = arguments_word(arguments, 1);
     AUTO_JSON json_t *body = json_object();
     AUTO_SESSION struct session *session = NULL;
+    int64_t number = 0;
     int r = name_check(name, err) < 0 ? WRONG_USAGE : 0;
     if (r == 0 && revision)
-        r = read_revision(name, revision, body, err);
+        r = revision_parse(name, revision, &number, err);
+    if (number)
+        json_object_set_new(body, "revision", json_integer(number));
     if (r == 0)
         r = session_open(arguments, &session, err);
     if (r < 0)
@@ -34,7 +23,7 @@ static int rollback(const struct arguments *arguments, struct error *err)
     AUTO_JSON json_t *function = NULL;
     r = session_call(session, &request, NULL, &function, err);
     if (r == 0)
-        r = outcome_require(session, function, err);
+        r = outcome_require(session, function, NULL, err);
     if (r == 0)
         print("function %s rolled back: revision %jd is ready", name,
               (intmax_t)json_int_at(function, "status.latestRevision", 0));

@@ -1,19 +1,15 @@
 #include <stdio.h>
 
-#include "base/clock.h"
 #include "base/net.h"
 #include "cli/apply.h"
-#include "cli/code.h"
 #include "cli/deploy.h"
 #include "cli/function_flags.h"
-#include "cli/logs.h"
+#include "cli/log_reader.h"
 #include "cli/serve.h"
 #include "cli/throwaway.h"
+#include "cli/watch.h"
 
 #define ANY_PORT "127.0.0.1:0"
-
-/* Looking is cheap, and works on every file system and with every editor's way of saving. */
-enum { LOOK_EVERY_MS = 100, SETTLE_MS = 30, REST_FOR_EACH_MS_LOOKING = 10 };
 
 /* Another server, perhaps the user's real one, may well have the usual port. */
 static const char *choose_address(const struct arguments *arguments)
@@ -38,64 +34,19 @@ static int start_server(const struct arguments *arguments, struct throwaway *ret
         *next++ = "--isolation";
         *next++ = arguments_value(arguments, "isolation", NULL);
     }
-    return throwaway_start(flags, ret, err);
-}
-
-static struct log_reader *follow_logs(struct session *session, const char *function)
-{
-    return log_reader_start(session, &(struct log_query){.function = function, .follow = true});
-}
-
-/* Returns the new stamp once the files have changed and then stayed still for a moment. */
-static uint64_t await_change(struct session *session, const char *path,
-                             const struct bundle_limits *limits, uint64_t deployed,
-                             const struct log_reader *logs)
-{
-    for (uint64_t last = deployed; !logs || !log_reader_is_over(logs);) {
-        int64_t began = clock_now_ms();
-        uint64_t stamp = bundle_stamp(path, "", limits);
-        int64_t rest = (clock_now_ms() - began) * REST_FOR_EACH_MS_LOOKING;
-        if (stamp != deployed && stamp == last)
-            return stamp;
-        last = stamp;
-        session_sleep(session, stamp == deployed ? MAX(rest, LOOK_EVERY_MS) : SETTLE_MS);
-    }
-    return deployed;
-}
-
-static int keep_deploying(struct session *session, const struct deployment *deployment,
-                          struct error *err)
-{
-    struct bundle_limits limits;
-    int r = code_limits(session, &limits, err);
-    if (r < 0)
-        return r;
-
-    struct reference function = session_refer(session, KIND_FUNCTION, deployment->name);
-    AUTO_LOG_READER struct log_reader *logs = NULL;
-    uint64_t stamp = bundle_stamp(deployment->path, "", &limits);
-    while (!logs || !log_reader_is_over(logs)) {
-        r = deploy(session, deployment, err);
-        if (r == WRONG_USAGE || r == -ECONNREFUSED)
-            return r;
-        if (r < 0 && *err->message)
-            note("kaon: %s", err->message);
-        if (!logs && session_get(session, function, "", NULL, err) == 0)
-            logs = follow_logs(session, function.name);
-        note("Watching %s for changes. Ctrl-C stops.", deployment->path);
-        stamp = await_change(session, deployment->path, &limits, stamp, logs);
-    }
-    return log_reader_wait(logs, err);
+    return throwaway_start(flags, EXIT_SUCCESS, ret, err);
 }
 
 static int deploy_once(struct session *session, const struct deployment *deployment,
                        struct error *err)
 {
-    int r = deploy(session, deployment, err);
+    int r = deploy(session, deployment, NULL, err);
     if (r < 0)
         return r;
     note("Ctrl-C stops.");
-    AUTO_LOG_READER struct log_reader *logs = follow_logs(session, deployment->name);
+    struct log_query query = {session_refer(session, KIND_FUNCTION, deployment->name),
+                              .follow = true};
+    AUTO_LOG_READER struct log_reader *logs = log_reader_start(session, &query);
     return log_reader_wait(logs, err);
 }
 
@@ -123,7 +74,7 @@ static int run(const struct arguments *arguments, struct error *err)
         .wait = true,
     };
     if (arguments_has(arguments, "watch"))
-        return keep_deploying(session, &deployment, err);
+        return watch_and_deploy(session, &deployment, err);
     return deploy_once(session, &deployment, err);
 }
 

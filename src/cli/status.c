@@ -1,12 +1,14 @@
 /* Status is gathered as one JSON report, which is then printed as it is or for people. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/activity.h"
 #include "cli/diagnosis.h"
-#include "cli/entry.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
+#include "cli/revisions.h"
 #include "cli/routes.h"
+#include "cli/runtimes.h"
 #include "cli/table.h"
 #include "model/revision.h"
 #include "model/scale.h"
@@ -85,8 +87,9 @@ static json_t *summarize(struct session *session, const struct situation *situat
                                                 "route", route, "url", url));
     }
     const json_t *load = situation_load(situation, function);
+    AUTO_JSON json_t *awaited = revision_awaited(session, function);
     return json_pack("{ss sO* ss sO* sO* sI sI sI so}", "name", name, "runtime",
-                     json_at(function, "spec.runtime"), "state", outcome_name(outcome_of(function)),
+                     json_at(function, "spec.runtime"), "state", function_state(function, awaited),
                      "readyRevision", json_at(function, "status.readyRevision"), "latestRevision",
                      json_at(function, "status.latestRevision"), "instances",
                      (json_int_t)json_int_at(load, "instances", 0), "active",
@@ -176,6 +179,24 @@ static void print_routes(const json_t *routes, const char *name)
               json_text_at(route, "trigger", ""), json_text_at(route, "route", ""));
 }
 
+static void print_build(const json_t *build, const char *name)
+{
+    if (!build)
+        return;
+    AUTO_FREE char *steps = join(json_at(build, "steps"), ", ");
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_printf(&text, "%s (%s)", json_text_at(build, "phase", "?"), steps);
+
+    int64_t started, finished = clock_wall_ms();
+    bool over = timestamp_parse(json_text_at(build, "finishedAt", ""), &finished) == 0;
+    if (timestamp_parse(json_text_at(build, "startedAt", ""), &started) == 0)
+        buffer_printf(&text, " %s %s", over ? "after" : "for",
+                      duration_format(MAX(finished - started, 0)).text);
+    if (json_bool_at(build, "dependencies.cached", false))
+        buffer_printf(&text, ", with cached dependencies");
+    print("Build:    %s; see \"kaon logs %s --build\"", buffer_string(&text), name);
+}
+
 static void print_details(const json_t *function, const json_t *report, const json_t *node)
 {
     const char *name = reference_of(function).name;
@@ -186,8 +207,9 @@ static void print_details(const json_t *function, const json_t *report, const js
 
     print("Function: %s (%s%s%s)", name, settings.runtime, *settings.handler ? ", " : "",
           settings.handler);
-    print("State:    %s (revision %jd)", outcome_name(outcome_of(function)),
+    print("State:    %s (revision %jd)", json_text_at(report, "state", ""),
           (intmax_t)json_int_at(report, "latestRevision", 0));
+    print_build(json_at(report, "build"), name);
     if (serving)
         print("Serving:  revision %jd", serving);
     print_routes(json_at(report, "routes"), name);
@@ -225,6 +247,10 @@ static void report_one(struct session *session, const struct situation *situatio
     json_object_set(report, "problems", problems);
     if (activity)
         json_object_set(report, "activity", activity);
+    AUTO_JSON json_t *latest = NULL;
+    revision_fetch(session, function, json_int_at(report, "latestRevision", 0), &latest, &ignored);
+    if (json_at(latest, "status.build"))
+        json_object_set(report, "build", json_at(latest, "status.build"));
     if (format == FORMAT_TEXT)
         print_details(function, report, situation->node);
     else

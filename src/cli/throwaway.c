@@ -17,7 +17,7 @@ enum { POLL_US = 5000, STOP_PATIENCE_S = 30, MOST_ARGUMENTS = 32 };
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
 /* A signal handler can be told nothing else. */
-static volatile sig_atomic_t janitor_to_stop;
+static volatile sig_atomic_t janitor_to_stop, status_when_stopped;
 
 static int spawn_server(const char *data_dir, const char *const *flags, pid_t *ret,
                         struct error *err)
@@ -81,7 +81,7 @@ static void on_stop_signal(int number)
 {
     (void)number;
     stop_janitor();
-    _exit(EXIT_SUCCESS);
+    _exit(status_when_stopped);
 }
 
 static pid_t start_janitor(const char *data_dir, const char *const *flags)
@@ -126,8 +126,10 @@ static int await_server(const struct throwaway *throwaway, struct error *err)
     return error_say(err, -ETIMEDOUT, "the server did not start within a minute");
 }
 
-int throwaway_start(const char *const *flags, struct throwaway *ret, struct error *err)
+int throwaway_start(const char *const *flags, int stop_status, struct throwaway *ret,
+                    struct error *err)
 {
+    status_when_stopped = stop_status;
     AUTO_FREE char *data_dir = xasprintf("%s/kaon-run-XXXXXX", fs_temporary_folder());
     if (!mkdtemp(data_dir))
         return error_set(err, -errno, "make a folder in %s", fs_temporary_folder());

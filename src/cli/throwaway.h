@@ -16,9 +16,10 @@ struct throwaway {
 };
 
 /* flags, which ends with NULL, goes to `kaon serve`. Returns once the server is ready. From then on
- * SIGINT, SIGTERM and SIGHUP stop it and end this process. The process must have no other thread.
- */
-int throwaway_start(const char *const *flags, struct throwaway *ret, struct error *err);
+ * SIGINT, SIGTERM and SIGHUP stop it and end this process with stop_status. The process must have
+ * no other thread. */
+int throwaway_start(const char *const *flags, int stop_status, struct throwaway *ret,
+                    struct error *err);
 
 /* Returns once nothing is left. Accepts all zeros. */
 void throwaway_stop(struct throwaway *throwaway);

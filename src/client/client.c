@@ -38,6 +38,7 @@ struct client_call {
     int file;       /* sent in place of body, unless negative */
     int64_t length; /* of either; negative for no body at all */
     int64_t sent;
+    int64_t *sent_report; /* or NULL */
 
     struct client_reply reply;
     struct buffer received; /* not yet delivered */
@@ -76,6 +77,8 @@ static size_t supply_body(char *out, size_t size, size_t count, void *arg)
     if (call->file >= 0)
         timer_start(call->deadline, call->timeout_ms);
     call->sent += step;
+    if (call->sent_report)
+        *call->sent_report = call->sent;
     return (size_t)step;
 }
 
@@ -92,7 +95,13 @@ static void keep_header(json_t *headers, struct slice line)
     AUTO_FREE char *key = xstrndup(name.data, name.length);
     for (char *letter = key; *letter; letter++)
         *letter = (char)tolower((unsigned char)*letter);
-    json_object_set_new(headers, key, json_text(slice_trim(line)));
+
+    AUTO_BUFFER struct buffer value = {0};
+    const json_t *earlier = json_object_get(headers, key);
+    if (earlier)
+        buffer_printf(&value, "%s\n", json_string_value(earlier));
+    buffer_append(&value, slice_trim(line));
+    json_object_set_new(headers, key, json_text(slice_of(buffer_string(&value))));
 }
 
 static size_t take_header(char *data, size_t size, size_t count, void *arg)
@@ -384,6 +393,7 @@ struct client_call *client_send(struct client *client, const struct client_reque
         .deadline = timer_new(client->loop, on_deadline, call),
         .method = xstrdup(request->method ? request->method : "GET"),
         .path = xstrdup(request->path),
+        .sent_report = request->sent,
         .reply.headers = json_object(),
         .timeout_ms = request->timeout_ms ? request->timeout_ms : DEFAULT_TIMEOUT_MS,
         .on_data = request->on_data,

@@ -17,6 +17,7 @@ struct client_request {
     const json_t *json; /* a body; for PATCH it goes as a merge patch */
     struct slice body;  /* or these bytes, of content_type */
     const int *file;    /* or this whole file, which is borrowed until the call ends */
+    int64_t *sent;      /* if set, counts the bytes of the body that have gone; borrowed likewise */
     const char *content_type;
     const char *const *headers; /* each "Name: value", then NULL */
     int64_t timeout_ms; /* for the whole call, but for each silence in a stream; 0 for 30 s */
@@ -37,7 +38,7 @@ struct client_reply {
     int result;         /* 0 for 2xx; else a negative errno: -ENOENT for 404, -ESTALE for 409... */
     int status;         /* 0 if no reply came */
     json_t *json;       /* the body, if it was JSON */
-    json_t *headers;    /* an object, by lower-case name */
+    json_t *headers;    /* an object, by lower-case name; repeats have a newline between them */
     struct error error; /* the problem's detail, or why no reply came */
 };
 

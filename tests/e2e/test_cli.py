@@ -21,8 +21,9 @@ ECHO = """
 """
 ESCAPE = "\x1b]0;title\x07\x9b"
 COMMANDS = [
-    *("serve", "run", "deploy", "call", "logs", "status", "rollback", "trigger set", "secret set"),
-    *("config set", "get", "apply", "diff", "delete", "help", "version"),
+    *("init", "serve", "run", "deploy", "call", "logs", "status", "rollback", "cancel"),
+    *("trigger set", "secret set", "config set", "get", "apply", "diff", "delete"),
+    *("runtime test", "help", "version"),
 ]
 
 
@@ -75,7 +76,10 @@ def test_the_examples_work(start_server):
     server = start_server()
     config = "{apiVersion: kaon/v1, kind: Config, metadata: {name: a, labels: {team: shop}}}"
     write_files(server.home, {"hello.py": HELLO, "app.yaml": config})
-    for command in COMMANDS[2:]:
+    # Those of init, cancel and runtime test are run where those commands are tested.
+    for command in COMMANDS[3:]:
+        if command in ("cancel", "runtime test"):
+            continue
         if command == "rollback":
             server.cli("deploy", "--name", "hello", "--env", "SECOND=revision")
         server.cli(*example_of(command))
