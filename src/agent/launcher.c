@@ -60,7 +60,7 @@ static struct command_places find_places(const struct launcher *launcher, const 
         .runtime = installed ? installed : xasprintf("%s/runtime", ours),
         .tools = launcher->builds ? xasprintf("%s/tools", ours) : NULL,
         .tmp = scratch ? xasprintf("%s/tmp", scratch) : "/tmp",
-        .files = scratch,
+        .files = scratch ? xstrdup(scratch) : NULL,
     };
 }
 
