@@ -1,0 +1,15 @@
+apiVersion: kaon/v1
+kind: Runtime
+metadata:
+  name: exec
+spec:
+  extensions: [.sh]
+  styles: [stdio]
+  concurrency: 1
+  pool: {min: 2, max: 32}
+  run:
+    command: ["{runtime}/exec"]
+    files: exec
+  build:
+    compile:
+      command: ["{runtime}/kaon-tidy"]

@@ -1,0 +1,31 @@
+"""What the tests of the c, exec and server runtimes share."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import REPOSITORY, unique, wait_until
+
+
+def refusal(server, files, *flags, name=None):
+    """What a deploy that must fail prints."""
+    folder = server.write(files)
+    result = server.cli("deploy", folder, "--name", name or unique(), *flags, check=False)
+    assert result.returncode == 1, result
+    return result.stderr
+
+
+def apply_example(server, name):
+    server.cli("apply", "-f", REPOSITORY / f"examples/{name}.yaml", timeout=200)
+
+
+def logged(server, name, text):
+    """Waits for an entry of the log that has the text."""
+    return wait_until(lambda: [e for e in server.logs(name) if text in e["text"]], what=text)[0]
+
+
+def at_once(count, action, threads=None):
+    with ThreadPoolExecutor(threads or count) as pool:
+        return list(pool.map(action, range(count)))
+
+
+def as_on_windows(text, encoding="utf-8-sig"):
+    return text.replace("\n", "\r\n").encode(encoding)
