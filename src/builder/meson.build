@@ -1,4 +1,24 @@
 sources = files(
+  'build.c',
   'builder.c',
+  'credentials.c',
+  'inheritance.c',
+  'job.c',
+  'layers.c',
+  'lines.c',
+  'local/cache.c',
+  'local/chamber.c',
+  'local/disk.c',
+  'local/meter.c',
+  'local/passage.c',
+  'local/runner.c',
+  'local/step.c',
+  'local/toolchain.c',
+  'local/workspace.c',
+  'queue.c',
+  'secrecy.c',
+  'selection.c',
+  'sequence.c',
+  'transcript.c',
 )
-uses = [base, model, bundle, client, sandbox]
+uses = [base, http, model, bundle, client, sandbox]

@@ -25,6 +25,12 @@ int bundle_pack_except(const char *path, const char *rules, const struct bundle_
 int bundle_pack_archive(int archive, const struct bundle_limits *limits, int out,
                         struct error *err);
 
+/* Writes to out the bundle of an open folder, ignoring nothing: of all that is in it, or, unless
+ * only is NULL, of the entry of that name. Nothing may be changing the folder. -ENODATA if
+ * there is no file to pack. */
+int bundle_pack_exactly(int folder, const char *only, const struct bundle_limits *limits, int out,
+                        struct error *err);
+
 /* Writes to out the bundle of one file. */
 int bundle_pack_text(const char *name, struct slice text, int out, struct error *err);
 
@@ -42,6 +48,23 @@ int bundle_unpack(int bundle, const char *digest, int dir, struct error *err);
  * starts as a script or an ELF file does. */
 typedef void bundle_found_fn(const char *path, bool program, void *arg);
 int bundle_list(int bundle, bundle_found_fn *found, void *arg, struct error *err);
+
+struct bundle_entry {
+    const char *path;
+    const char *target; /* of a link; NULL for a file */
+    bool executable;
+    int64_t size;
+};
+
+struct bundle_visitor {
+    /* True to be given the entry's contents next. */
+    bool (*on_entry)(const struct bundle_entry *entry, void *arg);
+    /* A negative errno ends the visit with that result. */
+    int (*on_piece)(struct slice piece, void *arg, struct error *err);
+};
+
+/* Goes through the files and links, in order. */
+int bundle_visit(int bundle, const struct bundle_visitor *visitor, void *arg, struct error *err);
 
 /* Appends one file's contents to out. -ENOENT if it is absent, -EFBIG past limit bytes. */
 int bundle_read_file(int bundle, const char *path, size_t limit, struct buffer *out,

@@ -129,6 +129,19 @@ static int pack_folder(int folder, const char *rules, const struct bundle_limits
     return r < 0 ? r : write_tree(&tree, out, err);
 }
 
+int bundle_pack_exactly(int folder, const char *only, const struct bundle_limits *limits, int out,
+                        struct error *err)
+{
+    int own = fcntl(folder, F_DUPFD_CLOEXEC, 0);
+    if (own < 0)
+        return error_set(err, -errno, "open the folder");
+    AUTO_TREE struct tree tree = tree_make(limits, own, true);
+    int r = source_read_folder_exactly(&tree, only, err);
+    if (r == 0 && !tree_has_file(&tree))
+        return error_say(err, -ENODATA, "it has no files");
+    return r < 0 ? r : write_tree(&tree, out, err);
+}
+
 /* Takes file. */
 static int pack_file(const char *name, int file, const struct stat *status,
                      const struct bundle_limits *limits, int out, struct error *err)

@@ -13,6 +13,9 @@
  * every file into *stamp. */
 int source_read_folder(struct tree *tree, const char *rules, uint64_t *stamp, struct error *err);
 
+/* The same with no rules. Unless only is NULL, it takes just the top entry of that name. */
+int source_read_folder_exactly(struct tree *tree, const char *only, struct error *err);
+
 /* Copies the contents into the tree's store, an empty file. */
 int source_read_archive(struct tree *tree, int archive, struct error *err);
 

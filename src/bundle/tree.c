@@ -238,8 +238,7 @@ static int follow(struct position *at, const char *target)
 
 static int check_node(const char *path, const struct node *node, void *arg, struct error *err)
 {
-    bool *has_file = arg;
-    *has_file |= node->kind == NODE_FILE;
+    (void)arg;
     int r = node->kind == NODE_LINK ? follow(&(struct position){node->parent}, node->target) : 0;
     if (r == -ELOOP)
         return error_say(err, -EINVAL, "the link %s leads in a circle", path);
@@ -251,11 +250,23 @@ static int check_node(const char *path, const struct node *node, void *arg, stru
     return 0;
 }
 
+static bool has_file(const struct node *node)
+{
+    MAP_FOR_EACH(child, &node->children)
+        if (has_file(child->value))
+            return true;
+    return node->kind == NODE_FILE;
+}
+
+bool tree_has_file(const struct tree *tree)
+{
+    return has_file(tree->root);
+}
+
 int tree_check(const struct tree *tree, struct error *err)
 {
-    bool has_file = false;
-    int r = tree_walk(tree, check_node, &has_file, err);
-    if (r == 0 && !has_file)
+    int r = tree_walk(tree, check_node, NULL, err);
+    if (r == 0 && !tree_has_file(tree))
         return error_say(err, -EINVAL, "it is empty: there are no files, or all are ignored");
     return r;
 }

@@ -57,5 +57,7 @@ void tree_descend(struct tree *tree, const char *name);
 typedef int tree_visit_fn(const char *path, const struct node *node, void *arg, struct error *err);
 int tree_walk(const struct tree *tree, tree_visit_fn *visit, void *arg, struct error *err);
 
+bool tree_has_file(const struct tree *tree);
+
 /* Fails if the finished tree has no file, or a link that leads out of it. */
 int tree_check(const struct tree *tree, struct error *err);

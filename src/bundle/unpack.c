@@ -132,6 +132,35 @@ int bundle_list(int bundle, bundle_found_fn *found, void *arg, struct error *err
     return for_each_entry(bundle, list_entry, &(struct listing){found, arg}, err);
 }
 
+struct visit {
+    const struct bundle_visitor *visitor;
+    void *arg;
+};
+
+static int visit_entry(struct reader *reader, struct archive_entry *entry, void *arg,
+                       struct error *err)
+{
+    const struct visit *visit = arg;
+    struct bundle_entry facts = {
+        .path = reader_path(reader),
+        .target = archive_entry_symlink(entry),
+        .executable = archive_entry_perm(entry) & S_IXUSR,
+        .size = archive_entry_size(entry),
+    };
+    if (archive_entry_filetype(entry) == AE_IFDIR || !visit->visitor->on_entry(&facts, visit->arg))
+        return 0;
+
+    int r = 0;
+    for (struct slice piece; r == 0 && (r = reader_read(reader, &piece, err)) > 0;)
+        r = visit->visitor->on_piece(piece, visit->arg, err);
+    return r;
+}
+
+int bundle_visit(int bundle, const struct bundle_visitor *visitor, void *arg, struct error *err)
+{
+    return for_each_entry(bundle, visit_entry, &(struct visit){visitor, arg}, err);
+}
+
 struct search {
     const char *path;
     size_t limit;

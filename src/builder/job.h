@@ -1,0 +1,52 @@
+/* job.h: what one build is to do, and with what. It gathers facts; build.c decides when. */
+#pragma once
+
+#include "builder/site.h"
+#include "model/revision.h"
+
+struct job {
+    struct site *site;
+    json_t *object;
+    struct revision revision;
+    json_t *runtime;                    /* NULL if there is none of that name */
+    bool has_dependencies, has_compile; /* steps */
+    int64_t timeout_ms;
+
+    int source; /* the bundle, once fetched */
+
+    /* From job_survey. */
+    json_t *toolchain;
+    struct digest key;
+    bool is_cached;
+    struct digest layer; /* empty if there is none */
+
+    json_t *secret_variables, *secret_files;
+    struct inheritance inheritance;
+    struct secrecy secrecy;
+};
+
+/* Takes references to the Revision and the Runtime. */
+struct job job_make(struct site *site, json_t *revision, json_t *runtime);
+void job_release(struct job *job);
+
+/* Fails if the runtime has gone, or lacks a step that it had when the revision was made. */
+int job_check(const struct job *job, struct error *err);
+
+/* Finds the toolchain that the source needs, and looks for its dependencies in the cache. Blocks.
+ */
+int job_survey(struct job *job, int64_t max_toolchain_age_ms, struct error *err);
+
+/* data is the reply to a request for a secret's data. */
+void job_add_secret(struct job *job, const char *name, const json_t *data);
+
+/* Takes in the machine's settings. Blocks. */
+void job_inherit(struct job *job);
+
+/* The caller releases its variables. */
+struct step_order job_order(const struct job *job, enum step_kind kind);
+
+/* Tells the cache that the dependencies step has made job->layer. Blocks. */
+int job_remember_layer(const struct job *job, const json_t *inputs, struct error *err);
+
+/* The value of status.build.dependencies, or NULL. */
+json_t *job_describe_layer(const struct job *job);

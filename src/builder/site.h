@@ -1,0 +1,17 @@
+/* site.h: what all of a builder's builds share. */
+#pragma once
+
+#include "builder/driver.h"
+#include "builder/queue.h"
+
+struct site {
+    const struct role *role;
+    struct client *client;
+    const struct step_driver *driver;
+    struct runner *runner;
+
+    /* A build that the cache can answer does not wait behind those that run steps. */
+    struct queue lookups, runs;
+    bool is_taking_over; /* from an earlier builder */
+    int64_t unfinished;  /* builds */
+};
