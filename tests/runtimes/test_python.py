@@ -1,6 +1,10 @@
 """What only Python has: one name space for all modules, and a costly standard library."""
 
+import ast
+
 import pytest
+
+from stand_in import RUNTIMES
 
 
 @pytest.fixture
@@ -21,6 +25,7 @@ def test_hello_runs_without_threads_or_heavy_modules(serve):
     threads, modules = reply.json()
     assert threads == 1
     assert not {"collections", "enum", "json", "os", "re", "socket", "typing"} & set(modules)
+    assert not {"kaon", "_kaon.applications", "_kaon.calls", "_kaon.layer"} & set(modules)
 
 
 def test_files_named_like_standard_modules_break_nothing(serve):
@@ -121,3 +126,67 @@ def test_async_calls_share_one_event_loop(serve, concurrency):
         slot = runtime.connect()
         assert slot.call().json() == 1
         slot.socket.close()
+
+
+@pytest.mark.parametrize("handler", ["shop.web.handler", "src/shop/web.handler"])
+def test_a_project_with_a_src_folder_imports_from_there(serve, handler):
+    files = {"pyproject.toml": "", "src/shop/web.py": "import shop\ndef handler(): return __name__"}
+    assert serve(files, handler=handler).call().text == "shop.web"
+
+
+def test_packages_for_another_python_are_refused(refuse, tmp_path):
+    (tmp_path / "lib/python2.7/site-packages").mkdir(parents=True)
+    assert "--reinstall" in refuse("def handler(): pass", dependencies=str(tmp_path))
+
+
+def test_the_stubs_describe_the_real_classes(serve):
+    runtime = serve(
+        """
+        import kaon
+        def handler(event: kaon.Event, context: kaon.Context):
+            form = event.data
+            samples = [event, context, context.response(), form, event.headers, form["file"]]
+            samples += [kaon.BadRequest(), kaon.CallError("", 400, None, b"")]
+            assert {type(s) for s in samples} == {v for n, v in vars(kaon).items() if n[0] != "_"}
+            return {type(sample).__name__: describe(sample) for sample in samples}
+
+        def describe(sample):
+            base = Exception if isinstance(sample, Exception) else dict
+            names = set(dir(sample)) - set(dir(base))
+            return {n: kind(getattr(sample, n)) for n in names if not n.startswith("_")}
+
+        def kind(value):
+            if code := getattr(value, "__code__", None):
+                return ", ".join(code.co_varnames[: code.co_argcount])
+            return "None" if value is None else type(value).__name__
+        """
+    )
+    form = b'--x\r\ncontent-disposition: form-data; name="file"; filename="a"\r\n\r\n\r\n--x--'
+    real = runtime.call("POST", "/", ["content-type: multipart/form-data; boundary=x"], form).json()
+    declared = declarations(RUNTIMES / "python/starter/kaon.pyi")
+    declared["Headers"] |= declared["Fields"]
+    for sender_only in "allows_body", "head":
+        del real["Response"][sender_only]
+
+    assert {c: set(names) for c, names in real.items()} == {c: set(n) for c, n in declared.items()}
+    for name, members in real.items():
+        for member, kind in members.items():
+            assert {kind, "Any", "object"} & declared[name][member], f"{name}.{member} is {kind}"
+
+
+def declarations(stubs):
+    """By class and member: the names of the types that it may have, or a method's parameters."""
+
+    def describe(node):
+        if isinstance(node, ast.FunctionDef) and not node.decorator_list:
+            return node.name, {", ".join(parameter.arg for parameter in node.args.args)}
+        is_field = isinstance(node, ast.AnnAssign)
+        name, types = (node.target.id, node.annotation) if is_field else (node.name, node.returns)
+        return name, {choice.partition("[")[0] for choice in ast.unparse(types).split(" | ")}
+
+    def members(nodes):
+        found = (describe(node) for node in nodes if not isinstance(node, ast.Expr))
+        return {name: kinds for name, kinds in found if not name.startswith("_")}
+
+    classes = [node for node in ast.parse(stubs.read_text()).body if isinstance(node, ast.ClassDef)]
+    return {node.name: members(node.body) for node in classes}

@@ -11,7 +11,7 @@ from pathlib import Path
 from py_compile import PycInvalidationMode
 
 from _installer import project, requirements, tools
-from _installer.needs import BuildError, Needs
+from _installer.needs import BuildError, Needs, read_text
 from _kaon.layer import packages_in
 
 MAX_COMPILERS = 4
@@ -27,6 +27,8 @@ def main() -> None:
 
 
 def build(layer: Path) -> None:
+    for settings in filter(Path.is_file, map(Path, ["pyproject.toml", "uv.toml"])):
+        settings.write_text(read_text(str(settings)), "utf-8")  # uv takes nothing else
     needs = Needs()
     if os.path.exists("requirements.txt"):
         requirements.read("requirements.txt", needs)

@@ -21,7 +21,7 @@ LOCAL = re.compile(
         (?P<path>file:[^\s;[\#]+|[^;[@]+?)
         (?P<extras>\[[^]]*])?
         (\#\S*)?
-        (?P<rest>\s*;.*|\s+--.*|\s+\\)?""",
+        (?P<rest>\s*;.*|\s+--.*)?""",
     re.VERBOSE,
 )
 ARCHIVES = (".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -49,7 +49,7 @@ class _Reader:
         if path in self._seen:
             return
         self._seen.add(path)
-        lines = read_text(path).split("\n")
+        lines = _join_continued(read_text(path).split("\n"))
         for index, line in enumerate(lines):
             if text := COMMENT.sub("", line).strip():
                 lines[index] = self._read_line(text, path, f"{path}, line {index + 1}")
@@ -95,6 +95,14 @@ class _Reader:
             line = f"{match['name'] or ''}{target}{extras}{match['rest'] or ''}"
         self.asks_for_packages = True
         return line
+
+
+def _join_continued(lines: list[str]) -> list[str]:
+    """A line that ends with a backslash takes in the next, which is left empty."""
+    for index in reversed(range(len(lines) - 1)):
+        if lines[index].endswith("\\") and not COMMENT.search(lines[index]):
+            lines[index], lines[index + 1] = lines[index][:-1] + lines[index + 1], ""
+    return lines
 
 
 def _local_path(text: str, editable: bool) -> str | None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 USUAL_NAMES = ("handler", "app", "application", "create_app")
+TOOLS = ("setup", "manage")  # the default handler names one if it is the only file at the top
 CO_VARARGS = 0x04
 DESCRIPTIONS = {
     "event": "a handler of events",
@@ -78,7 +79,9 @@ def _candidates(code: Code, style: str) -> Iterator[tuple[str, object]]:
 def _usual_files(code: Code, style: str) -> Iterator[str]:
     """Those of the other style come last, to be named in the error."""
     other = "asgi" if style == "wsgi" else "wsgi"
-    yield from (code.file, "main", style, "app")
+    if code.file not in TOOLS:
+        yield code.file
+    yield from ("main", style, "app")
     names = sorted({name for folder in code.folders for name in posix.listdir(folder)})
     packages = [name for name in names if name.isidentifier() and name not in ("test", "tests")]
     for file in style, "main", "app", other:

@@ -6,6 +6,7 @@ import _socket
 import asyncio
 import os
 import socket
+import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -35,14 +36,16 @@ def load(order: dict[str, Any]) -> server.Service:
 class _Service(server.Service):
     def __init__(self, application: Any, function: dict[str, Any]) -> None:
         self._application = application
+        self._lifespan = Lifespan(application)
         self._function = function
         self._root_path = heads.mount_point()
         self._tasks: set[asyncio.Task[None]] = set()  # the loop itself holds them only weakly
 
     def start(self) -> None:
-        self._loop = asyncio.new_event_loop()
+        # In Python 3.9, a lock or queue that was made while loading has chosen its loop already.
+        is_chosen = sys.version_info < (3, 10)
+        self._loop = asyncio.get_event_loop() if is_chosen else asyncio.new_event_loop()
         asyncio.set_event_loop(self._loop)
-        self._lifespan = Lifespan(self._application)
         self._loop.run_until_complete(self._lifespan.start())
 
     def try_start(self) -> None:

@@ -1,0 +1,55 @@
+"""Python projects with dependencies."""
+
+import time
+from collections.abc import Iterator
+from importlib.metadata import version
+from statistics import median
+
+from bench.clients import call, compare_load
+from bench.peers import FLASK, Peers
+from bench.plan import Plan
+from bench.report import Row, median_ratio
+from bench.subject import kaon
+from bench.throughput import WORKERS
+from harness import Server
+
+NUMPY = "import numpy\n\ndef handler():\n    return numpy.arange({})\n"
+
+
+def _seconds_until_served(server: Server, edit: int) -> float:
+    source = server.write({"requirements.txt": "numpy\n", "main.py": NUMPY.format(edit)})
+    start = time.perf_counter()
+    server.cli("deploy", source, "--name", "numpy", "--route", "/numpy", timeout=600)
+    call(server.listen, "/numpy")
+    seconds = time.perf_counter() - start
+    if server.get("/numpy").json() != list(range(edit)):
+        raise RuntimeError("the old code still serves")
+    return seconds
+
+
+def measure_redeploy(plan: Plan) -> Iterator[Row]:
+    """A code-only redeploy of a numpy function, beside its first build."""
+    firsts, edits = [], []
+    for _ in range(plan.rounds):
+        with kaon() as server:  # a new one has nothing cached
+            firsts.append(_seconds_until_served(server, 1))
+            edits.append(_seconds_until_served(server, 2))
+            tool = "uv" if "with uv" in server.cli("logs", "numpy@1", "--build").stdout else "pip"
+    detail = f"{median(edits) * 1000:.0f} ms; first build, with {tool}: {median(firsts):.1f} s"
+    yield Row("numpy redeploy", median_ratio(edits, firsts), "x first build", detail, at_most=0.1)
+
+
+def measure_wsgi(plan: Plan) -> Iterator[Row]:
+    """One Flask application, under Kaon and under nginx and gunicorn."""
+    files = {"app.py": FLASK, "requirements.txt": f"flask=={version('flask')}\n"}
+    with kaon() as server, Peers() as peers:
+        flags = ["--style", "wsgi", "--max", WORKERS, "--route", "/"]
+        server.deploy(files, *flags, route=False)
+        theirs = {kind: peers.flask(WORKERS, kind) for kind in ("sync", "gthread")}
+        urls = {"kaon": f"http://{server.listen}/", **theirs}
+        rates = compare_load(urls, plan.rounds, plan.load_seconds)
+
+    best = max(theirs, key=lambda kind: median(rates[kind]))
+    ratio = median_ratio(rates["kaon"], rates[best])
+    detail = f"{median(rates['kaon']):,.0f} req/s; gunicorn, {best}: {median(rates[best]):,.0f}"
+    yield Row("warm Flask", ratio, "x nginx + gunicorn", detail, at_least=1.5)
