@@ -14,6 +14,7 @@ struct network {
     const struct network_events *events;
     void *arg;
     struct channel *line;
+    int64_t memory;
     struct timer *deadline; /* of the start */
     struct error failure;   /* what to report when that comes */
 };
@@ -52,6 +53,7 @@ static void on_packet(struct packet *packet, void *arg)
     const char *type = json_text_at(packet->message, "type", NULL);
     if (text_equal(type, "ready")) {
         timer_stop(network->deadline);
+        network->memory = json_int_at(packet->message, "memory", 0);
         network->events->on_ready(network->arg);
     } else if (text_equal(type, "ended")) {
         /* The sandbox went first, and its own account of that is the one to report. */
@@ -120,6 +122,11 @@ struct network *network_start(uv_loop_t *loop, const char *mode, int pidfd,
     network->failure = failure;
     timer_start(network->deadline, r < 0 ? 0 : START_TIMEOUT_MS);
     return network;
+}
+
+int64_t network_memory(const struct network *network)
+{
+    return network->memory;
 }
 
 int network_line(const struct network *network)

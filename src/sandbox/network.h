@@ -35,6 +35,9 @@ bool network_has_uplink(const char *mode);
 struct network *network_start(uv_loop_t *loop, const char *mode, int pidfd,
                               const struct network_events *events, void *arg);
 
+/* After on_ready: the bytes that it took to start, which are in no cgroup of the sandbox's. */
+int64_t network_memory(const struct network *network);
+
 /* After on_ready: the line, for whoever is to keep the network going while this process is away.
  * -1 once the sandbox has ended. */
 int network_line(const struct network *network);

@@ -194,6 +194,16 @@ int pasta_start(const struct pasta_plan *plan, struct pasta *ret, struct error *
     return 0;
 }
 
+int64_t pasta_memory(const struct pasta *pasta)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/status", (int)pasta->pid);
+    AUTO_BUFFER struct buffer status = {0};
+    struct error ignored;
+    fs_read_file(AT_FDCWD, path, 64 * KIB, &status, &ignored);
+    const char *field = strstr(buffer_string(&status), "RssAnon:");
+    return field ? strtoll(field + strlen("RssAnon:"), NULL, 10) * KIB : 0;
+}
+
 int pasta_read_output(struct pasta *pasta, struct error *err)
 {
     struct buffer *words = &pasta->last_words;

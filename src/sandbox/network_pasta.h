@@ -29,5 +29,8 @@ char *pasta_find_ipv6_interface(void);
 /* pasta is killed when the calling thread ends. */
 int pasta_start(const struct pasta_plan *plan, struct pasta *ret, struct error *err);
 
+/* The bytes that it holds in memory, or 0 if unknown. */
+int64_t pasta_memory(const struct pasta *pasta);
+
 /* For when output is readable. Once pasta has ended, reaps it and fails with how and why. */
 int pasta_read_output(struct pasta *pasta, struct error *err);

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "base/fs.h"
 #include "sandbox/network_netlink.h"
 
 enum { PASTA_MTU = 65520 };
@@ -35,6 +36,14 @@ static int admit_only_gateway(int device)
     return ioctl(device, TUNSETTXFILTER, filter);
 }
 
+/* pasta offers a larger window than it can buffer, and drops the excess. A sender that used all of
+ * it would stall for seconds at a time. Where /proc/sys is read-only, that is how it stays. */
+static void limit_data_in_flight(void)
+{
+    struct error ignored;
+    fs_write_control(AT_FDCWD, "/proc/sys/net/ipv4/tcp_wmem", "4096 16384 262144", &ignored);
+}
+
 static int create_inside(int pidfd, struct tap *tap, struct error *err)
 {
     struct stat outside, inside;
@@ -46,6 +55,7 @@ static int create_inside(int pidfd, struct tap *tap, struct error *err)
     if (inside.st_ino == outside.st_ino)
         return error_say(err, -EINVAL, "the sandbox has no network namespace of its own");
 
+    limit_data_in_flight();
     tap->netlink = netlink_open(0);
     if (tap->netlink < 0)
         return error_set(err, tap->netlink, "open a netlink socket");

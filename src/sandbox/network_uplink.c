@@ -110,7 +110,8 @@ static int on_pasta_ready(struct uplink *uplink, struct error *err)
     if (r < 0)
         return r;
     uplink->is_ready = true;
-    say(json_pack("{ss}", "type", "ready"));
+    uplink->pasta.last_words.length = 0; /* Its warnings so far have done no harm. */
+    say(json_pack("{ss sI}", "type", "ready", "memory", (json_int_t)pasta_memory(&uplink->pasta)));
     return 0;
 }
 
@@ -123,12 +124,12 @@ static int attend(struct uplink *uplink, struct error *err)
             r = errno == EINTR ? 0 : error_set(err, -errno, "wait for pasta");
         else if (watched[WATCH_LINE].revents || watched[WATCH_SANDBOX].revents)
             return 0;
-        else if (watched[WATCH_READY].revents)
-            r = on_pasta_ready(uplink, err);
         else if (watched[WATCH_NEWS].revents && netlink_local_has_changed(watched[WATCH_NEWS].fd))
             r = uplink->is_ready ? update_prohibitions(uplink, err) : 0;
         else if (watched[WATCH_OUTPUT].revents)
             r = pasta_read_output(&uplink->pasta, err);
+        else if (watched[WATCH_READY].revents)
+            r = on_pasta_ready(uplink, err);
         if (r < 0)
             return r;
     }

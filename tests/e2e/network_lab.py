@@ -45,6 +45,16 @@ class Side:
     def ip(self, *commands):
         self.run("ip", "-batch", "-", stdin="\n".join(commands))
 
+    def plug_in(self, number, v4, v6):
+        self.ip(
+            "link set lo up",
+            f"link set wire address 02:00:00:00:00:0{number}",
+            f"address add {v4}/24 dev wire",
+            f"address add {v6}/64 dev wire nodad",
+            f"address add fe80::{number}/64 dev wire nodad",
+            "link set wire up",
+        )
+
     def tell(self, word):
         print(word, file=self.process.stdin, flush=True)
         return self.process.stdout.readline().split()
@@ -80,14 +90,11 @@ class Lab(ExitStack):
 
     def _connect(self):
         self.host.ip(f"link add wire type veth peer name wire netns {self.outside.process.pid}")
-        for side, v4, v6, link in (self.host, HOST4, HOST6, 1), (self.outside, OUTSIDE4, OUTSIDE6, 2):
-            side.ip(
-                "link set lo up",
-                f"address add {v4}/24 dev wire",
-                f"address add {v6}/64 dev wire nodad",
-                f"address add fe80::{link}/64 dev wire nodad",
-                "link set wire up",
-            )
+        self.host.plug_in(1, HOST4, HOST6)
+        self.outside.plug_in(2, OUTSIDE4, OUTSIDE6)
+        # On a new link, finding a neighbour can take seconds.
+        self.host.ip(f"neighbour add {OUTSIDE6} lladdr 02:00:00:00:00:02 dev wire")
+        self.outside.ip(f"neighbour add {HOST6} lladdr 02:00:00:00:00:01 dev wire")
         self.outside.ip(f"address add {LINK_LOCAL}/32 dev lo")
         self.host.ip(f"route add default via {OUTSIDE4}")
 

@@ -34,6 +34,7 @@ void adoption_leave_with_keeper(struct container *container)
     set_number(record, "revision", revision->number);
     set_number(record, "uid", container->uid);
     set_number(record, "codeUs", container->load.code_us);
+    set_number(record, "networkBytes", container->network_bytes);
     set_number(record, "memory", container->limits.memory);
     set_number(record, "millicores", container->limits.millicores);
     set_number(record, "processes", container->limits.processes);
@@ -70,6 +71,7 @@ static void adopt(struct driver *driver, struct packet *kept)
     container->pidfd = packet_take_fd(kept, KEPT_PIDFD);
     container->load.is_template = json_bool_at(record, "template", false);
     container->load.code_us = json_int_at(record, "codeUs", 0);
+    container->network_bytes = json_int_at(record, "networkBytes", 0);
     container->limits.memory = json_int_at(record, "memory", 0);
     container->limits.millicores = json_int_at(record, "millicores", 0);
     container->limits.processes = json_int_at(record, "processes", 0);

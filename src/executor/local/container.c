@@ -187,6 +187,7 @@ static void become_generic(void *arg)
     struct container *container = arg;
     if (container->state != CONTAINER_LINKING)
         return;
+    container->network_bytes = container->network ? network_memory(container->network) : 0;
     container_enter_state(container, CONTAINER_GENERIC, -1);
     if (container->pool) {
         pool_on_generic(container->pool, container);

@@ -39,6 +39,7 @@ struct container {
     int pidfd;               /* of the agent */
     char *network_mode;      /* NULL if it was adopted */
     struct network *network; /* NULL unless it has a way out */
+    int64_t network_bytes;
     pid_t runtime_pid;
     uid_t uid;
     struct cgroup_limits limits; /* of instance 0, which shares its cgroup with the agent */

@@ -28,7 +28,7 @@ int64_t usage_memory(const struct container *container, int64_t instance)
     if (instance != 0 || bytes < 0)
         return bytes;
     int64_t spare = container->spare ? memory_of(container, container->spare->number) : 0;
-    return bytes + MAX(spare, 0) + container->left_by_forks;
+    return bytes + MAX(spare, 0) + container->left_by_forks + container->network_bytes;
 }
 
 static void list_threads(const struct container *container, int64_t instance, struct buffer *out)
