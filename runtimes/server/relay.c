@@ -12,7 +12,7 @@ enum {
     /* Far below any server's idle timeout, so that we never race with one. */
     KEPT_IDLE_MS = 250,
     CONNECT_RETRY_MS = 2,
-    RESET_WAIT_MS = 50,
+    RESET_WAIT_MS = 500,
     DYING_MS = 250,
     DRAIN_MS = 200,
 };

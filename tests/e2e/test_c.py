@@ -5,7 +5,7 @@ from http.client import IncompleteRead
 
 import pytest
 
-from harness import REPOSITORY, unique, wait_until
+from harness import REPOSITORY, unique
 from native_support import apply_example, as_on_windows, at_once, logged, refusal
 from wire import Wire, head
 
@@ -156,7 +156,7 @@ def test_forked_instances_share_no_offset_or_random_numbers(server):
     for leftover in "thread", "child", "connection", "writing", "shared memory":
         server.cli("deploy", "--name", name, "--env", f"LEAVE={leftover}")
         assert server.post(f"/{name}", "served").text == "served"
-        wait_until(lambda text=leftover: text in server.activity(name)["unforkable"], what=leftover)
+        assert leftover in server.activity(name)["notes"][0]
 
 
 def test_concurrent_calls_each_have_a_thread(server):

@@ -43,7 +43,7 @@ def test_bodies_of_any_size_read_or_not(run):
     assert run("echo ignored", body).text == "ignored\n"
     assert run("echo $CONTENT_LENGTH; cat /dev/stdin", iter([b"a", b"bc"])).text == "3\nabc"
     assert run("true").status == 204
-    assert run("echo é").headers["Content-Type"] == "text/plain; charset=utf-8"
+    assert run("cat", "é").headers["Content-Type"] == "text/plain; charset=utf-8"
 
 
 def test_the_event_is_in_variables_that_a_caller_cannot_abuse(run, shell):

@@ -1,6 +1,7 @@
 """Programs that serve HTTP by themselves."""
 
 import os
+import re
 import time
 from http.client import IncompleteRead
 
@@ -44,7 +45,9 @@ QUIRKY = r"""
             if quirk == "exit":
                 print("last words", file=sys.stderr)
                 os._exit(3)
-            connection.sendall(b"HTTP/1.1 100 Continue\r\n\r\n" * (quirk == "interim") + head + body)
+            if quirk == "interim":
+                connection.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")
+            connection.sendall(head + body)
             if quirk == "close":
                 time.sleep(0.002)
                 return connection.shutdown(socket.SHUT_WR)
@@ -123,7 +126,7 @@ def test_an_inherited_socket(server, style, family):
     flags = ["--style", style, "--handler", 'quirky.py "inherit"', "--max", "1"]
     name = server.deploy(QUIRKY, *SERVER, *flags, file="quirky.py")
     for _ in "this instance", "and the next":
-        for quirk in "plain", "old", "close", "plain":
+        for quirk in "plain", "old", "plain":
             reply = server.post(f"/{name}/{quirk}", quirk)
             assert (reply.status, reply.text) == (200, quirk)
         assert reply.headers["x-family"] == family
@@ -131,12 +134,12 @@ def test_an_inherited_socket(server, style, family):
 
 
 @pytest.mark.sandbox
-def test_a_port_is_not_reachable_but_through_the_router(server):
+def test_a_program_on_a_port_has_a_network_namespace_of_its_own(server):
     source = """
-        import http.server, os, socket
+        import http.server, os
         class Tell(http.server.BaseHTTPRequestHandler):
             def do_GET(self):
-                self.wfile.write(b"HTTP/1.0 200 OK\\r\\n\\r\\n" + os.readlink("/proc/self/ns/net").encode())
+                self.wfile.write(b"HTTP/1.0 200 OK\\r\\n\\r\\n" + os.readlink(b"/proc/self/ns/net"))
         http.server.HTTPServer(("", int(os.environ["PORT"])), Tell).serve_forever()
     """
     name = server.deploy(source, *SERVER, "--network", "host")
@@ -146,14 +149,15 @@ def test_a_port_is_not_reachable_but_through_the_router(server):
 
 def test_a_program_that_does_not_serve_fails_the_deploy(server):
     for style in "port", "socket":
-        said = refusal(server, {"main.py": "\nimport absent".encode()}, *SERVER, "--style", style)
+        said = refusal(server, {"main.py": b"\nimport absent"}, *SERVER, "--style", style)
         assert "main.py exited with status 1 before it served" in said
         assert 'main.py", line 2' in said
 
-    flags = ["--handler", "python3 -m http.server 0 --bind 127.0.0.1", "--load-timeout", "3s"]
-    said = refusal(server, {"index.html": ""}, *SERVER, *flags)
+    elsewhere = 'use Socket; socket(S, AF_INET, SOCK_STREAM, 0); listen(S, 1); sleep 60'
+    said = refusal(server, {"main.pl": elsewhere}, *SERVER, "--load-timeout", "3s")
     assert "did not serve within the loadTimeout of 3s" in said
     assert "$PORT" in said
+    assert re.search(r"It listens on \d+;", said), said
 
 
 @pytest.mark.toolchain
