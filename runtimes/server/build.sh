@@ -27,7 +27,7 @@ set_up_cargo() {
 fetch() {
   set_up_cargo
   cargo fetch --target "$(rustc -vV | sed -n 's/^host: //p')"
-  cp Cargo.lock "$KAON_DEPENDENCIES"
+  install -D -m 644 Cargo.lock "$KAON_DEPENDENCIES/Cargo.lock"
 }
 
 compile() {

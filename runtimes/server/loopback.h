@@ -16,7 +16,7 @@ int loopback_bind(in_port_t *port);
 
 /* A connected, non-blocking socket, or a negative errno: -ETIMEDOUT if the listener's queue stayed
  * full for timeout_ms. */
-int loopback_connect(struct loopback address, int timeout_ms);
+int loopback_connect(struct loopback place, int timeout_ms);
 
 /* The TCP ports on which our processes listen, other than ours, as text. The caller frees it. */
 char *loopback_list_ports(in_port_t ours);

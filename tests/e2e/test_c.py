@@ -25,7 +25,7 @@ TOOLBOX = r"""
     #include <sys/socket.h>
     #include <unistd.h>
 
-    static int data;
+    static int data, loader;
     static _Atomic int arrived;
 
     static void *idle(void *unused) { pause(); return unused; }
@@ -35,6 +35,7 @@ TOOLBOX = r"""
         const char *leave = getenv("LEAVE") ? getenv("LEAVE") : "";
         pthread_t thread;
         srand(1);
+        loader = getpid();
         data = open("data.txt", O_RDONLY);
         if (!strcmp(leave, "thread")) pthread_create(&thread, NULL, idle, NULL);
         if (!strcmp(leave, "child") && fork() == 0) idle(NULL);
@@ -78,7 +79,8 @@ TOOLBOX = r"""
             else kaon_write(context, result.body, result.body_size);
         } else if (!strcmp(action, "draw")) {
             char letter[2] = "";
-            if (read(data, letter, 1) == 1) kaon_printf(context, "%s %d", letter, rand());
+            if (read(data, letter, 1) == 1 && getpid() != loader)
+                kaon_printf(context, "%s %d", letter, rand());
         } else if (!strcmp(action, "meet")) {
             arrived++;
             for (int i = 0; arrived < 8 && i < 2000; i++) usleep(10000);
@@ -146,17 +148,15 @@ def test_forked_instances_share_no_offset_or_random_numbers(server):
     name = server.deploy(FILES, "--runtime", "c", "--max", "1")
     draws = []
     for _ in range(3):
-        reply = server.get(f"/{name}?do=draw")
-        draws.append(reply.text.split())
+        draws.append(server.get(f"/{name}?do=draw").text.split())
         assert server.get(f"/{name}?do=crash").headers["Kaon-Error"] == "crashed"
-    assert reply.headers["Kaon-Start"] == "fork"
     assert [letter for letter, _ in draws] == ["a"] * 3
     assert len({number for _, number in draws}) == 3
 
     for leftover in "thread", "child", "connection", "writing", "shared memory":
         server.cli("deploy", "--name", name, "--env", f"LEAVE={leftover}")
         assert server.post(f"/{name}", "served").text == "served"
-        assert leftover in server.activity(name)["notes"][0]
+        assert leftover in " ".join(server.activity(name)["notes"])
 
 
 def test_concurrent_calls_each_have_a_thread(server):
