@@ -92,8 +92,9 @@ class CompileCache {
    * @param {string} root
    * @param {string} [readFrom]
    * @param {string} [writeTo]
+   * @param {boolean} [mapped] Leaves the function's own files to Node, which reads their maps.
    */
-  constructor(root, readFrom, writeTo) {
+  constructor(root, readFrom, writeTo, mapped) {
     this.#entries = readFrom ? read(readFrom) : new Map();
     this.#writeTo = writeTo;
     if (!writeTo && this.#entries.size === 0) return;
@@ -103,7 +104,8 @@ class CompileCache {
     const standard = prototype._compile;
     /** @type {(this: NodeJS.Module, source: string, file: string, format?: string) => unknown} */
     prototype._compile = function (source, file, format) {
-      const suitable = file.startsWith(`${root}/`) && (format ?? "commonjs") === "commonjs";
+      const ours = file.startsWith(mapped ? `${root}/node_modules/` : `${root}/`);
+      const suitable = ours && (format ?? "commonjs") === "commonjs";
       const script = suitable && cache.#compile(source, file);
       return script ? run(this, script) : standard.call(this, source, file, format);
     };

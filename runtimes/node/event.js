@@ -94,6 +94,8 @@ const CONTEXT_PROPERTIES = {
   trigger: (call) => attribute(call, "kaon-trigger"),
   requestId: (call) => call.header("kaon-request-id"),
   deadline: (call) => Number(call.header("kaon-deadline")),
+  caller: (call) => attribute(call, "kaon-caller"),
+  call: (call, about) => require("./invoke.js").invoke.bind(null, call, about),
 };
 
 /** An object whose properties come from a table, and can be assigned like any others. */
@@ -104,11 +106,11 @@ class Lazy {
   #known = {};
 
   /**
-   * @param {Call} call
+   * @param {import("./logs.js").Call} call For an Event, a whole Call.
    * @param {About} about
    */
   constructor(call, about) {
-    this.#call = call;
+    this.#call = /** @type {Call} */ (call);
     this.#about = about;
   }
 
@@ -168,4 +170,4 @@ class Context extends Lazy {
   }
 }
 
-module.exports = { BadRequest, Context, Event };
+module.exports = { BadRequest, Context, Event, parseBody };

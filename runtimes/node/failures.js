@@ -7,9 +7,16 @@ const logs = require("./logs.js");
 
 const MAX_LOAD_MESSAGE = 8000; // bytes
 const MAX_TRACE = 60000;
+const MAX_NAMES_SHOWN = 30;
 
 /** Its message is all that the user needs: a trace would add nothing. */
 class LoadError extends Error {}
+
+/** @param {string[]} names */
+function listing(names) {
+  const more = names.length > MAX_NAMES_SHOWN ? ` and ${names.length - MAX_NAMES_SHOWN} more` : "";
+  return (names.slice(0, MAX_NAMES_SHOWN).join(", ") || "none") + more;
+}
 
 /** @param {string} line */
 function isMachinery(line) {
@@ -47,7 +54,7 @@ function shorten(text, limit) {
  * Returns the trace that it logged.
  * @param {unknown} error
  * @param {string} prefix
- * @param {import("./call.js").Call} [call]
+ * @param {logs.Call} [call]
  */
 function log(error, prefix, call) {
   const trace = `${prefix}${shorten(format(error), MAX_TRACE)}\n`;
@@ -84,4 +91,4 @@ function describeLoad(error) {
   return shorten(text.replaceAll("file:///", "/"), MAX_LOAD_MESSAGE);
 }
 
-module.exports = { LoadError, describeLoad, isOutOfMemory, log };
+module.exports = { LoadError, describeLoad, isOutOfMemory, listing, log };

@@ -1,4 +1,4 @@
-// Finds and imports the function's handler.
+// Finds and imports the file that has the function's handler.
 "use strict";
 
 const fs = require("node:fs");
@@ -9,42 +9,23 @@ const { CompileCache } = require("./cache.js");
 const { LoadError } = require("./failures.js");
 
 /**
- * @typedef {{name: string, namespace: string, revision: number, runtime: string, memory: number}} About
+ * @typedef {{name: string, namespace: string, revision: number, runtime: string, memory: number}} Identity
+ * @typedef {{socket: string, token: string}} Gateway Where context.call() goes.
+ * @typedef {Identity & {call?: Gateway}} About
+ * @typedef {{entry: string, exports: any, name: string}} Code With the handler's name.
  * @typedef {object} Order The agent's `load` message.
  * @property {string} root
  * @property {string} handler
  * @property {string} style
  * @property {Record<string, string>} env
- * @property {About} function
+ * @property {Identity} function
+ * @property {Gateway} [call]
  * @property {string} [cacheFrom]
  * @property {string} [cacheTo]
  */
 
 const ENDINGS = [".js", ".mjs", ".cjs", "/index.js", "/index.mjs", "/index.cjs"];
-const MAX_NAMES_SHOWN = 30;
-
-/** @param {string[]} names */
-function listing(names) {
-  const more = names.length > MAX_NAMES_SHOWN ? ` and ${names.length - MAX_NAMES_SHOWN} more` : "";
-  return (names.slice(0, MAX_NAMES_SHOWN).join(", ") || "none") + more;
-}
-
-/**
- * The nearest first, and none from node_modules.
- * @param {string} root
- */
-function listFiles(root) {
-  const files = [];
-  const folders = [""];
-  for (const folder of folders) {
-    for (const entry of fs.readdirSync(path.join(root, folder), { withFileTypes: true })) {
-      const name = path.join(folder, entry.name);
-      if (!entry.isDirectory()) files.push(name);
-      else if (entry.name !== "node_modules") folders.push(name);
-    }
-  }
-  return files;
-}
+const LARGEST_SOURCE_MAP = 1 << 20; // a bundler's would slow every start
 
 /**
  * @param {string} root
@@ -52,15 +33,18 @@ function listFiles(root) {
  */
 function findEntry(root, file) {
   const ending = ENDINGS.find((candidate) => fs.existsSync(`${root}/${file}${candidate}`));
-  if (ending) return path.join(root, file + ending);
-  if (
-    file === "index" &&
-    fs.existsSync(`${root}/package.json`) &&
-    require(`${root}/package.json`).main
-  ) {
-    return require.resolve(`${root}/`);
-  }
-  throw new LoadError(`there is no ${file}.js; the files are: ${listing(listFiles(root))}`);
+  return path.join(root, ending ? file + ending : require("./entries.js").locate(root, file));
+}
+
+/**
+ * Makes traces name the source that the entry was compiled from. Returns whether they will.
+ * @param {string} entry
+ */
+function followSourceMaps(entry) {
+  const map = `${entry}.map`;
+  if (!fs.existsSync(map) || fs.statSync(map).size > LARGEST_SOURCE_MAP) return false;
+  process.setSourceMapsEnabled(true);
+  return true;
 }
 
 /**
@@ -88,29 +72,31 @@ async function importEntry(entry) {
 
 /**
  * @param {Order} order
- * @returns {Promise<(...parameters: any[]) => unknown>}
+ * @returns {Promise<Code>}
  */
-async function loadHandler({ root, handler, env, cacheFrom, cacheTo }) {
+async function loadCode({ root, handler, env, cacheFrom, cacheTo }) {
   const dot = handler.lastIndexOf(".");
   if (dot <= 0) {
     throw new LoadError(
       `the handler '${handler}' should be FILE.FUNCTION, such as index.${handler}`,
     );
   }
-  const name = handler.slice(dot + 1);
   process.chdir(root);
   Object.assign(process.env, env);
 
   const entry = findEntry(root, handler.slice(0, dot));
-  const cache = new CompileCache(root, cacheFrom, cacheTo);
+  const cache = new CompileCache(root, cacheFrom, cacheTo, followSourceMaps(entry));
   const { exports } = await importEntry(entry);
   cache.finish();
-
-  const owner = [exports, exports?.default].find((place) => typeof place?.[name] === "function");
-  if (owner) return owner[name].bind(owner);
-  if (typeof exports === "function" && name === "handler") return exports;
-  const found = Object.keys(exports ?? {}).filter((key) => typeof exports[key] === "function");
-  throw new LoadError(`${entry} exports no function '${name}'; it exports: ${listing(found)}`);
+  return { entry, exports, name: handler.slice(dot + 1) };
 }
 
-module.exports = { loadHandler };
+/**
+ * @param {Order} order
+ * @returns {About}
+ */
+function about(order) {
+  return { ...order.function, call: order.call };
+}
+
+module.exports = { ENDINGS, about, loadCode };

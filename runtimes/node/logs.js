@@ -5,7 +5,7 @@ const { AsyncLocalStorage } = require("node:async_hooks");
 const fs = require("node:fs");
 const { Writable } = require("node:stream");
 
-/** @typedef {import("./call.js").Call} Call */
+/** @typedef {Pick<import("./call.js").Call, "header" | "fail">} Call Of any style. */
 
 // Following calls through their awaits slows every promise. So it stops after this many calls in
 // a row that neither logged nor overlapped another, and starts again as soon as one does. At most
@@ -21,8 +21,9 @@ let calm = 0;
 
 /**
  * Runs answer(call) as the current call. Pair it with endCall().
- * @param {Call} call
- * @param {(call: Call) => void} answer
+ * @template {Call} C
+ * @param {C} call
+ * @param {(call: C) => void} answer
  */
 function beginCall(call, answer) {
   calm = running++ > 0 ? 0 : calm + 1;
@@ -33,6 +34,16 @@ function beginCall(call, answer) {
   if (calm === CALM_CALLS) followed.disable();
   unfollowed = call;
   answer(call);
+}
+
+/**
+ * Runs more of a call's work, which was set off by something outside it.
+ * @template T
+ * @param {Call} call
+ * @param {() => T} work
+ */
+function resumeCall(call, work) {
+  return call === unfollowed ? work() : followed.run(call, work);
 }
 
 /** @param {Call} call */
@@ -90,4 +101,4 @@ function captureOutput() {
   }
 }
 
-module.exports = { beginCall, captureOutput, currentCall, endCall, write };
+module.exports = { beginCall, captureOutput, currentCall, endCall, resumeCall, write };

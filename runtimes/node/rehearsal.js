@@ -2,9 +2,7 @@
 "use strict";
 
 const net = require("node:net");
-const { loadHandler } = require("./loader.js");
-const { serveConnection } = require("./server.js");
-const { adapt } = require("./style-event.js");
+const { load } = require("./style-event.js");
 
 /** @param {{query: {name?: string}}} event */
 async function handler(event) {
@@ -15,10 +13,10 @@ async function handler(event) {
 async function rehearse() {
   const about = { name: "", namespace: "", revision: 1, runtime: "", memory: 1 };
   const order = { root: __dirname, handler: "rehearsal.handler", style: "event", env: {} };
-  const answer = adapt(await loadHandler({ ...order, function: about }), about);
+  const serve = await load({ ...order, function: about });
 
   const path = `${process.env.TMPDIR ?? "/tmp"}/.kaon-rehearsal-${process.pid}`;
-  const server = net.createServer((socket) => serveConnection(socket, answer));
+  const server = net.createServer(serve);
   return new Promise((resolve) => {
     server.on("error", () => resolve()).on("close", resolve);
     server.listen(path, () => {

@@ -124,4 +124,4 @@ function send(call, result) {
   return call.reply(response.head(type), content);
 }
 
-module.exports = { JSON_TYPE, Response, encode, send };
+module.exports = { JSON_TYPE, Response, encode, fromWeb, send };

@@ -3,9 +3,10 @@ kind: Runtime
 metadata:
   name: node
 spec:
-  extensions: [.js, .mjs, .cjs]
+  extensions: [.js, .mjs, .cjs, .ts, .mts, .cts, .tsx]
+  markers: [package.json]
   handler: index.handler
-  styles: [event]
+  styles: [event, http, fetch]
   concurrency: 64
   pool: {min: 1, max: 8}
   run:
@@ -19,5 +20,36 @@ spec:
       - --v8-pool-size=1
       - "{runtime}/start.js"
     locate: [-p, process.execPath]
+    package: nodejs
     files: node
     forks: false
+  build:
+    ignore:
+      package-lock.json: [/node_modules/]
+      npm-shrinkwrap.json: [/node_modules/]
+      yarn.lock: [/node_modules/]
+      pnpm-lock.yaml: [node_modules/]
+    tools:
+      - {program: npm, package: npm, optional: true}
+    inherit:
+      variables: ["npm_config_*", "NPM_CONFIG_*", NODE_EXTRA_CA_CERTS]
+      files: [/etc/npmrc, ~/.npmrc, ~/.yarnrc]
+    dependencies:
+      when: [package.json]
+      files:
+        - "*/package.json"
+        - package-lock.json
+        - npm-shrinkwrap.json
+        - yarn.lock
+        - "pnpm-*.yaml"
+        - "bun.lock*"
+        - .npmrc
+        - .yarnrc
+        - "patches/*"
+        - tsconfig.json
+      folder: node_modules
+      command: ["{interpreter}", "{runtime}/builds/dependencies.js"]
+    compile:
+      # The first two match every *.ts but *.d.ts.
+      when: ["*[!d].ts", "*[!.]d.ts", "*.mts", "*.cts", "*.tsx", package.json]
+      command: ["{interpreter}", "{runtime}/builds/compile.js"]

@@ -5,25 +5,27 @@
 const fs = require("node:fs");
 const net = require("node:net");
 const failures = require("./failures.js");
-const loader = require("./loader.js");
 const logs = require("./logs.js");
 const { rehearse } = require("./rehearsal.js");
-const { serveConnection } = require("./server.js");
 
 const CONTROL_FD = 3;
 const LISTENER_FD = 4;
 
+/** @typedef {import("./loader.js").Order} Order */
+
 /**
- * A style's module has adapt(), which makes a handler answer calls.
- * @type {Record<string, () => {adapt: typeof import("./style-event.js").adapt}>}
+ * A style's load() imports the code, and gives the function that serves a connection with it.
+ * @type {Record<string, () => {load: typeof import("./style-event.js").load}>}
  */
 const STYLES = {
   event: () => require("./style-event.js"),
+  fetch: () => require("./style-fetch.js"),
+  http: () => require("./style-http.js"),
 };
 
 /**
  * @param {net.Socket} control
- * @returns {Promise<loader.Order>}
+ * @returns {Promise<Order>}
  */
 function receiveOrder(control) {
   let unread = "";
@@ -52,15 +54,15 @@ function reportExit() {
   failLoad(new Error("the code exited while it was loading"));
 }
 
-/** @param {loader.Order} order */
+/** @param {Order} order */
 async function load(order) {
   if (!Object.hasOwn(STYLES, order.style)) {
     throw new failures.LoadError(`the Node runtime has no style '${order.style}'`);
   }
   process.on("uncaughtException", failLoad).on("exit", reportExit);
-  const answer = STYLES[order.style]().adapt(await loader.loadHandler(order), order.function);
+  const serve = await STYLES[order.style]().load(order);
   process.off("uncaughtException", failLoad).off("exit", reportExit);
-  return answer;
+  return serve;
 }
 
 /** One call's mistake must not end the others, which Node's default of exiting would. */
@@ -80,14 +82,14 @@ async function main() {
   await rehearse();
 
   // Listening is slow the first time, so it starts now. An early connection waits unread.
-  const answer = receiveOrder(control).then(load);
+  const loading = receiveOrder(control).then(load);
   const listener = net.createServer((socket) => {
     socket.on("error", () => {});
-    answer.then((loaded) => serveConnection(socket, loaded), failLoad);
+    loading.then((serve) => serve(socket), failLoad);
   });
   listener.listen({ fd: LISTENER_FD, backlog: 4096 }, () => send({ type: "ready" }));
 
-  await answer;
+  await loading;
   surviveStrayErrors();
   send({ type: "loaded" });
 }

@@ -2,9 +2,13 @@
 "use strict";
 
 const { BadRequest, Context, Event } = require("./event.js");
+const loader = require("./loader.js");
 const replies = require("./replies.js");
+const { serveConnection } = require("./server.js");
 
 /** @typedef {import("./call.js").Call} Call */
+
+const HTTP_PARAMETERS = /^[\w\s$*]*\(\s*_?req(uest)?\s*,\s*_?res(ponse)?\b/;
 
 /**
  * @param {Call} call
@@ -50,4 +54,35 @@ function adapt(handler, about) {
   };
 }
 
-module.exports = { adapt };
+/**
+ * An Express app or a (req, res) handler would load well, and then fail at every call.
+ * @param {Function} handler
+ */
+function isForHttp(handler) {
+  return "listen" in handler || HTTP_PARAMETERS.test(String(handler));
+}
+
+/**
+ * @param {loader.Code} code
+ * @returns {((event: any, context: any) => any) | undefined}
+ */
+function findHandler({ exports, name }) {
+  const owner = [exports, exports?.default].find((place) => typeof place?.[name] === "function");
+  const unnamed = name === "handler" ? (exports?.default ?? exports) : undefined;
+  const handler = owner ? owner[name] : unnamed;
+  return typeof handler === "function" && !isForHttp(handler) ? handler.bind(owner) : undefined;
+}
+
+/**
+ * @param {loader.Order} order
+ * @returns {Promise<(socket: import("node:net").Socket) => void>}
+ */
+async function load(order) {
+  const code = await loader.loadCode(order);
+  const handler = findHandler(code);
+  if (!handler) throw await require("./apps.js").explainMismatch(code, "event");
+  const answer = adapt(handler, loader.about(order));
+  return (socket) => serveConnection(socket, answer);
+}
+
+module.exports = { isForHttp, load };

@@ -7,7 +7,17 @@ import pytest
 from stand_in import Runtime
 
 
-@pytest.fixture(params=["python", "node"])
+def pytest_collection_modifyitems(items):
+    """Ruby has no async handlers, so those cases would only repeat the plain ones."""
+
+    def repeats(item):
+        case = item.callspec.params if hasattr(item, "callspec") else {}
+        return case.get("language") == "ruby" and case.get("kind") == "async "
+
+    items[:] = [item for item in items if not repeats(item)]
+
+
+@pytest.fixture(params=["python", "node", "ruby"])
 def language(request):
     """Tests run once for each. A file about one language overrides this."""
     return request.param
@@ -30,11 +40,11 @@ def start(language):
 
 @pytest.fixture
 def serve(start, language):
-    """serve(python=SOURCE, node=SOURCE, **fields of load) gives a runtime that has loaded."""
+    """serve(a source for each language, **fields of load) gives a runtime that has loaded."""
 
-    def serve(python=None, node=None, **fields):
+    def serve(python=None, node=None, ruby=None, **fields):
         runtime = start()
-        answer = runtime.load({"python": python, "node": node}[language], **fields)
+        answer = runtime.load({"python": python, "node": node, "ruby": ruby}[language], **fields)
         assert answer == {"type": "loaded"}, answer.get("message")
         return runtime
 
@@ -45,9 +55,9 @@ def serve(start, language):
 def refuse(start, language):
     """Like serve, for code that must fail to load. Gives the message."""
 
-    def refuse(python=None, node=None, **fields):
+    def refuse(python=None, node=None, ruby=None, **fields):
         runtime = start()
-        answer = runtime.load({"python": python, "node": node}[language], **fields)
+        answer = runtime.load({"python": python, "node": node, "ruby": ruby}[language], **fields)
         assert answer["type"] == "failed"
         assert runtime.process.wait(10) != 0
         message = answer["message"]
@@ -63,10 +73,11 @@ def refuse(start, language):
 def returning(serve):
     """Like serve, given only the expression that the handler returns."""
 
-    def returning(python, node=None):
+    def returning(python, node=None, ruby=None):
         return serve(
             f"def handler(event, context):\n    return {python}\n",
             f"exports.handler = (event, context) => ({node or python});\n",
+            f"def handler(event, context) = ({ruby or python})\n",
         )
 
     return returning

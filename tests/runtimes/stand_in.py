@@ -30,7 +30,7 @@ FUNCTION = {
 
 @functools.cache
 def command_for(language):
-    """$KAON_TEST_PYTHON and $KAON_TEST_NODE name other interpreters than those on PATH."""
+    """$KAON_TEST_PYTHON, _NODE and _RUBY name other interpreters than those on PATH."""
     run = yaml.safe_load((RUNTIMES / language / "runtime.yaml").read_text())["spec"]["run"]
     program = os.environ.get(f"KAON_TEST_{language.upper()}", run["command"][0])
     program = subprocess.check_output([program, *run["locate"]], text=True).strip()
@@ -117,7 +117,7 @@ class Runtime(Instance):
         super().__init__(folder, ExitStack())
         self.folder = folder
         self.root = folder / "function"
-        self.default_file = {"python": "main.py", "node": "index.js"}[language]
+        self.default_file = {"python": "main.py", "node": "index.js", "ruby": "main.rb"}[language]
         self.control, theirs = socket.socketpair()
         self.stack.enter_context(self.control).settimeout(scaled(60))
         self.control.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)

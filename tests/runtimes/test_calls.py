@@ -3,6 +3,7 @@
 import datetime
 import json
 import os
+import re
 import socket
 import time
 
@@ -26,6 +27,8 @@ def test_repeated_values_can_all_be_read(returning):
         "[event.query.getlist('t'), event.headers.getlist('x'), event.headers['X'],"
         " event.headers['cookie']]",
         "[event.query.t, event.headersDistinct.x, event.headers.x, event.headers.cookie]",
+        "[event.query.all('t'), event.headers.all('x'), event.headers['X'],"
+        " event.headers[:cookie]]",
     )
     reply = runtime.call("GET", "/?t=a&t=b", ["x: 1", "cookie: a=1", "x: é", "cookie: b=2"])
     assert reply.json() == [["a", "b"], ["1", "é"], "1, é", "a=1; b=2"]
@@ -53,6 +56,8 @@ def test_context(returning):
         " round(context.deadline * 1000)]",
         f"[{shared}, context.functionName, context.memoryLimit, context.requestId,"
         " context.deadline]",
+        f"[{shared}, context.function_name, context.memory_limit, context.request_id,"
+        " (context.deadline.to_r * 1000).to_i]",
     )
     found = runtime.call(headers=["kaon-trigger: web"]).json()
     assert found[:6] == ["shop", 7, "any", "web", "greet", 1 << 28]
@@ -85,6 +90,8 @@ def test_multipart_fields_and_files(returning):
         "[event.data.getlist('n'), (f := event.data['f']).filename, f.content_type, f.body.hex()]",
         "[event.data.n, event.data.f.filename, event.data.f.contentType,"
         " event.data.f.body.toString('hex')]",
+        "[event.data.all('n'), (f = event.data['f']).filename, f.content_type,"
+        " f.body.unpack1('H*')]",
     )
     content = b"\r\n--a\xff\r\n\r\n"
     body = (
@@ -120,23 +127,23 @@ def test_a_body_is_not_parsed_unless_asked_for(returning):
 
 
 @pytest.mark.parametrize(
-    ("python", "node", "status", "content_type", "body"),
+    ("expressions", "status", "content_type", "body"),
     [
-        ("'é'", None, 200, "text/plain; charset=utf-8", "é".encode()),
-        ("''", None, 200, "text/plain; charset=utf-8", b""),
-        ("b'\\xff'", "Buffer.from([255])", 200, "application/octet-stream", b"\xff"),
-        ("{'a': [1, 'b']}", None, 200, "application/json", b'{"a":[1,"b"]}'),
-        ("0", None, 200, "application/json", b"0"),
-        ("False", "false", 200, "application/json", b"false"),
-        ("None", "undefined", 204, None, b""),
-        ("context.response([], 201)", None, 201, "application/json", b"[]"),
-        ("context.response()", None, 200, None, b""),
-        ("context.response('unsent', 304)", None, 304, None, b""),
-        ("context.response('a', 404, {'Content-Type': 'text/html'})", None, 404, "text/html", b"a"),
+        (["'é'"], 200, "text/plain; charset=utf-8", "é".encode()),
+        (["''"], 200, "text/plain; charset=utf-8", b""),
+        (["b'\\xff'", "Buffer.from([255])", "255.chr"], 200, "application/octet-stream", b"\xff"),
+        (["{'a': [1, 'b']}"], 200, "application/json", b'{"a":[1,"b"]}'),
+        (["0"], 200, "application/json", b"0"),
+        (["False", "false", "false"], 200, "application/json", b"false"),
+        (["None", "undefined", "nil"], 204, None, b""),
+        (["context.response([], 201)"], 201, "application/json", b"[]"),
+        (["context.response()"], 200, None, b""),
+        (["context.response('unsent', 304)"], 304, None, b""),
+        (["context.response('a', 404, {'Content-Type': 'text/html'})"], 404, "text/html", b"a"),
     ],
 )
-def test_return_values(returning, python, node, status, content_type, body):
-    runtime = returning(python, node)
+def test_return_values(returning, expressions, status, content_type, body):
+    runtime = returning(*expressions)
     for method, expected in ("GET", body), ("HEAD", b""), ("GET", body):
         reply = runtime.call(method)
         assert (reply.status, reply.body) == (status, expected)
@@ -210,6 +217,7 @@ def test_a_slot_stays_open_until_its_abandoned_call_ends(serve):
     runtime = serve(
         "import time\ndef handler(): time.sleep(0.2); print('ended')",
         "exports.handler = () => new Promise((r) => setTimeout(r, 200, 'ended')).then(console.log)",
+        "def handler; sleep 0.2; puts 'ended'; end",
     )
     runtime.slot.send().socket.shutdown(socket.SHUT_WR)
     while runtime.slot.socket.recv(1000):
@@ -222,18 +230,19 @@ def test_an_exception_gives_a_trace_of_the_users_frames(serve, kind):
     runtime = serve(
         f"{kind}def handler(event, context):\n    raise OSError('broken')",
         f"exports.handler = {kind}() => {{\n  throw new Error('broken');\n}};",
+        "def handler\n  raise NotImplementedError, 'broken'\nend",
     )
     for _ in range(2):
         reply = runtime.call()
         assert (reply.status, reply.headers["kaon-failure"]) == (500, "handler")
-        frames = [line for line in reply.text.splitlines() if line.strip()[:3] in ("Fil", "at ")]
+        frames = re.findall(r"^ +(?:File|at|from) .*", reply.text, re.MULTILINE)
         assert len(frames) == 1, reply.text
-        assert 'main.py", line 2' in frames[0] or "index.js:2" in frames[0]
+        assert re.search(r'(main\.py", line |index\.js:|main\.rb:)2', frames[0])
     assert runtime.wait_for_log("broken")
 
 
 def test_a_value_that_is_not_json_is_a_failure(returning):
-    reply = returning("object()", "() => {}").call()
+    reply = returning("object()", "() => {}", "Object.new").call()
     assert reply.headers["kaon-failure"] == "handler"
     assert "cannot be sent as JSON" in reply.text
 
@@ -243,6 +252,7 @@ def test_a_failed_allocation_is_out_of_memory(start, language):
     source = {
         "python": "def handler(): return len(bytes(4_000_000_000))",
         "node": "exports.handler = () => Buffer.alloc(4_000_000_000).length",
+        "ruby": "def handler = ('x' * 4_000_000_000).size",
     }
     runtime.load(source[language])
     assert runtime.call().headers["kaon-failure"] == "out-of-memory"
@@ -251,7 +261,10 @@ def test_a_failed_allocation_is_out_of_memory(start, language):
 @pytest.mark.parametrize("concurrency", [1, 2])
 def test_exit_ends_the_instance(serve, concurrency):
     runtime = serve(
-        "def handler(): exit(3)", "exports.handler = () => process.exit(3)", concurrency=concurrency
+        "def handler(): exit(3)",
+        "exports.handler = () => process.exit(3)",
+        "def handler = exit(3)",
+        concurrency=concurrency,
     )
     runtime.slot.send()
     assert runtime.process.wait(10) == 3

@@ -1,23 +1,26 @@
 """Finding the handler, saying why it cannot load, and the compile cache."""
 
+import re
+
 import pytest
 
 HELLO = {
     "python": "def handler(e, c):\n    return 'hi'\n",
     "node": "exports.handler = () => 'hi';\n",
+    "ruby": "def handler(e, c)\n  'hi'\nend\n",
 }
-ENDING = {"python": ".py", "node": ".js"}
+ENDING = {"python": ".py", "node": ".js", "ruby": ".rb"}
 
 
 @pytest.mark.parametrize("name", ["my-fn", "my.fn.v2", "my fn", "é", "src/app", "json", "http"])
 def test_any_file_name_loads(serve, language, name):
     files = {name + ENDING[language]: HELLO[language]}
-    assert serve(files, files, handler=f"{name}.handler").call().text == "hi"
+    assert serve(files, files, files, handler=f"{name}.handler").call().text == "hi"
 
 
 def test_a_file_saved_on_windows_loads(serve, language):
     files = {"a" + ENDING[language]: ("\ufeff" + HELLO[language].replace("\n", "\r\n")).encode()}
-    assert serve(files, files, handler="a.handler").call().text == "hi"
+    assert serve(files, files, files, handler="a.handler").call().text == "hi"
 
 
 def test_variables_and_folder_are_set_before_the_import(serve):
@@ -34,6 +37,10 @@ def test_variables_and_folder_are_set_before_the_import(serve):
         const seen = [process.env.A, process.cwd(), new Date(0).getHours(), lines];
         exports.handler = () => seen;
         """,
+        """
+        SEEN = [ENV["A"], Dir.pwd, Time.at(0).hour, `echo $A; exec ls /dev/fd`.split]
+        def handler = SEEN
+        """,
         env={"A": "é", "TZ": "JST-9"},
     )
     in_child = ["é", "0", "1", "2", "3"]  # the last is the listing's own descriptor
@@ -44,41 +51,49 @@ def test_a_syntax_error_gives_file_and_line(refuse):
     message = refuse(
         {"main.py": "import helper", "helper.py": "a = 1\nb = 2\ndef (:\n"},
         {"index.js": "require('./helper')", "helper.js": "let a;\nlet b;\nlet = = 1;\n"},
+        {"main.rb": "require 'helper'", "helper.rb": "a = 1\nb = 2\nc = = 3\n"},
     )
     assert "SyntaxError" in message
-    assert 'helper.py", line 3' in message or "helper.js:3" in message
+    assert re.search(r'helper\.(py", line |js:|rb:)3', message)
 
 
 @pytest.mark.parametrize(
-    ("python", "node", "cause"),
+    ("python", "node", "ruby", "cause"),
     [
-        ("raise ValueError('é' * 50_000)", "throw new Error('é'.repeat(50_000))", "éé"),
-        ("import absent", "require('absent')", "absent"),
-        ("exit(0)", "process.exit(0)", "exited while it was loading"),
+        (
+            "raise ValueError('é' * 50_000)",
+            "throw new Error('é'.repeat(50_000))",
+            "raise 'é' * 50_000",
+            "éé",
+        ),
+        ("import absent", "require('absent')", "require 'absent'", "absent"),
+        ("exit(0)", "process.exit(0)", "exit", "exited while it was loading"),
     ],
 )
-def test_a_failed_import_gives_its_cause_and_line(refuse, python, node, cause):
-    message = refuse(f"pass\n{python}", f"0;\n{node}")
+def test_a_failed_import_gives_its_cause_and_line(refuse, python, node, ruby, cause):
+    message = refuse(f"pass\n{python}", f"0;\n{node}", f"nil\n{ruby}")
     assert cause in message
-    assert 'main.py", line 2' in message or "index.js:2" in message
+    assert re.search(r'(main\.py", line |index\.js:|main\.rb:)2', message)
 
 
 def test_a_missing_file_is_reported_with_the_files_found(refuse):
     files = {"app.txt": "", "lib/util.txt": ""}
-    assert "the files are: app.txt, lib/util.txt" in refuse(files, files)
+    assert "the files are: app.txt, lib/util.txt" in refuse(files, files, files)
 
 
 def test_a_missing_function_is_reported_with_those_found(refuse):
     message = refuse(
-        "handler = 1\ndef main(): pass", "exports.handler = 1; exports.main = () => {}"
+        "handler = 1\ndef main(): pass",
+        "exports.handler = 1; exports.main = () => {}",
+        "handler = 1\ndef main; end",
     )
     assert "no function 'handler'" in message
     assert message.endswith(": main")
 
 
 def test_a_handler_without_a_file_and_an_unknown_style(refuse):
-    assert "FILE.FUNCTION" in refuse("", "", handler="handler")
-    assert "no style 'baroque'" in refuse("", "", style="baroque")
+    assert "FILE.FUNCTION" in refuse("", "", "", handler="handler")
+    assert "no style 'baroque'" in refuse("", "", "", style="baroque")
 
 
 @pytest.mark.parametrize("loaded", [False, True])
@@ -100,6 +115,7 @@ def with_helper(word):
             "index.js": "#!/usr/bin/env node\nexports.handler = require('./lib/word');",
             "lib/word.js": f"const word = '{word}'; module.exports = () => word;",
         },
+        {"main.rb": "require_relative 'lib/word'", "lib/word.rb": f"def handler = '{word}'"},
     )
 
 

@@ -25,12 +25,23 @@ def test_every_way_of_logging_is_tagged(serve):
           context.logger.info("logger");
         };
         """,
+        """
+        require "logger"
+        puts "loading"
+        def handler(event, context)
+          puts "a b", "c"
+          warn "é"
+          STDOUT << "raw" << "\\n"
+          Logger.new(STDERR, formatter: proc { "#{_4}\\n" }).tap { _1.warn("logging") }.close
+          context.logger.info("logger")
+        end
+        """,
     )
     runtime.call()
     loading, *entries = runtime.log()
     assert loading == (None, "loading")
     assert {request for request, _ in entries} == {runtime.slot.request_id}
-    texts = [text.split(":")[-1] for _, text in entries]
+    texts = [text.split(":")[-1].removeprefix("INFO ") for _, text in entries]
     assert texts == ["a b", "c", "é", "raw", "logging", "logger"]
 
 
@@ -38,6 +49,7 @@ def test_an_unfinished_line_is_out_before_the_call_ends(serve):
     runtime = serve(
         "import time\ndef handler(): print('stuck', end=''); time.sleep(60)",
         "exports.handler = () => { process.stdout.write('stuck'); for (;;); }",
+        "def handler; print 'stuck'; sleep 60; end",
     )
     runtime.slot.send()
     assert runtime.wait_for_log("stuck") == runtime.slot.request_id
@@ -72,6 +84,16 @@ def test_overlapping_calls_keep_their_own_tags(serve, kind, quiet_calls):
           {"await new Promise(setImmediate);" if kind else ""}
           return new Promise((done) => meet(context.requestId, done));
         }};
+        """,
+        """
+        BEGUN = Queue.new
+        def handler(event, context)
+          return unless event.path == "/meet"
+          BEGUN << 1
+          sleep 0.01 while BEGUN.size < 8
+          20.times { Fiber.new { puts "from #{context.request_id}" }.resume }
+          nil
+        end
         """,
         concurrency=9,
     )

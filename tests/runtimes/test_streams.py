@@ -31,6 +31,15 @@ def test_each_item_is_sent_before_the_next_is_made(serve, kind):
           yield* [Buffer.from("two"), "", "three"];
         }};
         """,
+        """
+        def handler
+          Enumerator.new do |out|
+            out << "one"
+            sleep 0.01 until File.exist?("go")
+            out << "two".b << "" << "three"
+          end
+        end
+        """,
     )
     response = runtime.slot.send().begin_reply()
     assert response.headers["content-type"] == "text/plain; charset=utf-8"
@@ -54,6 +63,11 @@ def test_values_become_json_lines_under_the_given_status(serve, kind):
         {kind}function* count(end) {{ for (let n = 0; n < end; n++) yield {{ n }}; }}
         exports.handler = (event, context) => context.response(count(event.query.end), 201);
         """,
+        """
+        def handler(event, context)
+          context.response(event.query["end"].to_i.times.lazy.map { { n: _1 } }, 201)
+        end
+        """,
     )
     reply = runtime.call("GET", "/?end=2")
     assert (reply.status, reply.text) == (201, '{"n":0}\n{"n":1}\n')
@@ -74,6 +88,14 @@ def test_a_failure_is_reported_before_the_head_and_cuts_the_stream_after(serve, 
           if (event.path === "/late") yield "one";
           throw new Error("at " + event.path);
         }};
+        """,
+        """
+        def handler(event)
+          Enumerator.new do |out|
+            out << "one" if event.path == "/late"
+            raise "at #{event.path}"
+          end
+        end
         """,
     )
     assert runtime.call("GET", "/early").headers["kaon-failure"] == "handler"
@@ -101,6 +123,15 @@ def endless(serve, kind):
             console.log("cleaned up");
           }}
         }};
+        """,
+        """
+        def handler
+          Enumerator.new do |out|
+            100_000.times { puts "made"; out << "x" * 10_000 }
+          ensure
+            puts "cleaned up"
+          end
+        end
         """,
     )
 

@@ -1,0 +1,5 @@
+# frozen_string_literal: true
+
+def handler(event, _context)
+  { hello: event.query.fetch("name", "world") }
+end

@@ -1,0 +1,37 @@
+apiVersion: kaon/v1
+kind: Runtime
+metadata:
+  name: ruby
+spec:
+  extensions: [.rb, .ru]
+  markers: [Gemfile, config.ru]
+  handler: main.handler
+  styles: [event, rack]
+  concurrency: 1
+  pool: {min: 1, max: 16}
+  run:
+    command: [ruby, --disable-gems, -Eutf-8, "{runtime}/start.rb"]
+    locate: [--disable-gems, -e, "puts File.realpath('/proc/self/exe')"]
+    package: ruby
+    files: ruby
+    paths: [/var/lib/gems, share/rubygems, share/gems]
+    forks: true
+  build:
+    inherit:
+      variables: ["BUNDLE_*"]
+      files: [/etc/gemrc, ~/.gemrc, ~/.bundle/config]
+    dependencies:
+      when: [Gemfile]
+      files:
+        - "*Gemfile*"
+        - "*.gemspec"
+        - "*/version.rb"
+        - .ruby-version
+        - .bundle/config
+        - "vendor/bundle/*"
+        - "vendor/cache/*"
+      folder: .gems
+      command: ["{interpreter}", "{runtime}/builds/dependencies.rb"]
+    compile:
+      when: [Gemfile]
+      command: ["{interpreter}", "{runtime}/builds/compile.rb"]
