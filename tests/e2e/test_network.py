@@ -1,5 +1,6 @@
 """What functions can reach. Kaon and every server that they try are in a lab's namespaces."""
 
+import errno
 import json
 import os
 import shutil
@@ -70,14 +71,12 @@ class Probe:
     def tcp(self, address):
         return self(f"tcp({address!r})")
 
-    def delete(self):
-        self.server.cli("delete", "function", self.name)
 
-
-def add_runtime(server, **run):
+def add_runtime(server, build=None, **run):
     """A copy of python with no pool, so that each function has exactly one sandbox."""
     spec = server.read("runtimes/python")["spec"]
     spec["run"].update(run)
+    spec["build"].update(build or {})
     spec.update(pool={"min": 0, "max": 0}, extensions=[], markers=[])
     name = unique("runtime")
     runtime = {"apiVersion": "kaon/v1", "kind": "Runtime", "metadata": {"name": name}, "spec": spec}
@@ -156,7 +155,8 @@ def test_host_reaches_all_that_private_is_kept_from(host):
 
 @pytest.mark.sandbox
 def test_binding_to_the_interface_is_no_way_round(lab, private):
-    lab.host.visitors(), lab.outside.visitors()
+    for side in lab.host, lab.outside:
+        side.visitors()  # of earlier tests
     hosts = [HOST4, HOST6, "127.0.0.1", "::1", "224.0.0.1", "ff02::1", "fe80::1"]
     for address in *hosts, LINK_LOCAL, GATEWAY4, GATEWAY6, OUTSIDE4, OUTSIDE6:
         private(f"udp({address!r}, bound=True)")
@@ -174,9 +174,9 @@ def assert_nothing_connects_in(lab, probe):
     script = f"""
 import socket, time
 time.sleep(1.2)
-print(socket.socket().connect_ex(("127.0.0.1", {port})), socket.socket().connect_ex(("{HOST4}", {port})))
+print([socket.socket().connect_ex((to, {port})) for to in ("127.0.0.1", {HOST4!r})])
 """
-    assert lab.host.run(sys.executable, "-c", script).split() == ["111", "111"]
+    assert json.loads(lab.host.run(sys.executable, "-c", script)) == [errno.ECONNREFUSED] * 2
 
 
 def test_nothing_connects_into_private(lab, private):
@@ -247,7 +247,7 @@ def test_pasta_lasts_exactly_as_long_as_its_sandbox(own_lab):
     second = Probe(server, *flags)  # shows that the next executor is at work
     assert probe.tcp(OUTSIDE4) == "outside"
     assert first < pastas(server)
-    second.delete()
+    server.cli("delete", "function", second.name)
     wait_until(lambda: pastas(server) == first and len(uplinks(server)) == 1)
 
     for victims in pastas, uplinks:
@@ -261,6 +261,17 @@ def test_pasta_lasts_exactly_as_long_as_its_sandbox(own_lab):
     server.kill()
     wait_until(lambda: not any(map(is_alive, last)))
     server.start().stop()  # clears the cgroups away
+
+
+def test_a_private_function_has_a_private_build(host):
+    script = f"""
+import socket
+print([socket.socket().connect_ex((to, {PORT})) for to in ({NAME!r}, {HOST4!r})])
+"""
+    step = {"command": ["sh", "-c", '"$KAON_INTERPRETER" -c "$0" > reached', script]}
+    runtime = add_runtime(host, build={"compile": step})
+    probe = Probe(host, "--network", "private", "--runtime", runtime)
+    assert json.loads(probe("open('reached').read()")) == [0, errno.EACCES]
 
 
 def test_private_can_be_the_default(own_lab):

@@ -1,1 +1,1 @@
-units = ['packet']
+units = ['network_resolver', 'packet']
