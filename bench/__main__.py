@@ -4,12 +4,15 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 
-from bench import crowd, report, starts, throughput
+from bench import crowd, native, python, report, starts, throughput
 from bench.plan import FULL, SMOKE, Plan
 from bench.report import Row
 
 MEASURES: dict[str, Callable[[Plan], Iterable[Row]]] = {
     "throughput": throughput.measure,
+    "wsgi": python.measure_wsgi,
+    "c": native.measure,
+    "redeploy": python.measure_redeploy,
     "idle": crowd.measure_idle,
     "hello": starts.measure_hello,
     "pandas": starts.measure_pandas,

@@ -1,7 +1,6 @@
 sources = files(
   'client.c',
   'follower.c',
-  'log_shipper.c',
   'transport.c',
 )
 uses = [base, model, curl]

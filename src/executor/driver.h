@@ -6,7 +6,7 @@
 #pragma once
 
 #include "client/client.h"
-#include "client/log_shipper.h"
+#include "executor/log_shipper.h"
 #include "model/revision.h"
 #include "model/role.h"
 

@@ -22,6 +22,7 @@ sources = files(
   'local/pool.c',
   'local/program.c',
   'local/usage.c',
+  'log_shipper.c',
   'pool_size.c',
   'recipe.c',
   'turns.c',

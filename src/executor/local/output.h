@@ -1,7 +1,7 @@
 /* output.h: reads one container's log records, which are not to be trusted, at a bounded rate. */
 #pragma once
 
-#include "client/log_shipper.h"
+#include "executor/log_shipper.h"
 
 struct output;
 

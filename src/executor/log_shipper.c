@@ -1,4 +1,4 @@
-#include "client/log_shipper.h"
+#include "executor/log_shipper.h"
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -69,8 +69,6 @@ void log_shipper_add(struct log_shipper *shipper, const struct log_entry *entry)
         timestamp_of(entry->time_ms).text, "revision", (json_int_t)entry->revision, "instance",
         entry->instance, "stream", entry->stream, "request",
         entry->request.length ? json_text(entry->request) : NULL, "text", json_text(entry->text));
-    if (entry->of_build)
-        json_object_set_new(line, "build", json_true());
     json_append(&shipper->gathering, line);
     buffer_append_byte(&shipper->gathering, '\n');
 

@@ -14,7 +14,6 @@ struct log_entry {
     const char *stream;   /* "stdout", "stderr" or "platform" */
     struct slice request; /* may be empty */
     struct slice text;    /* any bytes */
-    bool of_build;        /* it goes to the log of builds */
 };
 
 struct log_shipper *log_shipper_new(struct client *client);
