@@ -50,9 +50,23 @@ void lines_feed(struct lines *lines, struct slice bytes)
         pass_on(lines, pending->length);
 }
 
+/* Without a last character of which only the first bytes have come. */
+static struct slice whole_characters(struct slice text)
+{
+    for (size_t have = 1; have <= MIN(text.length, (size_t)3); have++) {
+        unsigned char byte = text.data[text.length - have];
+        size_t needs = byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : 2;
+        if ((byte & 0xc0) != 0x80)
+            return (struct slice){text.data,
+                                  text.length - (byte >= 0xc0 && have < needs ? have : 0)};
+    }
+    return text;
+}
+
 void lines_cut(struct lines *lines)
 {
-    pass_on(lines, secrecy_settled_length(lines->secrecy, buffer_slice(&lines->pending)));
+    struct slice text = whole_characters(buffer_slice(&lines->pending));
+    pass_on(lines, secrecy_settled_length(lines->secrecy, text));
 }
 
 void lines_finish(struct lines *lines)

@@ -6,7 +6,6 @@
 
 struct scan {
     struct tree *tree;
-    bool is_exact; /* nothing is ignored */
     struct ignore ignore;
     struct buffer path; /* of the entry in hand, from the top */
     uint64_t stamp;
@@ -76,7 +75,8 @@ static int scan_entry(struct scan *scan, int folder, const char *name, struct er
     struct stat status;
     if (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return errno == ENOENT ? 0 : error_set(err, -errno, "read %s", path);
-    if (!scan->is_exact && ignore_excludes(&scan->ignore, path, subject_of(folder, name, &status)))
+    if (!scan->tree->is_exact &&
+        ignore_excludes(&scan->ignore, path, subject_of(folder, name, &status)))
         return 0;
 
     if (S_ISDIR(status.st_mode)) {
@@ -100,7 +100,7 @@ static int scan_folder(struct scan *scan, int parent, const char *name, struct e
         return error_set(err, -errno, "open %s", buffer_string(&scan->path));
 
     size_t length = scan->path.length, inherited = scan->ignore.count;
-    int r = scan->is_exact ? 0 : read_rules(scan, dirfd(folder), err);
+    int r = scan->tree->is_exact ? 0 : read_rules(scan, dirfd(folder), err);
     for (struct dirent *entry; r == 0 && (entry = fs_next_entry(folder));) {
         scan->path.length = length;
         r = scan_entry(scan, dirfd(folder), entry->d_name, err);
@@ -123,7 +123,8 @@ int source_read_folder(struct tree *tree, const char *rules, uint64_t *stamp, st
 
 int source_read_folder_exactly(struct tree *tree, const char *only, struct error *err)
 {
-    struct scan scan = {.tree = tree, .is_exact = true};
+    tree->is_exact = true;
+    struct scan scan = {.tree = tree};
     int r = only ? scan_entry(&scan, tree->store, only, err)
                  : scan_folder(&scan, tree->store, ".", err);
     buffer_release(&scan.path);

@@ -238,15 +238,16 @@ static int follow(struct position *at, const char *target)
 
 static int check_node(const char *path, const struct node *node, void *arg, struct error *err)
 {
-    (void)arg;
+    const struct tree *tree = arg;
     int r = node->kind == NODE_LINK ? follow(&(struct position){node->parent}, node->target) : 0;
     if (r == -ELOOP)
         return error_say(err, -EINVAL, "the link %s leads in a circle", path);
     if (r < 0)
         return error_say(err, -EINVAL,
                          "the link %s leads outside the function's folder, to %s: copy what it "
-                         "names, or list it in .kaonignore",
-                         path, node->target);
+                         "names, or %s",
+                         path, node->target,
+                         tree->is_exact ? "remove it" : "list it in .kaonignore");
     return 0;
 }
 
@@ -265,7 +266,7 @@ bool tree_has_file(const struct tree *tree)
 
 int tree_check(const struct tree *tree, struct error *err)
 {
-    int r = tree_walk(tree, check_node, NULL, err);
+    int r = tree_walk(tree, check_node, (void *)tree, err);
     if (r == 0 && !tree_has_file(tree))
         return error_say(err, -EINVAL, "it is empty: there are no files, or all are ignored");
     return r;

@@ -25,6 +25,7 @@ struct tree {
     struct node *root;
     int store;     /* owned: the folder that was walked, or one file with all the contents */
     bool in_place; /* which of the two */
+    bool is_exact; /* nothing is ignored */
     struct bundle_limits limits, used;
 };
 

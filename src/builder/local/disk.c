@@ -9,6 +9,9 @@
 
 enum { DEEPEST = 256, LEAST_USAGE = 512 }; /* an empty file takes an inode */
 
+/* For the sandbox of a builder that was killed, which may write a moment longer. */
+enum { MOST_WAITS = 20, WAIT_US = 100000 };
+
 struct place {
     int folder;
     const char *name;
@@ -85,12 +88,15 @@ static int loosen(struct place place, const struct stat *status, void *arg)
 void disk_remove(const char *path)
 {
     struct error err;
-    while (fs_remove_tree(AT_FDCWD, path, &err) < 0) {
+    for (int waits = 0; fs_remove_tree(AT_FDCWD, path, &err) < 0;) {
         struct loosening loosening = {path};
         walk((struct place){AT_FDCWD, path}, loosen, &loosening);
-        if (!loosening.has_changed) {
+        if (loosening.has_changed)
+            continue;
+        if (++waits > MOST_WAITS) {
             log_warning("%s", err.message);
             return;
         }
+        usleep(WAIT_US);
     }
 }

@@ -150,6 +150,21 @@ TEST(a_pipe_is_refused_without_waiting_for_it)
     assert_int_equal(bundle_pack("in/pipe", &limits, out, &err), -EINVAL);
 }
 
+TEST(an_exact_pack_ignores_nothing_and_may_take_one_entry)
+{
+    put("in/.kaonignore", 0600, "*");
+    put("in/layer/__pycache__/a.pyc", 0600, "a");
+    assert_int_equal(symlink("../elsewhere", "in/layer/link"), 0);
+    AUTO_CLOSE int folder = open("in", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int out = temporary();
+    assert_int_equal(bundle_pack_exactly(folder, "absent", &limits, out, &err), -ENODATA);
+    assert_int_equal(bundle_pack_exactly(folder, "layer", &limits, out, &err), 0);
+
+    AUTO_BUFFER struct buffer text = {0};
+    assert_int_equal(bundle_read_file(out, "layer/__pycache__/a.pyc", 9, &text, &err), 0);
+    assert_int_equal(bundle_read_file(out, ".kaonignore", 9, &text, &err), -ENOENT);
+}
+
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_folder, leave_folder)
 
 int main(void)
@@ -161,6 +176,7 @@ int main(void)
         IN_FOLDER(the_format_stays_as_it_is),
         IN_FOLDER(the_stamp_follows_only_what_would_be_packed),
         IN_FOLDER(a_pipe_is_refused_without_waiting_for_it),
+        IN_FOLDER(an_exact_pack_ignores_nothing_and_may_take_one_entry),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

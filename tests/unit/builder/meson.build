@@ -1,0 +1,1 @@
+units = ['credentials', 'lines', 'queue', 'secrecy']
