@@ -30,7 +30,13 @@ def define_runtime(server, name="shell", namespace="default", **build):
         "compile": {"when": ["compile.sh"], "command": ["sh", "-e", "compile.sh"]},
         **build,
     }
-    spec = {"handler": "read.sh", "styles": ["stdio"], "pool": {"min": 0}, "run": run, "build": build}
+    spec = {
+        "handler": "read.sh",
+        "styles": ["stdio"],
+        "pool": {"min": 0},
+        "run": run,
+        "build": build,
+    }
     write(server, "PUT", f"/v1/namespaces/{namespace}/runtimes/{name}", {"spec": spec})
 
 

@@ -75,7 +75,7 @@ def test_a_build_sees_only_its_own_and_keeps_to_its_limits(user):
         assert project.read("writable").split() == writable
         assert project.read("powers").split() == ["0" * 16, "1", "2"]
 
-        hog = 'python3 -c "b\'x\' * (200 << 20)"'
+        hog = "python3 -c \"b'x' * (200 << 20)\""
         message = project.fail({"compile.sh": hog}, "--build-memory", "64Mi")
         assert ("its 64Mi of memory" if has_cgroups(server) else "MemoryError") in message
         await_tidiness(server)
@@ -85,7 +85,9 @@ def test_under_root_each_namespace_builds_as_a_user_of_its_own(site):
     projects = [Project(site, unique("ns")).submit({"compile.sh": WAIT}) for _ in range(2)]
     for project in projects:
         project.await_gate()
-    statuses = [read_proc(pid, "status") for pid in processes_running(site, "sh", "-e", "compile.sh")]
+    statuses = [
+        read_proc(pid, "status") for pid in processes_running(site, "sh", "-e", "compile.sh")
+    ]
     users = {int(status.split("Uid:")[1].split()[0]) for status in statuses if status}
     for project in projects:
         project.open_gate()
@@ -237,7 +239,11 @@ def test_f13_pip_reaches_a_private_index_through_a_proxy_with_a_token(start_serv
         return reply.status, reply.body
 
     with serving(index) as index_address, serving(proxy) as proxy_address:
-        env = {"http_proxy": f"http://ci:{password}@{proxy_address}", "no_proxy": "", "NO_PROXY": ""}
+        env = {
+            "http_proxy": f"http://ci:{password}@{proxy_address}",
+            "no_proxy": "",
+            "NO_PROXY": "",
+        }
         server = start_server(env={**env, "PIP_FIND_LINKS": "", "PIP_VERBOSE": "1"})
         url = f"http://__token__:{token}@{index_address}/simple"
         server.cli("secret", "set", "index", f"PIP_INDEX_URL={url}")

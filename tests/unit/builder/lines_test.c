@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "unit.h"
 
+static const struct secrecy no_secrets;
+
 static void join(struct slice line, void *arg)
 {
     buffer_append(arg, line);
@@ -37,7 +39,7 @@ TEST(a_value_is_masked_wherever_the_writes_and_the_cuts_fall)
 TEST(lines_read_as_on_a_terminal)
 {
     AUTO_BUFFER struct buffer out = {0};
-    struct lines lines = {&(struct secrecy){0}, list, &out};
+    struct lines lines = {&no_secrets, list, &out};
     lines_feed(&lines, SLICE("a\r\n\n1%\r99%\rdone\nwaiting"));
     lines_cut(&lines);
     lines_feed(&lines, SLICE("\nlast"));
@@ -53,7 +55,7 @@ TEST(a_long_line_is_split_between_characters)
     buffer_append_byte(&text, '\n');
 
     AUTO_BUFFER struct buffer out = {0};
-    struct lines lines = {&(struct secrecy){0}, list, &out};
+    struct lines lines = {&no_secrets, list, &out};
     for (struct slice rest = buffer_slice(&text); rest.length; rest = slice_skip(rest, 1000))
         lines_feed(&lines, (struct slice){rest.data, MIN(rest.length, (size_t)1000)});
     lines_finish(&lines);
