@@ -1,6 +1,7 @@
-"""Build step: precompile.py OUTPUT SOURCE... writes the file that start.py reads.
+"""Build step: precompile.py IMAGE EXTRAS SOURCE... writes the runtime's bytecode.
 
-That is the bytecode's magic number, then the code of _kaon/image.py and the globals to run it in.
+The image is what every start reads: the bytecode's magic number, then the code of _kaon/image.py
+and the globals to run it in. The extras are the modules that most functions never need.
 """
 
 import __future__
@@ -12,21 +13,29 @@ from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 from types import CodeType
 
+EXTRAS = ["applications", "calls", "heads", "lifespan", "style_asgi", "style_wsgi"]
+
 
 def compile_lean(source: Path) -> CodeType:
-    """Leaves out docstrings, and the import of __future__, which would cost a file read."""
+    """Leaves out docstrings, the types of functions, and __future__, which costs a file read."""
     tree = ast.parse(source.read_bytes())
     tree.body = [node for node in tree.body if getattr(node, "module", "") != "__future__"]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            node.returns = None
     flags = __future__.annotations.compiler_flag
     code: CodeType = compile(tree, f"_kaon/{source.name}", "exec", flags, optimize=2)
     return code
 
 
-def main(output: Path, *sources: Path) -> None:
+def main(image: Path, extras: Path, *sources: Path) -> None:
     code = {f"_kaon.{path.stem}".removesuffix(".__init__"): compile_lean(path) for path in sources}
     installer = code.pop("_kaon.image")
     modules = {name: marshal.dumps(module) for name, module in code.items()}
-    output.write_bytes(MAGIC_NUMBER + marshal.dumps((installer, {"MODULES": modules})))
+    extras.write_bytes(marshal.dumps({f"_kaon.{n}": modules.pop(f"_kaon.{n}") for n in EXTRAS}))
+    image.write_bytes(MAGIC_NUMBER + marshal.dumps((installer, {"MODULES": modules})))
 
 
 if __name__ == "__main__":

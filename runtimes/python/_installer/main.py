@@ -29,6 +29,7 @@ def main() -> None:
 def build(layer: Path) -> None:
     for settings in filter(Path.is_file, map(Path, ["pyproject.toml", "uv.toml"])):
         settings.write_text(read_text(str(settings)), "utf-8")  # uv takes nothing else
+    shutil.rmtree(layer, ignore_errors=True)  # the source may have come with one
     needs = Needs()
     if os.path.exists("requirements.txt"):
         requirements.read("requirements.txt", needs)

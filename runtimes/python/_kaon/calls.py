@@ -8,7 +8,7 @@ import sys
 from time import time
 
 from _kaon import replies
-from _kaon.event import parse_data
+from _kaon.event import CallError, parse_data
 from _kaon.fields import parse_headers
 from _kaon.server import READ_SIZE, find_header
 
@@ -19,22 +19,6 @@ if TYPE_CHECKING:
 PASSED_ON = (b"kaon-deadline", b"kaon-depth", b"traceparent", b"tracestate")
 NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789-@"
 GRACE = 1.0  # seconds past the deadline, in which the router's own 504 arrives
-MAX_BODY_SHOWN = 500
-
-
-class CallError(Exception):
-    """The function that was called has failed, or has refused."""
-
-    def __init__(self, name: str, status: int, kind: str | None, body: bytes) -> None:
-        super().__init__(name, status, kind, body)
-        self.status = status
-        self.kind = kind
-        self.body = body
-
-    def __str__(self) -> str:
-        kind = f" ({self.kind})" if self.kind else ""
-        text = self.body[:MAX_BODY_SHOWN].decode("utf-8", "replace").strip()
-        return f"{self.args[0]} answered {self.status}{kind}: {text}"
 
 
 class Call:

@@ -30,8 +30,26 @@ else:
             return value
 
 
+MAX_BODY_SHOWN = 500
+
+
 class BadRequest(ValueError):
     """The body is not what its content type says. Uncaught, this is a 400 reply."""
+
+
+class CallError(Exception):
+    """The function that was called has failed, or has refused."""
+
+    def __init__(self, name: str, status: int, kind: str | None, body: bytes) -> None:
+        super().__init__(name, status, kind, body)
+        self.status = status
+        self.kind = kind
+        self.body = body
+
+    def __str__(self) -> str:
+        kind = f" ({self.kind})" if self.kind else ""
+        text = self.body[:MAX_BODY_SHOWN].decode("utf-8", "replace").strip()
+        return f"{self.args[0]} answered {self.status}{kind}: {text}"
 
 
 def _attribute(head: bytes, name: bytes) -> str | None:

@@ -1,4 +1,4 @@
-"""Imports the runtime's modules from the precompiled image, with no visit to the disk."""
+"""Imports the runtime's modules from the precompiled image, with no search of the disk."""
 
 from __future__ import annotations
 
@@ -12,9 +12,14 @@ if TYPE_CHECKING:
 
     MODULES: dict[str, bytes] = {}  # precompile.py supplies it
 
+FOLDER = sys.argv[0].rpartition("/")[0]
+
 
 class ImageImporter:
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if name not in MODULES and name.startswith("_kaon."):
+            with open(f"{FOLDER}/precompiled-extras", "rb", 0) as extras:
+                MODULES.update(marshal.loads(extras.read()))
         if name not in MODULES:
             return None
         return ModuleSpec(name, self, is_package=name == "_kaon")  # type: ignore[arg-type]

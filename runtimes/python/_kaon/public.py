@@ -1,7 +1,6 @@
 """What `import kaon` gives. starter/kaon.pyi describes it to editors."""
 
-from _kaon.calls import CallError
-from _kaon.event import BadRequest, Context, Event
+from _kaon.event import BadRequest, CallError, Context, Event
 from _kaon.fields import Fields, Headers
 from _kaon.media import Upload
 from _kaon.replies import Response
