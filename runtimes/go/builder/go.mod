@@ -1,0 +1,3 @@
+module kaon/builder
+
+go 1.19

@@ -1,0 +1,23 @@
+apiVersion: kaon/v1
+kind: Runtime
+metadata:
+  name: go
+spec:
+  extensions: [.go]
+  markers: [go.mod, go.work]
+  styles: [event, http]
+  concurrency: 64
+  pool: {min: 1, max: 8}
+  run:
+    command: ["{function}/.kaon/function"]
+    files: go
+  build:
+    tools:
+      - {program: go, package: golang-go, locate: [env, GOROOT], paths: [src, pkg, go.env, VERSION]}
+    inherit:
+      variables:
+        [GOPROXY, GONOPROXY, GOPRIVATE, GOSUMDB, GONOSUMDB, GOINSECURE, GOVCS, GOFLAGS, GOTOOLCHAIN]
+      files: [~/.config/go/env]
+    compile:
+      when: ["*.go"]
+      command: [sh, "{runtime}/build.sh"]

@@ -1,0 +1,3 @@
+module kaon
+
+go 1.19
