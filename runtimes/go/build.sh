@@ -14,8 +14,10 @@ case $(go env GOVERSION) in
   ;;
 esac
 
-# Debugging tables only slow the build: traces do not need them. The machine's flags come last.
-GOFLAGS="-buildvcs=false -modcacherw -gcflags=all=-dwarf=false -ldflags=-w $(go env GOFLAGS)"
+# Traces need no debugging tables. The tags keep the standard library the same with and without
+# cgo, so that it is compiled once. The machine's flags come last, and win.
+flags="-buildvcs=false -modcacherw -gcflags=all=-dwarf=false -ldflags=-w -tags=netgo,osusergo"
+GOFLAGS="$flags $(go env GOFLAGS)"
 export GOFLAGS
 
 builder=$KAON_CACHE/builder-$(cat ./*.go | cksum | tr ' ' -)

@@ -11,7 +11,7 @@ final class Failures {
     private static final int LONGEST_LOAD_MESSAGE = 2600; // characters, of up to three bytes
     private static final int LONGEST_TRACE = 20000;
     private static final List<String> MACHINERY = List.of(
-            "at kaon.serve.", "/jdk.internal.reflect.", "/java.lang.reflect.", "/java.lang.Class.",
+            "at kaon.serve.", "jdk.internal.reflect.", "/java.lang.reflect.", "/java.lang.Class.",
             "/jdk.internal.misc.Unsafe.", "/java.lang.Thread.run(");
 
     private Failures() {}

@@ -30,10 +30,7 @@ final class Invocation {
     static Payload call(Order order, Head current, String name, Payload data) {
         long left = Long.parseLong(current.header("kaon-deadline")) - System.currentTimeMillis();
         try (SocketChannel socket = SocketChannel.open(StandardProtocolFamily.UNIX)) {
-            Future<?> deadline = DEADLINES.schedule(() -> {
-                socket.close();
-                return null;
-            }, left + GRACE_MS, TimeUnit.MILLISECONDS);
+            Future<?> deadline = closeAfter(socket, left + GRACE_MS);
             try {
                 socket.connect(UnixDomainSocketAddress.of(order.callSocket()));
                 return exchange(new Wire(socket), name, head(order, current, name, data), data);
@@ -43,6 +40,13 @@ final class Invocation {
         } catch (IOException error) {
             throw new UncheckedIOException("the call to " + name + " was cut short", error);
         }
+    }
+
+    private static Future<?> closeAfter(SocketChannel socket, long milliseconds) {
+        return DEADLINES.schedule(() -> {
+            socket.close();
+            return null;
+        }, milliseconds, TimeUnit.MILLISECONDS);
     }
 
     private static String head(Order order, Head current, String name, Payload data) {

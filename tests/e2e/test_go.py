@@ -1,0 +1,182 @@
+"""Go. A namespace's first build compiles the standard library, so these all share one."""
+
+import http.client
+import io
+import shutil
+import subprocess
+import textwrap
+import uuid
+import zipfile
+
+import pytest
+
+from event_style import BUILD_SECONDS, EventStyle, Sampler, deploy, logged, refuse
+from file_server import FileServer
+from harness import REPOSITORY, unique, write_files
+
+pytestmark = pytest.mark.toolchain
+
+HELLO = 'package main\n\nfunc Handler() string { return "hello" }\n'
+
+
+@pytest.fixture(scope="module")
+def sampler(shared_server):
+    return Sampler(shared_server, "sampler.go")
+
+
+class TestEventStyle(EventStyle):
+    runtime = "go"
+
+
+@pytest.fixture
+def proxy():
+    """A module proxy that has example.test/greet."""
+    go_mod = "module example.test/greet\n\ngo 1.19\n"
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as files:
+        files.writestr("example.test/greet@v1.0.0/go.mod", go_mod)
+        files.writestr("example.test/greet@v1.0.0/g.go", 'package greet\nconst Word = "hi"\n')
+    versions = {"list": b"v1.0.0\n", "v1.0.0.info": b'{"Version":"v1.0.0"}'}
+    versions |= {"v1.0.0.mod": go_mod.encode(), "v1.0.0.zip": archive.getvalue()}
+    with FileServer({f"/example.test/greet/@v/{n}": body for n, body in versions.items()}) as files:
+        yield files
+
+
+def test_the_example_builds_with_its_dependency(server):
+    server.cli("apply", "-f", REPOSITORY / "examples/hello-go.yaml", timeout=BUILD_SECONDS)
+    expected = {"hello": "you", "id": str(uuid.uuid5(uuid.NAMESPACE_OID, "you"))}
+    assert server.get("/hello-go?name=you").json() == expected
+
+
+def test_a_lone_files_imports_are_fetched_once(server, proxy):
+    source = 'package f\nimport "example.test/greet"\nfunc Handler() string { return greet.Word%s }'
+    flags = ["--build-env", f"GOPROXY={proxy.url}", "--build-env", "GOSUMDB=off"]
+    name, _ = deploy(server, {"f.go": source % ""}, *flags)
+    assert server.get(f"/{name}").text == "hi"
+    proxy.requests.clear()
+    deploy(server, {"f.go": source % '+"!"'}, name=name)
+    assert (server.get(f"/{name}").text, proxy.requests) == ("hi!", [])
+
+    message = refuse(server, {"f.go": source.replace("/greet", "/absent") % ""}, name=name)
+    assert "f.go:2:8" in message
+    assert "example.test/absent" in message
+    assert server.get(f"/{name}").text == "hi!"
+
+
+def test_a_vendored_starter_with_a_handler_below_needs_no_network(server):
+    folder = server.home / unique()
+    server.cli("init", "go", folder)
+    write_files(
+        folder,
+        {
+            "words/go.mod": "module example.test/words\n\ngo 1.19\n",
+            "words/words.go": 'package words\n\nconst Word = "vendored"\n',
+            "internal/api/orders.go": """
+                package api
+
+                import (
+                    "context"
+                    "example.test/words"
+                )
+
+                type order struct{ Count int }
+
+                func create(ctx context.Context, o order) ([]any, error) {
+                    return []any{words.Word, o.Count}, ctx.Err()
+                }
+                """,
+        },
+    )
+    edits = ["-require=example.test/words@v1.0.0", "-replace=example.test/words=./words"]
+    for command in ["edit", *edits], ["vendor"]:
+        subprocess.run(["go", "mod", *command], cwd=folder, check=True)
+    shutil.rmtree(folder / "words")
+
+    flags = ["--handler", "internal/api/orders.create", "--build-env", "GOPROXY=off"]
+    name, _ = deploy(server, folder, *flags)
+    assert server.post(f"/{name}", {"count": 2}).json() == ["vendored", 2]
+    assert server.post(f"/{name}", "{").status == 400
+
+
+def test_a_workspace_saved_on_windows_with_c_in_it(server):
+    def windows(text, encoding):
+        return textwrap.dedent(text).replace("\n", "\r\n").encode(encoding)
+
+    files = {
+        "go.work": windows("go 1.19\nuse ./app\nuse ./sum\n", "utf-8-sig"),
+        "app/go.mod": windows("module app\ngo 1.19\n", "utf-16"),
+        "app/app.go": windows(
+            'package app\nimport "sum"\nfunc Handler() any { return []any{"é", sum.Of(1, 2)} }\n',
+            "utf-16",
+        ),
+        "sum/go.mod": "module sum\ngo 1.19\n",
+        "sum/sum.go": """
+            package sum
+
+            // static int sum(int a, int b) { return a + b; }
+            import "C"
+
+            func Of(a, b int) int { return int(C.sum(C.int(a), C.int(b))) }
+            """,
+    }
+    name, _ = deploy(server, files)
+    assert server.get(f"/{name}").json() == ["é", 3]
+
+
+def test_the_http_style_serves_a_programs_mux_and_leaves_its_main_out(server):
+    source = """
+        package main
+
+        import ("fmt"; "io"; "kaon"; "log"; "net/http")
+
+        func routes() *http.ServeMux {
+            mux := http.NewServeMux()
+            mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+                body, _ := io.ReadAll(r.Body)
+                log.Print("asked for ", r.URL.RawQuery)
+                w.Header().Set("Kaon-Failure", "handler")
+                switch r.URL.RawQuery {
+                case "late":
+                    fmt.Fprint(w, "begun")
+                    w.(http.Flusher).Flush()
+                    fallthrough
+                case "early":
+                    panic("broken")
+                }
+                _, limited := r.Context().Deadline()
+                w.WriteHeader(500)
+                fmt.Fprintln(w, string(body), kaon.FromContext(r.Context()).Runtime, limited, r.RemoteAddr)
+            })
+            return mux
+        }
+
+        func main() { log.Fatal("main ran", routes()) }
+        """
+    name, _ = deploy(server, {"app.go": source}, "--style", "http", "--handler", "routes")
+    reply = server.post(f"/{name}?fine", "body")
+    assert (reply.text, reply.headers["Kaon-Error"]) == ("body go true 127.0.0.1:0\n", None)
+    assert logged(server, name, "for fine")[0]["request"] == reply.headers["Kaon-Request-Id"]
+    assert server.get(f"/{name}?early").headers["Kaon-Error"] == "handler"
+    assert logged(server, name, "app.go:17")
+    with pytest.raises((http.client.IncompleteRead, ConnectionError)):
+        server.get(f"/{name}?late")
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a.go": HELLO.replace('"hello"', "greeting")}, ["a.go:3:32: undefined: greeting"]),
+        ({"a.go": "package main\nfunc (\n"}, ["a.go:2:"]),
+        ({"a.go": HELLO.replace("Handler", "Greet")}, ["named Handler", "a.go:3: Greet"]),
+        ({"a/a.go": HELLO, "b/b.go": HELLO}, ["several", "a/a.go:3", "b/b.go:3"]),
+        ({"a.go": HELLO, "go.mod": "module a\nrequire (\n"}, ["go.mod:"]),
+        ({"a.go": HELLO + 'func init() { panic("too soon") }'}, ["too soon", "a.go:4"]),
+        (
+            {"a.go": 'package a\nimport "net/http"\nvar Handler = http.NotFoundHandler()'},
+            ["a.go:3: Handler", "--style http"],
+        ),
+    ],
+)
+def test_a_fault_fails_the_deploy_with_its_place(server, files, expected):
+    message = refuse(server, files)
+    assert [part for part in expected if part not in message] == [], message
