@@ -83,9 +83,9 @@ static void memorize(struct toolchains *toolchains, struct slice question, const
     pthread_mutex_lock(&toolchains->lock);
     struct map *answers = &toolchains->answers;
     free(map_put(answers, question, answer));
-    if (map_size(answers) > MOST_ANSWERS)
-        free(map_remove(answers,
-                        slice_of(LIST_FIRST(&answers->entries, struct map_entry, order)->key)));
+    MAP_FOR_EACH(oldest, answers)
+        if (map_size(answers) > MOST_ANSWERS)
+            free(map_remove(answers, slice_of(oldest->key)));
     pthread_mutex_unlock(&toolchains->lock);
 }
 
