@@ -67,7 +67,10 @@ def quirky(shared_server):
 
 
 def test_pythons_own_server_under_load(server):
-    files = {"index.html": "<p>static", "Procfile": as_on_windows("web: python3 -m http.server $PORT\n")}
+    files = {
+        "index.html": "<p>static",
+        "Procfile": as_on_windows("web: python3 -m http.server $PORT\n"),
+    }
     name = server.deploy(files, "--max", "1", route=False)
     replies = at_once(200, lambda _: server.api("GET", f"functions/{name}/invoke/"), threads=32)
     assert {(reply.status, reply.text) for reply in replies} == {(200, "<p>static")}
@@ -153,7 +156,7 @@ def test_a_program_that_does_not_serve_fails_the_deploy(server):
         assert "main.py exited with status 1 before it served" in said
         assert 'main.py", line 2' in said
 
-    elsewhere = 'use Socket; socket(S, AF_INET, SOCK_STREAM, 0); listen(S, 1); sleep 60'
+    elsewhere = "use Socket; socket(S, AF_INET, SOCK_STREAM, 0); listen(S, 1); sleep 60"
     said = refusal(server, {"main.pl": elsewhere}, *SERVER, "--load-timeout", "3s")
     assert "did not serve within the loadTimeout of 3s" in said
     assert "$PORT" in said

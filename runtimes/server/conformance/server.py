@@ -45,7 +45,7 @@ class Probe(BaseHTTPRequestHandler):
         else:
             self.reply(body, headers=[("content-type", "application/octet-stream")])
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = answer  # noqa: N815
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = answer
 
     def describe(self, path: str, query: dict[str, str]) -> str:
         facts = {
