@@ -204,14 +204,21 @@ static int end_program(struct run *run)
     return status;
 }
 
+/* A shell reports a child's signal as 128 more than its number. */
+static bool was_killed(int status)
+{
+    return WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == 128 + SIGKILL;
+}
+
 static bool conclude(struct run *run, int status)
 {
     if (run->is_unwanted)
         return reply_finish(run->reply);
     if (!run->has_failed && status != 0) {
         run->has_failed = true;
-        error_say(&run->failure, -ECHILD, "%s %s", run->spec->command->name,
-                  process_describe_ending(status).text);
+        error_say(&run->failure, -ECHILD, "%s %s%s", run->spec->command->name,
+                  process_describe_ending(status).text,
+                  was_killed(status) ? ": it may have run out of memory" : "");
     }
     settle_head(run, true);
     if (run->has_failed)

@@ -49,8 +49,7 @@ struct opening opening_read(const char *path)
         text = opening.is_wide ? narrow(bytes, text.length) : slice_skip(text, UTF8_MARK.length);
 
     struct slice line = slice_split(&text, '\n');
-    if (line.length && line.data[line.length - 1] == '\r')
-        line.length--;
+    line = slice_split(&line, '\r');
     /* The second is an attribute, in Rust. */
     if (slice_starts_with(line, SLICE("#!")) && !slice_starts_with(line, SLICE("#!["))) {
         line = slice_trim(slice_skip(line, 2));

@@ -10,12 +10,17 @@
 
 enum { LARGEST_SCRIPT = 16 * MIB, OPEN_FOLDERS = 16 };
 
-static void drop_returns(struct buffer *text)
+/* A CR by itself ends a line only in a file with no other line ends. */
+static void mend_line_ends(struct buffer *text)
 {
+    char lone_return = memchr(text->data, '\n', text->length) ? '\r' : '\n';
     size_t length = 0;
-    for (size_t i = 0; i < text->length; i++)
-        if (text->data[i] != '\r' || (i + 1 < text->length && text->data[i + 1] != '\n'))
+    for (size_t i = 0; i < text->length; i++) {
+        if (text->data[i] != '\r')
             text->data[length++] = text->data[i];
+        else if (i + 1 < text->length && text->data[i + 1] != '\n')
+            text->data[length++] = lone_return;
+    }
     text->length = length;
 }
 
@@ -33,7 +38,7 @@ static int rewrite(const char *path, const struct opening *opening, struct error
         return error_say(err, -EINVAL, "%s has a byte-order mark, but is not valid text", path);
     if (!text.length || memchr(text.data, '\0', text.length))
         return 0;
-    drop_returns(&text);
+    mend_line_ends(&text);
     if (slice_equal(buffer_slice(&text), buffer_slice(&saved)))
         return 0;
     return fs_replace_file(AT_FDCWD, path, 0755, buffer_slice(&text), err);

@@ -99,6 +99,10 @@ static int reserve_port(in_port_t *ret)
 
     *ret = (in_port_t)number;
     int fd = loopback_bind(ret);
+    if (fd == -EADDRINUSE)
+        control_fail("the port %d is taken by a server on this machine. Choose another, or a "
+                     "network without the machine's ports: private or none",
+                     *ret);
     if (fd < 0)
         control_fail("the port %d cannot be used: %s", *ret, strerror(-fd));
     AUTO_FREE char *text = xasprintf("%d", *ret);

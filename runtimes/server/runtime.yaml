@@ -10,6 +10,7 @@ spec:
   run:
     command: ["{runtime}/server"]
     files: server
+    env: {PYTHONUNBUFFERED: "1"} # or its prints would reach the log late, or never
     ownNetwork: [port]
   build:
     ignore: {Cargo.toml: [/target/]}

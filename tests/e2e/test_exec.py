@@ -88,6 +88,8 @@ def test_a_failure_is_logged_with_what_the_program_said(server, shell, run):
 
     said = server.cli("call", shell, "-H", "x-run: echo why >&2; kill -SEGV $$", check=False)
     assert "why\nshell.sh was killed by SIGSEGV" in said.stdout + said.stderr
+    assert run("kill -KILL $$").headers["Kaon-Error"] == "handler"
+    assert logged(server, shell, "SIGKILL: it may have run out of memory")
     with pytest.raises((IncompleteRead, ConnectionError)):
         run("head -c 3000000 /dev/zero; exit 1")
 
@@ -120,16 +122,17 @@ def test_calling_other_functions(server, shell, run):
 
 
 def test_scripts_as_windows_saves_them_run_like_clean_ones(server):
-    main = '. ./lib.sh\n"$(dirname "$0")/tools/wide" a\n./tools/marked "$WORD"\n./echo c\n'
+    main = '. ./lib.sh\n"$(dirname "$0")/tools/wide" a\n./tools/marked "$WORD"\n./echo c\n./old d\n'
     files = {
         "main.sh": as_on_windows(main + "cat page.js\n"),
         "lib.sh": as_on_windows("WORD=b\n", "utf-8"),
         "tools/wide": as_on_windows(SCRIPT, "utf-16"),
         "tools/marked": as_on_windows(SCRIPT),
+        "old": SCRIPT.replace("\n", "\r").encode(),
         "echo": Path("/bin/echo").read_bytes(),
         "page.js": b"data\r\n",
     }
-    assert server.get(f"/{server.deploy(files, *EXEC)}").text == "é a\né b\nc\ndata\r\n"
+    assert server.get(f"/{server.deploy(files, *EXEC)}").text == "é a\né b\nc\né d\ndata\r\n"
 
 
 def test_the_handler_is_a_file_or_a_command(server):

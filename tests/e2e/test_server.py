@@ -163,6 +163,15 @@ def test_a_program_that_does_not_serve_fails_the_deploy(server):
     assert re.search(r"It listens on \d+;", said), said
 
 
+def test_a_fixed_port(server):
+    port = server.listen.rpartition(":")[2]
+    flags = [*SERVER, "--env", f"PORT={port}"]
+    assert f"the port {port} is taken" in refusal(server, {"main.py": QUIRKY}, *flags)
+    source = QUIRKY.replace('os.environ["PORT"]', port)
+    name = server.deploy(source, *flags, "--network", "none")
+    assert server.post(f"/{name}", "fixed").text == "fixed"
+
+
 @pytest.mark.toolchain
 def test_the_rust_example(server):
     apply_example(server, "hello-rust")
