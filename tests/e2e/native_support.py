@@ -1,5 +1,6 @@
 """What the tests of the c, exec and server runtimes share."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import REPOSITORY, unique, wait_until
@@ -15,6 +16,14 @@ def refusal(server, files, *flags, name=None):
 
 def apply_example(server, name):
     server.cli("apply", "-f", REPOSITORY / f"examples/{name}.yaml", timeout=200)
+
+
+def call_inline(server, runtime, source):
+    name = unique()
+    function = {"apiVersion": "kaon/v1", "kind": "Function", "metadata": {"name": name}}
+    function["spec"] = {"runtime": runtime, "source": {"inline": source}}
+    server.cli("apply", "-f", server.write({"function.json": json.dumps(function)}))
+    return server.api("GET", f"functions/{name}/invoke")
 
 
 def logged(server, name, text):

@@ -5,8 +5,8 @@ from http.client import IncompleteRead
 
 import pytest
 
-from harness import REPOSITORY, unique
-from native_support import apply_example, as_on_windows, at_once, logged, refusal
+from harness import REPOSITORY
+from native_support import apply_example, as_on_windows, at_once, call_inline, logged, refusal
 from wire import Wire, head
 
 pytestmark = pytest.mark.toolchain
@@ -192,11 +192,7 @@ def test_a_makefile(server):
 
 
 def test_inline_source(server):
-    name = unique()
-    spec = {"runtime": "c", "source": {"inline": HELLO}}
-    function = {"apiVersion": "kaon/v1", "kind": "Function", "metadata": {"name": name}}
-    assert server.api("POST", "functions", function | {"spec": spec}).status == 201
-    assert server.api("GET", f"functions/{name}/invoke").json() == {"hello": "world"}
+    assert call_inline(server, "c", HELLO).json() == {"hello": "world"}
 
 
 def test_faults_fail_the_deploy_and_the_old_revision_serves_on(server):

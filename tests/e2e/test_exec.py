@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import unique, wait_until
-from native_support import apply_example, as_on_windows, at_once, logged, refusal
+from harness import wait_until
+from native_support import apply_example, as_on_windows, at_once, call_inline, logged, refusal
 from wire import Wire, head
 
 EXEC = ("--runtime", "exec")
@@ -150,11 +150,7 @@ def test_the_handler_is_a_file_or_a_command(server):
 
 
 def test_inline_source(server):
-    name = unique()
-    spec = {"runtime": "exec", "source": {"inline": "#!/usr/bin/env perl\r\nprint 6 * 7;\r\n"}}
-    function = {"apiVersion": "kaon/v1", "kind": "Function", "metadata": {"name": name}}
-    assert server.api("POST", "functions", function | {"spec": spec}).status == 201
-    assert server.api("GET", f"functions/{name}/invoke").text == "42"
+    assert call_inline(server, "exec", "#!/usr/bin/env perl\r\nprint 6 * 7;\r\n").text == "42"
 
 
 def test_what_cannot_run_fails_the_deploy(server):
