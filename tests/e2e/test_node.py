@@ -100,6 +100,22 @@ def test_a_lone_typescript_file(server):
 
 
 @toolchain
+def test_a_project_that_was_made_for_a_bundler(server):
+    options = {"module": "esnext", "moduleResolution": "bundler", "noEmit": True, "outDir": "out"}
+    options |= {"target": "es2022", "lib": ["es2022"], "types": []}
+    files = {
+        "package.json": package(type="module", scripts={"start": "tsx api/shop.ts"}),
+        "tsconfig.json": saved_on_windows(json.dumps({"compilerOptions": options})),
+        "api/shop.ts": "import { word } from './words'; export default () => word;",
+        "api/words/index.ts": "export * from './one';",
+        "api/words/one.ts": "export const word: string = await Promise.resolve('one');",
+    }
+    name = unique()
+    deploy(server, server.write(files), name)
+    assert server.get(f"/{name}").text == "one"
+
+
+@toolchain
 def test_a_lock_file_is_obeyed_and_a_code_only_edit_installs_nothing(server):
     manifest = {
         "dependencies": {"is-number": "6.0.0"},

@@ -17,6 +17,13 @@ function listScripts() {
   return new Map(scripts.map((file) => [file, fs.lstatSync(file).mtimeMs]));
 }
 
+/** @param {Map<string, number>} before */
+function writtenSince(before) {
+  return [...listScripts()]
+    .filter(([file, time]) => before.get(file) !== time)
+    .map(([file]) => file);
+}
+
 /**
  * How many parts two paths share at their ends, apart from the files' endings.
  * @param {string[]} files
@@ -39,8 +46,7 @@ function likeness(...files) {
  */
 function findCompiled(source, before) {
   if (!source) return undefined;
-  const written = [...listScripts()].filter(([file, time]) => before.get(file) !== time);
-  const alike = written.map(([file]) => file).filter((file) => likeness(source, file) > 0);
+  const alike = writtenSince(before).filter((file) => likeness(source, file) > 0);
   return alike.sort((a, b) => likeness(source, b) - likeness(source, a))[0]; // or the nearest
 }
 
@@ -49,6 +55,13 @@ async function runBuildScript(manifest) {
   const callsManager = /\b(pnpm|yarn)\b/.test(Object.values(manifest.scripts ?? {}).join(" "));
   if (callsManager) await managers.provide(managers.choose(manifest));
   await run("npm", ["run", "build"]);
+}
+
+/** @param {string} [source] */
+async function runTypeScript(source) {
+  const before = listScripts();
+  await typescript.compile(source);
+  writtenSince(before).forEach(typescript.completeImports);
 }
 
 /**
@@ -74,9 +87,9 @@ async function compile() {
   if (manifest.scripts?.build) {
     await runBuildScript(manifest);
     // The script may only have checked types, or built something else.
-    if (findSource(file) && !findCompiled(source, before)) await typescript.compile(source);
+    if (findSource(file) && !findCompiled(source, before)) await runTypeScript(source);
   } else if (source || (fs.existsSync("tsconfig.json") && files.some(isTypeScript))) {
-    await typescript.compile(source);
+    await runTypeScript(source);
   }
 
   const remaining = findSource(file);

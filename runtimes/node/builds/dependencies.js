@@ -87,18 +87,17 @@ async function installDependencies() {
   const folders = manifests.map((file) => path.join(path.dirname(file), "node_modules"));
   // Only from this copy. If nothing is installed, the function runs with its own.
   for (const folder of folders) fs.rmSync(folder, { recursive: true, force: true });
-  const wholeSource = fs.readdirSync(".");
 
   const hasBuild = Boolean(manifest.scripts?.build);
   const dev = hasBuild || fs.existsSync("tsconfig.json") || !!manifest.devDependencies?.typescript;
   if (!hasWork(manifest, dev)) return;
   if (!hasWork(manifest, false) && !hasBuild && !files.some(isTypeScript)) {
-    dependOn(wholeSource); // TypeScript only checks this project, until a file is converted
+    dependOn(["."]); // TypeScript only checks this project, until a file is converted
     return;
   }
 
   dependOn(manifests.flatMap((file) => localPackages(file, dev)));
-  if (hasInstallScript(manifest)) dependOn(wholeSource);
+  if (hasInstallScript(manifest)) dependOn(["."]);
   dropCheckoutScripts(manifest);
   await managers.install(managers.choose(manifest), dev);
   nested.stow(folders.filter((folder) => folder !== "node_modules" && fs.existsSync(folder)));

@@ -2,6 +2,7 @@
 "use strict";
 
 const fs = require("node:fs");
+const path = require("node:path");
 const { fetchTools } = require("./managers.js");
 const { ToolError, run } = require("./step.js");
 
@@ -29,6 +30,8 @@ const DEFAULTS = [
 ].flat();
 
 const ONLY_IN_MODULES = /error TS(1309|1470):/; // top-level await, and import.meta
+// tsc writes each import or export statement on one line.
+const RELATIVE_IMPORT = /(^(?:import|export) (?:.* from )?|\bimport\()(["'])(\.\.?(?:\/.*?)?)\2/gm;
 
 /**
  * Lets `import "./a.ts"` work once it is compiled, where the compiler can do that.
@@ -63,4 +66,20 @@ async function compile(entry) {
   }
 }
 
-module.exports = { compile };
+/**
+ * Projects made for a bundler import "./a", where Node needs "./a.js".
+ * @param {string} file What tsc wrote.
+ */
+function completeImports(file) {
+  /** @param {string} specifier */
+  function complete(specifier) {
+    const target = path.join(path.dirname(file), specifier);
+    return specifier + ([".js", "/index.js"].find((end) => fs.existsSync(target + end)) ?? "");
+  }
+  const text = fs.readFileSync(file, "utf8").replace(RELATIVE_IMPORT, (_, start, quote, name) => {
+    return start + quote + complete(name) + quote;
+  });
+  fs.writeFileSync(file, text);
+}
+
+module.exports = { compile, completeImports };

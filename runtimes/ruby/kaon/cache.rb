@@ -41,7 +41,7 @@ module Kaon
       nil
     end
 
-    def checksum(data) = [data.sum(64)].pack("Q")
+    def checksum(data) = [data.sum(64)].pack("Q>")
 
     def read(file)
       sum, data = File.open(file, "rb") { [_1.read(CHECKSUM_SIZE), _1.read] }

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "fields"
+require_relative "media"
 
 module Kaon
   # The body is not what its content type says. Uncaught, this is a 400 reply.

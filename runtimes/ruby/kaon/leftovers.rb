@@ -40,9 +40,15 @@ module Kaon
 
     def check_threads
       # Timeout's thread only waits, and is started again after a fork.
-      count = Thread.list.count { _1 != Thread.current && _1.name != "Timeout" }
-      count += (Dir.children("/proc/self/task") - @ruby_tasks).size if count.zero?
+      count = Thread.list.count { _1 != Thread.current && !_1.name&.start_with?("Timeout") }
+      count = foreign_tasks.size if count.zero?
       refuse("#{count} thread#{'s' if count > 1} running") if count.positive?
+    end
+
+    def foreign_tasks
+      # A new thread may not have begun yet. Ruby 3.0 cannot tell its id, but has no idle ones.
+      ids = Thread.list.filter_map { _1.native_thread_id.to_s if _1.respond_to?(:native_thread_id) }
+      Dir.children("/proc/self/task") - @ruby_tasks - ids
     end
 
     def check_children

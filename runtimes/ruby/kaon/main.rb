@@ -10,7 +10,6 @@ require_relative "template"
 # Everything of the runtime's, so that a function may use any other name.
 module Kaon
   autoload :Invocation, "#{__dir__}/invocation"
-  autoload :Media, "#{__dir__}/media"
   autoload :StyleRack, "#{__dir__}/style_rack"
 
   # A process's life: warm up, load one handler, then serve it or fork those that will.
