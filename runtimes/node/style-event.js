@@ -59,7 +59,9 @@ function adapt(handler, about) {
  * @param {Function} handler
  */
 function isForHttp(handler) {
-  return "listen" in handler || HTTP_PARAMETERS.test(String(handler));
+  if ("listen" in handler) return true;
+  const [start] = String(handler).split(")", 1);
+  return start.includes("req") && HTTP_PARAMETERS.test(start); // compiling it would slow each start
 }
 
 /**

@@ -91,7 +91,7 @@ def test_vendored_gems_need_no_server(server, gems, gem_server):
         Bundler.require
         def handler = [PLAIN, NATIVE, JSON::ORIGIN, "first"]
         """
-    files = {"Gemfile": gemfile.encode(), "main.rb": main}
+    files = {"Gemfile": gemfile.encode("utf-16-le"), "main.rb": main}
     files[".bundle/config"] = '---\nBUNDLE_PATH: "vendor/bundle"\nBUNDLE_DEPLOYMENT: "true"\n'
     for gem in "native-99.0.gem", "json-99.0.gem":
         files[f"vendor/cache/{gem}"] = (gems / "gems" / gem).read_bytes()
