@@ -1,5 +1,5 @@
-from typing import Any
+from kaon import Context, Event
 
 
-def handler(event: Any, context: Any) -> dict[str, str]:
+def handler(event: Event, context: Context) -> dict[str, str]:
     return {"hello": event.query.get("name", "world")}
