@@ -198,7 +198,6 @@ static int check_empty(struct probe *probe, struct error *err)
     return r < 0 ? r : answers_again(probe, err);
 }
 
-/* A body sent by mistake is not passed on, but would be taken for the start of the next reply. */
 static int check_head(struct probe *probe, struct error *err)
 {
     AUTO_PROBE_CALL struct probe_call call = {"/status", "HEAD"};
@@ -226,22 +225,19 @@ static int check_stream(struct probe *probe, struct error *err)
 
 /* Connections */
 
+/* This comes before anything that could make an instance fail, so any failure is from here. */
 static int check_keep_alive(struct probe *probe, struct error *err)
 {
-    AUTO_JSON json_t *before = NULL;
-    AUTO_JSON json_t *after = NULL;
-    int r = read_activity(probe, &before, err);
+    int r = 0;
     for (int i = 1; i <= CALLS_IN_TURN && r == 0; i++) {
         AUTO_FREE char *body = xasprintf("call %0*d", i, i);
         r = echo(probe, slice_of(body), NULL, err);
     }
+    AUTO_JSON json_t *activity = NULL;
     if (r == 0)
-        r = read_activity(probe, &after, err);
-    if (r < 0 || json_equal(json_at(before, "failures"), json_at(after, "failures")))
-        return r;
-    const json_t *failures = json_at(after, "failures");
-    const json_t *last = json_array_get(failures, json_array_size(failures) - 1);
-    return error_say(err, -EPROTO, "%s", json_text_at(last, "message", "an instance failed"));
+        r = read_activity(probe, &activity, err);
+    const json_t *failure = json_array_get(json_at(activity, "failures"), 0);
+    return failure ? error_say(err, -EPROTO, "%s", json_text_at(failure, "message", "")) : r;
 }
 
 static int nap_together(struct probe *probe, struct error *err)
@@ -413,14 +409,14 @@ static int check_missing_handler(struct probe *probe, struct error *err)
 
 const struct check conformance_checks[] = {
     {"load", "the probe builds and loads", probe_deploy},
+    {"keep-alive", "an instance takes one call after another", check_keep_alive},
     {"event", "the handler sees the request, its context and its variables", check_event},
     {"binary-body", "every byte value comes back as it was sent", check_binary},
     {"large-body", "so does a body of megabytes", check_large},
     {"chunked-body", "so does one that is sent in chunks", check_chunked},
     {"status", "the handler sets the status, and headers that repeat", check_status},
     {"empty", "a reply may have no body", check_empty},
-    {"head", "HEAD gets no body", check_head},
-    {"keep-alive", "an instance takes one call after another", check_keep_alive},
+    {"head", "HEAD is answered, and so is the call after it", check_head},
     {"concurrency", "calls that overlap are all answered", check_concurrency},
     {"forks", "instances are forked from a template", check_forks},
     {"stream", "each piece of a stream is sent at once", check_stream},

@@ -65,8 +65,8 @@ static int find_entry(const struct plan *plan, const json_t *runtimes, struct en
     bool same_runtime = runtime && json_object_get(runtimes, runtime) == before;
 
     const struct entry_wish wishes[] = {
-        {runtime, same_runtime ? handler : required, .if_it_fits = !named_runtime},
-        {runtime, required, .if_it_fits = !named_runtime},
+        {runtime, same_runtime ? handler : required, !named_runtime, .handler_is_old = !chosen},
+        {runtime, required, .runtime_is_old = !named_runtime},
         {named_runtime, required},
     };
     int r = -ENOENT;

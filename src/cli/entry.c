@@ -57,15 +57,14 @@ static enum evidence weigh_sources(const struct code *code, const json_t *runtim
     return source || code->has_program ? EVIDENCE_SCRIPT : EVIDENCE_NONE;
 }
 
-/* For sources without the handler's file. A build may yet make that, in a folder such as dist; and
- * in a project that it knows by a marker, a runtime has its own ideas of where to start. */
-static char *unseen_handler(const struct code *code, const json_t *runtime, const char *wished)
+/* A build may yet make a handler's file, in a folder such as dist, or install it as a package. */
+static bool may_turn_up(const struct code *code, const json_t *runtime, struct entry_wish wish)
 {
-    bool built = handler_may_be_built(code, runtime), marker = has_marker(code, runtime);
-    if (wished)
-        return built && strchr(wished, '/') ? xstrdup(wished) : NULL;
-    char *guess = built && marker ? NULL : handler_guess(code, runtime);
-    return guess || !marker ? guess : xstrdup(json_text_at(runtime, "spec.handler", ""));
+    struct slice stem = handler_stem(wish.handler);
+    if (memchr(stem.data, '/', stem.length) && handler_may_be_built(code, runtime))
+        return true;
+    bool in_package = memchr(stem.data, '.', stem.length);
+    return stem.length && has_marker(code, runtime) && (!wish.handler_is_old || in_package);
 }
 
 struct candidate {
@@ -74,8 +73,10 @@ struct candidate {
     char *handler; /* owned */
 };
 
-static struct candidate consider(const struct code *code, const json_t *runtime, const char *wished)
+static struct candidate consider(const struct code *code, const json_t *runtime,
+                                 struct entry_wish wish)
 {
+    const char *wished = wish.handler;
     struct candidate candidate = {runtime};
     if (!handler_is_needed(runtime)) {
         candidate.evidence = weigh_sources(code, runtime, wished);
@@ -92,7 +93,10 @@ static struct candidate consider(const struct code *code, const json_t *runtime,
         candidate.evidence = marker ? EVIDENCE_MARKER_AND_ENTRY : EVIDENCE_ENTRY;
     } else if (has_source(code, runtime)) {
         candidate.evidence = marker ? EVIDENCE_MARKER : EVIDENCE_SOURCE;
-        candidate.handler = unseen_handler(code, runtime, wished);
+        if (!wished)
+            candidate.handler = handler_guess(code, runtime);
+        else if (may_turn_up(code, runtime, wish))
+            candidate.handler = xstrdup(wished);
     }
     return candidate;
 }
@@ -109,13 +113,13 @@ static bool is_same_language(const json_t *a, const json_t *b)
     return json_equal(json_at(a, "spec.markers"), json_at(b, "spec.markers"));
 }
 
-static int choose(const struct code *code, const json_t *runtimes, const char *wished,
+static int choose(const struct code *code, const json_t *runtimes, struct entry_wish wish,
                   struct candidate *best, struct error *err)
 {
     const char *name, *rival = NULL;
     json_t *runtime;
     json_object_foreach((json_t *)runtimes, name, runtime) {
-        struct candidate next = consider(code, runtime, wished);
+        struct candidate next = consider(code, runtime, wish);
         bool better = next.evidence > best->evidence;
         bool tied = best->runtime && next.evidence == best->evidence;
         if (better)
@@ -174,10 +178,19 @@ static int refuse_missing(const struct code *code, const json_t *runtime, const 
                      code->path, SLICE_ARGS(stem), first_extension(runtime), buffer_string(&found));
 }
 
-/* A runtime with no extensions, or with a handler of the user's choosing, may run any file. */
-static bool still_fits(const struct candidate *candidate)
+static bool still_fits(const struct code *code, const json_t *runtimes, const struct candidate *old)
 {
-    return candidate->evidence || candidate->handler || !first_extension(candidate->runtime);
+    /* With no extensions, or a handler of the user's choosing, such a runtime may run any file. */
+    if (!handler_is_needed(old->runtime))
+        return old->evidence || old->handler || !first_extension(old->runtime);
+    if (old->evidence >= EVIDENCE_ENTRY)
+        return true;
+
+    struct candidate best = {0};
+    struct error tie;
+    choose(code, runtimes, (struct entry_wish){0}, &best, &tie);
+    free(best.handler);
+    return old->evidence >= best.evidence;
 }
 
 int entry_find(const struct code *code, const json_t *runtimes, struct entry_wish wish,
@@ -185,14 +198,14 @@ int entry_find(const struct code *code, const json_t *runtimes, struct entry_wis
 {
     struct candidate best = {0};
     int r = wish.runtime ? runtimes_find(runtimes, wish.runtime, &best.runtime, err)
-                         : choose(code, runtimes, wish.handler, &best, err);
+                         : choose(code, runtimes, wish, &best, err);
     if (r == 0 && wish.runtime)
-        best = consider(code, best.runtime, wish.handler);
+        best = consider(code, best.runtime, wish);
 
     AUTO_FREE char *handler = best.handler;
     if (r < 0)
         return r;
-    if (!best.runtime || (wish.if_it_fits && !still_fits(&best)))
+    if (!best.runtime || (wish.runtime_is_old && !still_fits(code, runtimes, &best)))
         return refuse_unknown(code, err);
     if (!handler && handler_is_needed(best.runtime))
         return refuse_missing(code, best.runtime, wish.handler, err);

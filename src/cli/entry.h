@@ -6,7 +6,7 @@
 /* Each part may be NULL, for "whatever fits". */
 struct entry_wish {
     const char *runtime, *handler;
-    bool if_it_fits; /* the runtime is only what the function had before */
+    bool runtime_is_old, handler_is_old; /* it is no more than what the function had before */
 };
 
 struct entry {

@@ -87,11 +87,11 @@ char *handler_find(const struct code *code, const json_t *runtime)
     return NULL;
 }
 
-static const char *only_source_at_top(const struct code *code, const json_t *runtime)
+static const char *only_source(const struct code *code, const json_t *runtime)
 {
     const char *found = NULL;
     MAP_FOR_EACH(file, &code->files) {
-        if (strchr(file->key, '/') || !runtime_takes_file(runtime, file->key))
+        if (!runtime_takes_file(runtime, file->key))
             continue;
         if (found)
             return NULL;
@@ -102,11 +102,10 @@ static const char *only_source_at_top(const struct code *code, const json_t *run
 
 char *handler_guess(const struct code *code, const json_t *runtime)
 {
-    AUTO_FREE char *below = xasprintf("src/%s", usual_handler(runtime));
-    if (handler_has_file(code, runtime, below))
-        return take_ptr(&below);
-    const char *only = only_source_at_top(code, runtime);
-    return only ? handler_in(runtime, handler_stem(only), "") : NULL;
+    const char *only = only_source(code, runtime);
+    if (only && !strchr(only, '/'))
+        return handler_in(runtime, handler_stem(only), "");
+    return xstrdup(usual_handler(runtime));
 }
 
 bool handler_may_be_built(const struct code *code, const json_t *runtime)

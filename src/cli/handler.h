@@ -16,7 +16,8 @@ bool handler_has_file(const struct code *code, const json_t *runtime, const char
  * if there is none. The caller frees it. */
 char *handler_find(const struct code *code, const json_t *runtime);
 
-/* The same for a likely one, such as that of the only file in the runtime's language. */
+/* For where that gives none: that of the only file in the runtime's language, or else the usual one
+ * all the same. A runtime knows more places to look, and lists the files if it finds nothing. */
 char *handler_guess(const struct code *code, const json_t *runtime);
 
 /* Whether a build may yet make files that the source does not have. */

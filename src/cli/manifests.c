@@ -120,12 +120,18 @@ static int inline_scripts(const char *manifest, json_t *object, struct fault *fa
     return 0;
 }
 
+static int check_object(const char *manifest, const json_t *value, json_t **ret,
+                        struct fault *fault)
+{
+    AUTO_JSON json_t *whole = json_deep_copy(value);
+    int r = inline_scripts(manifest, whole, fault);
+    return r < 0 ? r : kind_check_object(whole, OBJECT_FROM_MANIFEST, ret, fault);
+}
+
 static int check(const struct reading *reading, struct item *item, const json_t *value,
                  struct fault *fault)
 {
-    AUTO_JSON json_t *whole = json_deep_copy(value);
-    if (inline_scripts(item->file, whole, fault) < 0 ||
-        kind_check_object(whole, OBJECT_FROM_MANIFEST, &item->object, fault) < 0)
+    if (check_object(item->file, value, &item->object, fault) < 0)
         return -EINVAL;
     drop_servers_fields(item->object);
 
@@ -156,8 +162,9 @@ static void locate_source(struct reading *reading, struct item *item)
         map_put(&reading->code_folders, slice_of(real), item);
 }
 
-static void add_item(struct reading *reading, struct item place, const json_t *value)
+static void add_item(struct reading *reading, const struct item *where, const json_t *value)
 {
+    struct item place = *where;
     struct manifests *manifests = reading->manifests;
     struct fault fault;
     if (check(reading, &place, value, &fault) < 0) {
@@ -193,14 +200,14 @@ static void add_document(struct reading *reading, const char *file,
     struct item place = {.file = file, .document = document};
     const json_t *list = list_in(document->value);
     if (!list)
-        add_item(reading, place, document->value);
+        add_item(reading, &place, document->value);
 
     size_t i;
     json_t *value;
     json_array_foreach(list, i, value) {
         snprintf(place.within, sizeof place.within, "%s%zu.",
                  list == document->value ? "" : "items.", i);
-        add_item(reading, place, value);
+        add_item(reading, &place, value);
     }
 }
 

@@ -142,14 +142,13 @@ int watch_and_deploy(struct session *session, const struct deployment *deploymen
         r = deploy(session, &impatient, &watcher.serving, err);
         if (r == WRONG_USAGE || r == -ECONNREFUSED)
             return r;
-        if (r == BUILD_OUTDATED) {
-            note("The files have changed: starting again.");
-            continue;
-        }
         if (r < 0 && *err->message)
             note("kaon: %s", err->message);
         follow_logs(&watcher);
-        note("Watching %s for changes. Ctrl-C stops.", deployment->path);
+        if (r == BUILD_OUTDATED)
+            note("The files have changed: starting again.");
+        else
+            note("Watching %s for changes. Ctrl-C stops.", deployment->path);
         await_change(&watcher);
     }
     return log_reader_wait(watcher.logs, err);

@@ -7,11 +7,11 @@ import re
 import shlex
 import signal
 import subprocess
-from contextlib import contextmanager
 
 import pytest
 
 from harness import BINARY, descendants, is_alive, request, scaled, unique, wait_until, write_files
+from terminal import running, url_in
 
 HELLO = "def handler():\n    return 'hello'\n"
 ECHO = """
@@ -33,31 +33,6 @@ def kaon(*args, **options):
 
 def example_of(command):
     return shlex.split(kaon(*command.split(), "--help").stdout.split("Example:\n")[1])[1:]
-
-
-@contextmanager
-def running(server, *args):
-    """Runs a command in the background, and yields it with a way to read all it has printed."""
-    path = server.home / unique("output")
-    with path.open("w") as output:
-        process = subprocess.Popen(
-            [server.binary, *map(str, args)],
-            stdout=output,
-            stderr=output,
-            env=server.env,
-            cwd=server.home,
-            start_new_session=True,
-        )
-    try:
-        yield process, path.read_text
-    finally:
-        process.terminate()
-        process.wait(scaled(30))
-        print(path.read_text())
-
-
-def url_in(printed):
-    return wait_until(lambda: re.search(r"^http://(\S+)/$", printed(), re.MULTILINE), 30)[1]
 
 
 # Help and usage
@@ -107,6 +82,9 @@ def test_the_examples_work(start_server):
         ("logs f --since yesterday", "duration"),
         ("trigger set t path=/a", "--function"),
         ("apply", "-f"),
+        ("logs f 3", "--build"),
+        ("logs f last --build", "not a revision number"),
+        ("runtime list", '"kaon get runtimes"'),
         ("delete revision f@1", "read-only"),
         ("serve --isolation some", "namespaces or none"),
     ],
@@ -392,20 +370,3 @@ def test_run_fails_with_the_reason_and_cleans_up(server, scratch):
         assert result.returncode == 1
         assert reason in result.stderr
         assert list(scratch.iterdir()) == []
-
-
-@pytest.mark.usefixtures("scratch")
-def test_run_with_watch_follows_edits_and_survives_errors(server):
-    config = "{apiVersion: kaon/v1, kind: Config, metadata: {name: c}, spec: {data: {k: two}}}"
-    folder = server.write({"fn/main.py": "broken (\n", "config.yaml": config})
-    flags = ("--listen", "127.0.0.1:0", "-f", folder / "config.yaml", "--config", "c")
-    with running(server, "run", folder / "fn", "--watch", *flags) as (_, printed):
-        wait_until(lambda: "SyntaxError" in printed(), 30)
-        write_files(folder, {"fn/main.py": HELLO})
-        address = url_in(printed)
-        assert request(address, "GET", "/").text == "hello"
-
-        code = "def handler():\n    return open('/configs/default/c/k').read()\n"
-        write_files(folder, {"fn/saved.tmp": code})
-        (folder / "fn/saved.tmp").rename(folder / "fn/main.py")
-        wait_until(lambda: request(address, "GET", "/").text == "two")

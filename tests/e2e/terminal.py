@@ -1,0 +1,70 @@
+"""Commands that are still running, and what they have printed so far."""
+
+from __future__ import annotations
+
+import os
+import pty
+import re
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from harness import Server, scaled, unique, wait_until
+
+Printed = Callable[[], str]
+
+
+@contextmanager
+def _started(
+    server: Server, args: tuple[object, ...], output: int
+) -> Iterator[subprocess.Popen[bytes]]:
+    process = subprocess.Popen(
+        [server.binary, *map(str, args)],
+        stdout=output,
+        stderr=output,
+        env={**server.env, "TERM": "xterm"},
+        cwd=server.home,
+        start_new_session=True,
+    )
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait(scaled(30))
+
+
+@contextmanager
+def running(server: Server, *args: object) -> Iterator[tuple[subprocess.Popen[bytes], Printed]]:
+    """Runs a command in the background, and yields it with a way to read all it has printed."""
+    path = server.home / unique("output")
+    try:
+        with path.open("w") as output, _started(server, args, output.fileno()) as process:
+            yield process, path.read_text
+    finally:
+        print(path.read_text())
+
+
+@contextmanager
+def on_terminal(server: Server, *args: object) -> Iterator[tuple[subprocess.Popen[bytes], Printed]]:
+    """The same with a terminal for its output, which takes only so much until it is read."""
+    screen, device = pty.openpty()
+    os.set_blocking(screen, False)
+    shown = bytearray()
+
+    def read() -> str:
+        with suppress(BlockingIOError):
+            while piece := os.read(screen, 65536):
+                shown.extend(piece)
+        return shown.decode(errors="replace")
+
+    try:
+        with _started(server, args, device) as process:
+            yield process, read
+    finally:
+        os.close(device)
+        os.close(screen)
+
+
+def url_in(printed: Printed) -> str:
+    """The address that `kaon run` serves on, once it has said so."""
+    return wait_until(lambda: re.search(r"^http://(\S+)/$", printed(), re.MULTILINE), 60)[1]
