@@ -26,7 +26,8 @@ compile_runtime() {
 }
 
 cd "$KAON_RUNTIME"
-classes=$KAON_CACHE/runtime-$(cat starter/kaon/*.java serve/*.java builder/*.java | cksum | tr ' ' -)
+version=$(cat starter/kaon/*.java serve/*.java builder/*.java | cksum | tr ' ' -)
+classes=$KAON_CACHE/runtime-$version
 [ -d "$classes" ] || compile_runtime
 
 cd "$KAON_ROOT"

@@ -65,7 +65,8 @@ public final class Builder {
     private static void archiveClasses() throws IOException, InterruptedException {
         new ProcessBuilder(JAVA_HOME.resolve("bin/java").toString(),
                 "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx128m", "-Dfile.encoding=UTF-8",
-                "-XX:ArchiveClassesAtExit=.kaon/classes.jsa", "-jar", ".kaon/function.jar", "rehearse")
+                "-XX:ArchiveClassesAtExit=.kaon/classes.jsa",
+                "-jar", ".kaon/function.jar", "rehearse")
                 .redirectOutput(Redirect.DISCARD)
                 .redirectError(Redirect.DISCARD)
                 .start()

@@ -70,7 +70,8 @@ final class Handlers {
             throw handlers.describeMissing(name);
         }
         if (found.size() > 1) {
-            throw new Failure("there are several handlers; choose one with --handler:" + list(found));
+            throw new Failure(
+                    "there are several handlers; choose one with --handler:" + list(found));
         }
         return found.get(0);
     }
@@ -88,7 +89,8 @@ final class Handlers {
                 classes.add(new OwnClass(unit, loader, name, bytes));
             }
         } catch (ZipException error) {
-            throw new Failure(Folders.inSource(unit.jar()) + " is not a jar: " + error.getMessage());
+            throw new Failure(
+                    Folders.inSource(unit.jar()) + " is not a jar: " + error.getMessage());
         }
     }
 

@@ -39,7 +39,7 @@ final class Jars {
         attributes.putValue("Enable-Native-Access", "ALL-UNNAMED");
         write("function.jar", manifest, Builder.RUNTIME_CLASSES);
 
-        // The archive notes each jar's time, and a bundle's are 0.
+        // Unpacking changes a jar's time, which voids the class archive unless that noted 0.
         for (Path jar : Folders.files(Builder.ROOT, ".jar")) {
             if (Files.isWritable(jar)) {
                 Files.setLastModifiedTime(jar, FileTime.fromMillis(0));

@@ -113,7 +113,9 @@ final class MachineSettings {
         var parser = DocumentBuilderFactory.newInstance().newDocumentBuilder();
         Path global = globalSettings();
         Document settings = global == null ? parser.newDocument() : parser.parse(global.toFile());
-        Node top = global == null ? add(settings, settings, "settings") : settings.getDocumentElement();
+        Node top = global == null
+                ? add(settings, settings, "settings")
+                : settings.getDocumentElement();
         Node proxies = settings.getElementsByTagName("proxies").item(0);
         if (proxies == null) {
             proxies = add(settings, top, "proxies");

@@ -67,7 +67,8 @@ final class Maven {
         if (entry.startsWith(Builder.ROOT)) {
             return entry;
         }
-        Path name = entry.startsWith(repository) ? repository.relativize(entry) : entry.getFileName();
+        Path name =
+                entry.startsWith(repository) ? repository.relativize(entry) : entry.getFileName();
         Path copy = layer.resolve("jars").resolve(name);
         if (Files.notExists(copy)) {
             Files.createDirectories(copy.getParent());

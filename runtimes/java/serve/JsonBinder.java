@@ -210,7 +210,8 @@ final class JsonBinder {
         for (Field field : FIELDS.get(wanted)) {
             String name = field.getName();
             if (members.containsKey(name)) {
-                field.set(object, bind(members.get(name), field.getGenericType(), place + "." + name));
+                Type type = field.getGenericType();
+                field.set(object, bind(members.get(name), type, place + "." + name));
             }
         }
         return object;

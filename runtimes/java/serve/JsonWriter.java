@@ -111,7 +111,8 @@ final class JsonWriter {
             return Base64.getEncoder().encodeToString(bytes);
         }
         if (value instanceof Character || value instanceof TemporalAccessor || value instanceof UUID
-                || value instanceof TemporalAmount || value instanceof URI || value instanceof Path) {
+                || value instanceof TemporalAmount || value instanceof URI
+                || value instanceof Path) {
             return value.toString();
         }
         return value.getClass().isArray() ? itemsOf(value) : fieldsOf(value);

@@ -28,7 +28,8 @@ final class Streams {
     }
 
     static boolean isStream(Object body) {
-        return body instanceof BaseStream || body instanceof Iterator || body instanceof InputStream;
+        return body instanceof BaseStream || body instanceof Iterator
+                || body instanceof InputStream;
     }
 
     /** The reply may have begun by now, so an error in the function's clean-up is only logged. */

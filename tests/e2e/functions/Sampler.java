@@ -36,7 +36,8 @@ public class Sampler {
             case "attributes" -> list(event.id(), event.source(), event.type(), event.subject(),
                     event.time(), event.topic(), event.key(), event.attempt());
             case "context" -> list(context.functionName(), context.namespace(), context.revision(),
-                    context.runtime(), context.memoryLimit(), context.trigger(), context.requestId());
+                    context.runtime(), context.memoryLimit(), context.trigger(),
+                    context.requestId());
             case "limits" -> list(
                     Runtime.getRuntime().availableProcessors(), Runtime.getRuntime().maxMemory());
             case "descriptors" ->
