@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 
-from bench import crowd, native, python, report, starts, throughput
+from bench import crowd, go, native, python, report, starts, throughput
 from bench.plan import FULL, SMOKE, Plan
 from bench.report import Row
 
@@ -12,6 +12,7 @@ MEASURES: dict[str, Callable[[Plan], Iterable[Row]]] = {
     "throughput": throughput.measure,
     "wsgi": python.measure_wsgi,
     "c": native.measure,
+    "go": go.measure,
     "redeploy": python.measure_redeploy,
     "idle": crowd.measure_idle,
     "hello": starts.measure_hello,

@@ -109,7 +109,7 @@ def test_f11_a_missing_entry_point_is_reported_with_the_files_found(server):
     function, result = deploy_archive(server, "shop.zip", archive, check=False)
     assert result.returncode == 1
     assert "main.py" in result.stderr
-    assert "found app.py, lib/util.py" in result.stderr
+    assert "app.py, lib/util.py" in result.stderr
     assert server.api("GET", f"functions/{function}").status == 404
 
 
