@@ -1,6 +1,7 @@
 #include "agent/command.h"
 
 #include <libgen.h>
+#include <sched.h>
 
 #include "base/process.h"
 #include "sandbox/interpreter.h"
@@ -102,6 +103,19 @@ static char **build_env(json_t *variables)
     return env;
 }
 
+/* A batch process that is woken does not push its waker off the CPU. So under load the router hands
+ * out many calls in one turn, where each would cost it a switch. The child inherits the policy. */
+static int spawn_as_batch(const struct process_spec *spec, pid_t *ret, struct error *err)
+{
+    static const struct sched_param no_priority;
+    bool switched = sched_getscheduler(0) == SCHED_OTHER &&
+                    sched_setscheduler(0, SCHED_BATCH, &no_priority) == 0;
+    int r = process_spawn(spec, ret, err);
+    if (switched)
+        sched_setscheduler(0, SCHED_OTHER, &no_priority);
+    return r;
+}
+
 int command_start(const struct command *command, const struct command_places *places, pid_t *ret,
                   struct error *err)
 {
@@ -117,5 +131,5 @@ int command_start(const struct command *command, const struct command_places *pl
     if (!program)
         return error_say(err, -ENOENT, "there is no program %s to run", argv[0]);
     struct process_spec spec = {program, argv, env, command->fds, command->fd_count};
-    return process_spawn(&spec, ret, err);
+    return spawn_as_batch(&spec, ret, err);
 }

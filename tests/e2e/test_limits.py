@@ -151,6 +151,12 @@ def test_cpu_is_limited_or_said_not_to_be(host):
         assert "CPU limits are not enforced" in host.cli("status").stdout
 
 
+def test_a_function_does_not_preempt_the_router(host):
+    code = "import os\ndef handler(): return [os.sched_getscheduler(pid) for pid in (0, 1)]"
+    name = host.deploy({"main.py": code})
+    assert host.get(f"/{name}").json() == [os.SCHED_BATCH, os.SCHED_OTHER]
+
+
 def test_tmp_is_bounded(host):
     source = """
         def handler(event, context):
