@@ -2,7 +2,8 @@
 
 PREFIX ?= /usr/local
 TOOLS := build/venv/bin
-PYTEST := $(TOOLS)/python -m pytest
+# Most tests wait more than they compute, so there are more workers than a small machine has cores.
+PYTEST := $(TOOLS)/python -m pytest -n 3 --dist loadfile
 
 .PHONY: all run test test-vm lint bench install clean sanitized test-tools
 
@@ -28,7 +29,7 @@ test: test-tools
 	meson test -C build --print-errorlogs
 	meson test -C build/asan --print-errorlogs
 	$(PYTEST) $(ARGS)
-	KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 $(PYTEST) tests/e2e $(ARGS)
+	KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 $(PYTEST) tests/e2e -m 'not toolchain' $(ARGS)
 
 test-vm: test-tools
 	@$(MAKE) --no-print-directory all
