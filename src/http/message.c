@@ -1,6 +1,5 @@
 #include "http/message.h"
 
-#include <ctype.h>
 #include <llhttp.h>
 
 struct slice http_header_find(const struct http_header *headers, size_t count, struct slice name)
@@ -26,7 +25,8 @@ static bool holds_only(struct slice text, const char *marks)
 {
     for (size_t i = 0; i < text.length; i++) {
         unsigned char byte = (unsigned char)text.data[i];
-        bool common = isascii(byte) && (isalnum(byte) || byte == '-');
+        bool is_letter = (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
+        bool common = is_letter || (byte >= '0' && byte <= '9') || byte == '-';
         if (!common && (byte == '\0' || !strchr(marks, byte)))
             return false;
     }

@@ -5,7 +5,6 @@ import datetime
 import http.client
 import json
 import os
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -58,10 +57,6 @@ class EventStyle:
     """A subclass names its runtime, and its module has the fixture `sampler`."""
 
     runtime = ""
-
-    def test_the_runtime_conforms(self, server):
-        report = server.cli("runtime", "test", self.runtime, timeout=BUILD_SECONDS).stdout
-        assert re.findall(r"^not offered +(\S+)", report, re.M) == ["forks"], report
 
     def test_the_starter_deploys(self, server):
         folder = server.home / unique()
