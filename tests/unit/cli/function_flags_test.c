@@ -33,7 +33,7 @@ TEST(what_is_not_named_stays)
     assert_spec_holds("'env':{'A':'1','B':'x=y','b.c':'2'}", "--env", "B=x=y");
     assert_spec_holds("'secrets':['db','mail','new']", "--secret", "new");
     assert_spec_holds("'scale':{'max':'4','min':1}", "--max", "4");
-    assert_spec_holds("'fork':false", "--no-fork");
+    assert_spec_holds("'fork':'false'", "--no-fork");
 }
 
 TEST(unset_takes_a_flag_or_a_field)

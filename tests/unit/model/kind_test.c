@@ -63,7 +63,7 @@ TEST(spellings_of_one_meaning_become_one_value)
 TEST(a_fault_names_the_field_and_the_remedy)
 {
     assert_fault("scale: {mni: 1}", "spec.scale.mni: unknown field; did you mean \"min\"?");
-    assert_fault("network: all", "spec.network: must be host or none, not \"all\"");
+    assert_fault("network: all", "spec.network: must be host, private or none, not \"all\"");
     assert_fault("processes: 1.5", "spec.processes: must be a whole number");
     assert_fault("processes: 1e30", "spec.processes: must be at most 1000000");
     assert_fault("cpu: 1m", "spec.cpu: must be at least 0.01");
