@@ -52,5 +52,17 @@ kaon_agent = executable(
   install_dir: 'lib/kaon',
 )
 
+# Each trigger type is a description and, but for http, a program, which the server finds by name.
+trigger_programs = []
+foreach type, trigger : triggers
+  name = 'kaon-trigger-' + type
+  configure_file(input: trigger['description'], output: name + '.yaml', copy: true, install_dir: 'lib/kaon')
+  if trigger['sources'].length() > 0
+    trigger_programs += executable(
+      name, trigger['sources'], dependencies: trigger['uses'], install: true, install_dir: 'lib/kaon',
+    )
+  endif
+endforeach
+
 # What `make` builds: Meson's default would compile every unit test too.
-alias_target('programs', kaon, kaon_agent, kaon_simulate, runtime_programs)
+alias_target('programs', kaon, kaon_agent, kaon_simulate, runtime_programs, trigger_programs)

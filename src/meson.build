@@ -39,3 +39,5 @@ foreach module : libraries + roles + ['cli']
     dependencies: uses,
   ))
 endforeach
+
+subdir('triggers')

@@ -149,8 +149,8 @@ static void on_page(const struct client_reply *reply, void *arg)
 static void request_page(struct follower *follower, const char *cursor)
 {
     AUTO_BUFFER struct buffer path = {0};
-    buffer_printf(&path, "/v1/objects?kinds=%s&member=%s&limit=%d", follower->kinds,
-                  follower->member, PAGE_SIZE);
+    buffer_printf(&path, "/v1/objects?kinds=%s&limit=%d", follower->kinds, PAGE_SIZE);
+    client_add_parameter(&path, "member", follower->member);
     client_add_parameter(&path, "continue", cursor);
     struct client_request request = {.path = buffer_string(&path), .urgent = true};
     client_send(follower->client, &request, on_page, follower);
@@ -206,10 +206,12 @@ static void on_watch_ended(const struct client_reply *reply, void *arg)
 
 static void watch(struct follower *follower)
 {
-    AUTO_FREE char *path =
-        xasprintf("/v1/objects?kinds=%s&member=%s&watch=true&resourceVersion=%jd", follower->kinds,
-                  follower->member, (intmax_t)follower->version);
-    struct client_request request = {.path = path, .urgent = true, .on_message = on_event};
+    AUTO_BUFFER struct buffer path = {0};
+    buffer_printf(&path, "/v1/objects?kinds=%s&watch=true&resourceVersion=%jd", follower->kinds,
+                  (intmax_t)follower->version);
+    client_add_parameter(&path, "member", follower->member);
+    struct client_request request = {
+        .path = buffer_string(&path), .urgent = true, .on_message = on_event};
     client_send(follower->client, &request, on_watch_ended, follower);
 }
 

@@ -19,7 +19,8 @@ struct follower_events {
     void (*listed)(void *arg);
 };
 
-/* kinds is such as "functions,triggers"; member is the role's name. Borrows every argument for as
+/* kinds is such as "functions,triggers"; member is the role's name, or NULL to take no part in
+ * syncs. Borrows every argument for as
  * long as the process lives. */
 struct follower *follower_start(struct client *client, const char *kinds, const char *member,
                                 const struct follower_events *events, void *arg);

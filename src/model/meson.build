@@ -1,5 +1,6 @@
 sources = files(
   'caller.c',
+  'event.c',
   'kind.c',
   'name.c',
   'patch.c',
@@ -7,7 +8,6 @@ sources = files(
   'revision.c',
   'role.c',
   'route.c',
-
   'scalar.c',
   'scale.c',
   'schema.c',
@@ -16,6 +16,7 @@ sources = files(
   'spec_runtime.c',
   'specs.c',
   'suggest.c',
+  'trigger.c',
   'yaml_read.c',
   'yaml_write.c',
 )

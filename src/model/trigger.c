@@ -1,0 +1,213 @@
+#include "model/trigger.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/scalar.h"
+
+enum {
+    DEFAULT_RETRIES = 3,
+    DEFAULT_BACKOFF_MS = SECOND_MS,
+    DEFAULT_LONGEST_BACKOFF_MS = 5 * 60 * SECOND_MS,
+    DEFAULT_CONCURRENCY = 64,
+    DEFAULT_BATCH_WAIT_MS = 100,
+    SMALLEST_WINDOW = 256,
+    LARGEST_WINDOW = 16384,
+};
+
+json_t *trigger_config(const json_t *trigger, const json_t *type)
+{
+    json_t *config = json_object();
+    size_t i;
+    json_t *field;
+    json_array_foreach(json_at(type, "spec.config"), i, field)
+        json_object_set(config, json_text_at(field, "name", ""), json_at(field, "default"));
+    json_object_update(config, json_at(trigger, "spec.config"));
+    return config;
+}
+
+static bool rule_applies(const json_t *rule, const json_t *config)
+{
+    const char *key;
+    json_t *wanted;
+    json_object_foreach(json_at(rule, "when"), key, wanted) {
+        AUTO_FREE char *text = scalar_to_text(json_object_get(config, key));
+        AUTO_FREE char *wanted_text = scalar_to_text(wanted);
+        if (!text || !(text_equal(wanted_text, "*") || text_equal(wanted_text, text)))
+            return false;
+    }
+    return true;
+}
+
+const json_t *trigger_next_rule(const json_t *type, const json_t *config, size_t *position)
+{
+    const json_t *rules = json_at(type, "spec.rules");
+    while (*position < json_array_size(rules)) {
+        const json_t *rule = json_array_get(rules, (*position)++);
+        if (rule_applies(rule, config))
+            return rule;
+    }
+    return NULL;
+}
+
+static const char *default_guarantee(const json_t *trigger, const json_t *type)
+{
+    AUTO_JSON json_t *config = trigger_config(trigger, type);
+    size_t position = 0;
+    for (const json_t *rule; (rule = trigger_next_rule(type, config, &position));)
+        if (json_at(rule, "guarantees"))
+            return json_string_value(json_array_get(json_at(rule, "guarantees"), 0));
+    return json_string_value(json_array_get(json_at(type, "spec.guarantees"), 0));
+}
+
+struct delivery_policy trigger_policy(const json_t *trigger, const json_t *type)
+{
+    const json_t *given = json_at(trigger, "spec.delivery");
+    const char *guarantee = json_text_at(given, "guarantee", default_guarantee(trigger, type));
+    struct delivery_policy policy = {
+        .at_most_once = text_equal(guarantee, "at-most-once"),
+        .retries = json_int_at(given, "retries", DEFAULT_RETRIES),
+        .backoff_ms = scalar_amount_at(given, "backoff", duration_parse, DEFAULT_BACKOFF_MS),
+        .concurrency = json_int_at(given, "concurrency", DEFAULT_CONCURRENCY),
+        .batch_size = json_int_at(given, "batch.size", 0),
+        .batch_wait_ms =
+            scalar_amount_at(given, "batch.wait", duration_parse, DEFAULT_BATCH_WAIT_MS),
+        .reply_topic = json_text_at(given, "replyTopic", NULL),
+        .dead_letter_topic = json_text_at(given, "deadLetterTopic", NULL),
+    };
+    policy.longest_backoff_ms = scalar_amount_at(
+        given, "maxBackoff", duration_parse, MAX(policy.backoff_ms, DEFAULT_LONGEST_BACKOFF_MS));
+    if (policy.at_most_once)
+        policy.retries = 0;
+    return policy;
+}
+
+size_t trigger_window(const struct delivery_policy *policy)
+{
+    int64_t running = policy->concurrency * MAX(policy->batch_size, 1);
+    return (size_t)CLAMP(4 * running, SMALLEST_WINDOW, LARGEST_WINDOW);
+}
+
+bool trigger_fans_out(const json_t *trigger)
+{
+    return json_at(trigger, "spec.selector") ||
+           json_array_size(json_at(trigger, "spec.functions")) > 1;
+}
+
+static struct slice function_of(const char *target)
+{
+    return (struct slice){target, strcspn(target, "@")};
+}
+
+/* The entry of spec.functions for a function, or NULL. */
+static const char *find_listed(const json_t *trigger, struct slice function)
+{
+    size_t i;
+    json_t *target;
+    json_array_foreach(json_at(trigger, "spec.functions"), i, target)
+        if (slice_equal(function_of(json_string_value(target)), function))
+            return json_string_value(target);
+    return NULL;
+}
+
+static void add_lane(json_t *lanes, const json_t *trigger, struct slice function)
+{
+    bool is_main = slice_equal(function, slice_of(json_text_at(trigger, "status.primary", "")));
+    json_array_append_new(lanes, json_text(is_main ? SLICE(TRIGGER_MAIN_LANE) : function));
+}
+
+static bool has_labels(const json_t *labels, const json_t *wanted)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)wanted, key, value)
+        if (!json_equal(json_object_get(labels, key), value))
+            return false;
+    return true;
+}
+
+json_t *trigger_lanes(const json_t *trigger, const json_t *labels)
+{
+    json_t *lanes = json_array();
+    if (json_at(trigger, "spec.split"))
+        json_array_append_new(lanes, json_string(TRIGGER_MAIN_LANE));
+
+    size_t i;
+    json_t *value;
+    json_array_foreach(json_at(trigger, "spec.functions"), i, value)
+        add_lane(lanes, trigger, function_of(json_string_value(value)));
+
+    const json_t *selector = json_at(trigger, "spec.selector");
+    const char *function;
+    json_object_foreach(selector ? (json_t *)labels : NULL, function, value)
+        if (has_labels(value, selector))
+            add_lane(lanes, trigger, slice_of(function));
+    return lanes;
+}
+
+/* FNV-1a, then mixed: ids often differ only in their last digits. It must be the same everywhere.
+ */
+static uint64_t hash_id(const char *id)
+{
+    uint64_t hash = 0xcbf29ce484222325;
+    for (; *id; id++)
+        hash = (hash ^ (unsigned char)*id) * 0x100000001b3;
+    hash = (hash ^ (hash >> 32)) * 0x9e3779b97f4a7c15;
+    return hash >> 32;
+}
+
+static const char *pick_share(const json_t *split, const char *event_id)
+{
+    const char *target;
+    json_t *weight;
+    int64_t total = 0;
+    json_object_foreach((json_t *)split, target, weight)
+        total += json_integer_value(weight);
+
+    int64_t point = (int64_t)(hash_id(event_id) % (uint64_t)MAX(total, 1));
+    json_object_foreach((json_t *)split, target, weight) {
+        point -= json_integer_value(weight);
+        if (point < 0)
+            return target;
+    }
+    return "";
+}
+
+const char *trigger_target(const json_t *trigger, const char *lane, const char *event_id)
+{
+    bool is_main = text_equal(lane, TRIGGER_MAIN_LANE);
+    const json_t *split = json_at(trigger, "spec.split");
+    if (is_main && split)
+        return pick_share(split, event_id);
+    const char *function = is_main ? json_text_at(trigger, "status.primary", "") : lane;
+    return find_listed(trigger, slice_of(function)) ?: function;
+}
+
+static const char *first_target(const json_t *trigger)
+{
+    const char *listed = json_string_value(json_array_get(json_at(trigger, "spec.functions"), 0));
+    return listed ?: json_object_iter_key(json_object_iter(json_at(trigger, "spec.split")));
+}
+
+static bool names_function(const json_t *trigger, struct slice function)
+{
+    const char *target;
+    json_t *weight;
+    json_object_foreach(json_at(trigger, "spec.split"), target, weight)
+        if (slice_equal(function_of(target), function))
+            return true;
+    return find_listed(trigger, function) != NULL;
+}
+
+struct slice trigger_choose_primary(const json_t *old, const json_t *next)
+{
+    struct slice primary = slice_of(json_text_at(old, "status.primary", ""));
+    const char *first = first_target(next);
+    if (!first || names_function(next, primary))
+        return primary;
+
+    /* A function that was part of a fan-out has a lane of its own name, and keeps it. */
+    struct slice heir = function_of(first);
+    bool has_lane = json_at(old, "spec.selector") || find_listed(old, heir);
+    return has_lane && !json_at(next, "spec.split") ? primary : heir;
+}

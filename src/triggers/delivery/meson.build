@@ -1,0 +1,5 @@
+sources = files(
+  'program.c',
+  'report.c',
+)
+uses = [base, http, model, client]
