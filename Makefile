@@ -16,11 +16,11 @@ sanitized:
 	@ninja -C build/asan programs
 
 test-tools:
-	@scripts/install-packages build run test
+	@scripts/install-packages build brokers run test
 	@scripts/install-tools test
 
 run:
-	@scripts/install-packages build run
+	@scripts/install-packages build brokers run
 	@$(MAKE) --no-print-directory all
 	@scripts/serve-examples $(ARGS)
 
@@ -29,20 +29,20 @@ test: test-tools
 	meson test -C build --print-errorlogs
 	meson test -C build/asan --print-errorlogs
 	$(PYTEST) $(ARGS)
-	KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 $(PYTEST) tests/e2e -m 'not toolchain' $(ARGS)
+	KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 $(PYTEST) tests/e2e -m 'not toolchain and not slow' $(ARGS)
 
 test-vm: test-tools
 	@$(MAKE) --no-print-directory all
 	@scripts/test-vm $(ARGS)
 
 lint:
-	@scripts/install-packages build run test lint
+	@scripts/install-packages build brokers run test lint
 	@scripts/install-tools test lint
 	@$(MAKE) --no-print-directory all
 	@scripts/lint $(ARGS)
 
 bench:
-	@scripts/install-packages build run test bench
+	@scripts/install-packages build brokers run test bench
 	@scripts/install-tools bench
 	@$(MAKE) --no-print-directory all
 	@PYTHONPATH=tests/e2e $(TOOLS)/python -m bench $(ARGS)

@@ -3,6 +3,9 @@ from contextlib import ExitStack
 import pytest
 
 from harness import Server
+from trigger_support import Workbench
+
+pytest.register_assert_rewrite("queue_contract")
 
 
 @pytest.fixture(scope="session")
@@ -35,3 +38,34 @@ def start_server():
             return server.start()
 
         yield start
+
+
+@pytest.fixture(scope="module")
+def module_server():
+    """A server for one file, whose tests may kill its roles or start it again."""
+    server = Server()
+    try:
+        yield server.start()
+    finally:
+        server.close()
+
+
+@pytest.fixture
+def workbench(module_server):
+    """Makes recording functions and triggers on the module's server, for this test alone."""
+    if not module_server.process:
+        module_server.start()
+    already_logged = len(module_server.log())
+    with Workbench(module_server) as made:
+        yield made
+        print(module_server.log()[already_logged:])
+    module_server.check()
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Prints what tests have recorded as a "figure". Reports carry those from xdist's workers."""
+    reports = [*terminalreporter.getreports("passed"), *terminalreporter.getreports("failed")]
+    properties = [pair for r in reports if r.when == "call" for pair in r.user_properties]
+    if figures := sorted(text for name, text in properties if name == "figure"):
+        terminalreporter.section("figures")
+        terminalreporter.write_line("\n".join(figures))

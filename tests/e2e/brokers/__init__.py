@@ -1,0 +1,1 @@
+"""The servers that triggers are tested against, one module for each type."""
