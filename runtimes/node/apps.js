@@ -3,7 +3,7 @@
 
 const http = require("node:http");
 const { setTimeout: sleep } = require("node:timers/promises");
-const { LoadError, listing } = require("./failures.js");
+const { HANDLER_ADVICE, LoadError, listing } = require("./failures.js");
 const loader = require("./loader.js");
 const { isForHttp } = require("./style-event.js");
 
@@ -73,7 +73,8 @@ async function explainMismatch(code, style) {
   }
   const found = Object.keys(exports ?? {}).filter((key) => typeof exports[key] === "function");
   const wanted = style === "event" ? "function" : "function or app";
-  return new LoadError(`${entry} exports no ${wanted} '${name}'; it exports: ${listing(found)}`);
+  const lack = `${entry} exports no ${wanted} '${name}'`;
+  return new LoadError(`${lack}; it exports: ${listing(found)}\n${HANDLER_ADVICE}`);
 }
 
 /**

@@ -3,7 +3,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
-const { LoadError, listing } = require("./failures.js");
+const { HANDLER_ADVICE, LoadError, listing } = require("./failures.js");
 const { ENDINGS } = require("./loader.js");
 
 /** A build leaves the path of the compiled entry here. */
@@ -58,7 +58,7 @@ function search(root, file, endings) {
       if (["", ...endings].includes(path.extname(name))) candidates.push(name);
       candidates.push(...withEndings(name));
     }
-    candidates.push(...usual.flatMap(withEndings));
+    candidates.push(...[...usual, "handler", "src/handler"].flatMap(withEndings));
   }
   const found = candidates.find((name) => isFile(path.join(root, name)));
   return found && path.normalize(found);
@@ -80,7 +80,8 @@ function locate(root, file) {
   if (found) return found;
   const source = search(root, file, TYPESCRIPT_ENDINGS);
   if (source) throw new LoadError(`${source} has to be compiled: deploy it without --no-build`);
-  throw new LoadError(`there is no ${file}.js; the files are: ${listing(listFiles(root))}`);
+  const files = listing(listFiles(root));
+  throw new LoadError(`there is no ${file}.js; the files are: ${files}\n${HANDLER_ADVICE}`);
 }
 
 module.exports = { BUILT_ENTRY, TYPESCRIPT_ENDINGS, listFiles, locate, search };

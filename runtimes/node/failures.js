@@ -5,6 +5,7 @@ const util = require("node:util");
 const vm = require("node:vm");
 const logs = require("./logs.js");
 
+const HANDLER_ADVICE = "Name the handler with --handler FILE.FUNCTION";
 const MAX_LOAD_MESSAGE = 8000; // bytes
 const MAX_TRACE = 60000;
 const MAX_NAMES_SHOWN = 30;
@@ -91,4 +92,4 @@ function describeLoad(error) {
   return shorten(text.replaceAll("file:///", "/"), MAX_LOAD_MESSAGE);
 }
 
-module.exports = { LoadError, describeLoad, isOutOfMemory, listing, log };
+module.exports = { HANDLER_ADVICE, LoadError, describeLoad, isOutOfMemory, listing, log };

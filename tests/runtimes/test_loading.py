@@ -10,12 +10,19 @@ HELLO = {
     "ruby": "def handler(e, c)\n  'hi'\nend\n",
 }
 ENDING = {"python": ".py", "node": ".js", "ruby": ".rb"}
+ADVICE = "Name the handler with --handler FILE.FUNCTION"
 
 
 @pytest.mark.parametrize("name", ["my-fn", "my.fn.v2", "my fn", "é", "src/app", "json", "http"])
 def test_any_file_name_loads(serve, language, name):
     files = {name + ENDING[language]: HELLO[language]}
     assert serve(files, files, files, handler=f"{name}.handler").call().text == "hi"
+
+
+@pytest.mark.parametrize("name", ["handler", "app"])
+def test_the_default_handler_is_found_in_another_usual_file(serve, language, name):
+    files = {name + ENDING[language]: HELLO[language], "util" + ENDING[language]: ""}
+    assert serve(files, files, files).call().text == "hi"
 
 
 def test_a_file_saved_on_windows_loads(serve, language):
@@ -78,7 +85,7 @@ def test_a_failed_import_gives_its_cause_and_line(refuse, python, node, ruby, ca
 
 def test_a_missing_file_is_reported_with_the_files_found(refuse):
     files = {"app.txt": "", "lib/util.txt": ""}
-    assert "the files are: app.txt, lib/util.txt" in refuse(files, files, files)
+    assert refuse(files, files, files).endswith(f"the files are: app.txt, lib/util.txt\n{ADVICE}")
 
 
 def test_a_missing_function_is_reported_with_those_found(refuse):
@@ -88,7 +95,7 @@ def test_a_missing_function_is_reported_with_those_found(refuse):
         "handler = 1\ndef main; end",
     )
     assert "no function 'handler'" in message
-    assert message.endswith(": main")
+    assert message.endswith(f": main\n{ADVICE}")
 
 
 def test_a_handler_without_a_file_and_an_unknown_style(refuse):

@@ -190,3 +190,16 @@ def declarations(stubs):
 
     classes = [node for node in ast.parse(stubs.read_text()).body if isinstance(node, ast.ClassDef)]
     return {node.name: members(node.body) for node in classes}
+
+
+def test_the_default_handler_is_found_in_a_package(serve, refuse):
+    files = {
+        "pyproject.toml": "",
+        "src/shop/__init__.py": "",
+        "src/shop/main.py": "from .words import WORD\ndef handler(): return WORD",
+        "src/shop/words.py": "WORD = 'hi'",
+    }
+    assert serve(files).call().text == "hi"
+    message = refuse({**files, "src/shop/words.py": "pass\n1 / 0"})
+    assert 'words.py", line 2' in message
+    assert "there is no main.py" not in message

@@ -173,6 +173,7 @@ def test_an_application_is_forked(serve):
             "app/a.py": WSGI,
         },
         {"pyproject.toml": "", "src/shop/main.py": "from shop.a import *", "src/shop/a.py": WSGI},
+        {"flaskr/__init__.py": "from .a import app", "flaskr/a.py": WSGI, "docs/conf.py": "1 / 0"},
     ],
 )
 def test_the_usual_application_is_found(serve, files):

@@ -1,4 +1,4 @@
-"""Finds a web application where its framework keeps it, and tells which style it needs."""
+"""Finds a handler or a web application where projects keep it, and tells which style it needs."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from _kaon.loader import Code, LoadError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
 USUAL_NAMES = ("handler", "app", "application", "create_app")
@@ -38,6 +38,19 @@ def load(order: dict[str, Any]) -> Any:
 def check_style(handler: object, name: str, style: str) -> None:
     if (needed := _style_of(handler)) not in (None, style):
         raise _wrong_style(name, needed)
+
+
+def find_handler(code: Code) -> Callable[..., object] | None:
+    """For code without a main.py: the handler of events in another of the usual files."""
+    if code.file != "main" or code.has("main"):
+        return None
+    names = ("main", "handler", "app")
+    in_packages = [f"{package}.{name}" for name in names for package in _packages(code)]
+    for file in filter(code.has, [*names, *in_packages]):
+        handler: Callable[..., object] | None = getattr(code.import_file(file), "handler", None)
+        if callable(handler):
+            return handler
+    return None
 
 
 def suggest_style(code: Code) -> None:
@@ -77,16 +90,21 @@ def _candidates(code: Code, style: str) -> Iterator[tuple[str, object]]:
 
 
 def _usual_files(code: Code, style: str) -> Iterator[str]:
-    """Those of the other style come last, to be named in the error."""
+    """Those of the other style are among them, to be named in the error."""
     other = "asgi" if style == "wsgi" else "wsgi"
     if code.file not in TOOLS:
         yield code.file
     yield from ("main", style, "app")
-    names = sorted({name for folder in code.folders for name in posix.listdir(folder)})
-    packages = [name for name in names if name.isidentifier() and name not in ("test", "tests")]
+    packages = _packages(code)
     for file in style, "main", "app", other:
         yield from (f"{package}.{file}" for package in packages)
     yield other
+    yield from packages
+
+
+def _packages(code: Code) -> list[str]:
+    names = sorted({name for folder in code.folders for name in posix.listdir(folder)})
+    return [name for name in names if name.isidentifier() and name not in ("test", "tests")]
 
 
 def _made(value: Any) -> object:

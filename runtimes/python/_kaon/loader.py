@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+ADVICE = "Name the handler with --handler FILE.FUNCTION"
 MAX_NAMES_SHOWN = 30
 PROJECT_FILES = frozenset(["pyproject.toml", "setup.py", "requirements.txt"])
 SHADOWS_PACKAGE = "_function"
@@ -74,7 +75,8 @@ class Code:
         handler: Callable[..., object] | None = getattr(module, self.name, None)
         if not callable(handler):
             found = _listing(_list_functions(module))
-            raise NoHandler(f"{module.__file__} has no function {self.name!r}; it has: {found}")
+            lack = f"{module.__file__} has no function {self.name!r}"
+            raise NoHandler(f"{lack}; it has: {found}\n{ADVICE}")
         return handler
 
     def has(self, file: str) -> bool:
@@ -87,7 +89,7 @@ class Code:
             file = inner  # the name that the project's own code imports it by
         home = next((home for home in self._homes if _holds(home, file)), None)
         if not home:
-            raise NoHandler(f"there is no {file}.py; the files are: {self.list_files()}")
+            raise NoHandler(f"there is no {file}.py; the files are: {self.list_files()}\n{ADVICE}")
         return self._import_from(home, file)
 
     def list_files(self) -> str:

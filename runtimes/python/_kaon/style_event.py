@@ -24,20 +24,28 @@ APPLICATION_HINTS = (("start_response",), ("receive",))  # as the second paramet
 
 def load(order: dict[str, Any]) -> BlockingService:
     code = Code(order)
-    try:
-        handler = code.handler()
-    except NoHandler:
-        from _kaon import applications
-
-        if code.name == "handler":
-            applications.suggest_style(code)
-        raise
+    handler = _find_handler(code)
     if type(handler) is not type(load) or handler.__code__.co_varnames[1:2] in APPLICATION_HINTS:
         from _kaon import applications
 
         applications.check_style(handler, order["handler"], "event")
     code.finish_loading()
     return BlockingService(adapt(handler, order["function"]), order["concurrency"])
+
+
+def _find_handler(code: Code) -> Callable[..., object]:
+    try:
+        return code.handler()
+    except NoHandler as error:
+        if code.name != "handler":  # the user has named it
+            raise
+        missing = error
+    from _kaon import applications
+
+    if handler := applications.find_handler(code):
+        return handler
+    applications.suggest_style(code)
+    raise missing
 
 
 def adapt(handler: Callable[..., object], function: dict[str, Any]) -> Answer:

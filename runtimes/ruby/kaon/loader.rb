@@ -6,6 +6,8 @@ require_relative "bundle"
 module Kaon
   # Finds and loads the function's code.
   class Loader
+    ADVICE = "Name the handler with --handler FILE.FUNCTION"
+    USUAL_FILES = %w[main handler app].freeze
     MAX_NAMES_SHOWN = 30
     CONSTANT = /\A[A-Z]\w*(::[A-Z]\w*)*\z/
 
@@ -16,6 +18,7 @@ module Kaon
       @order = order
       @root = order["root"]
       @file, _, @name = order["handler"].rpartition(".")
+      @file = usual_file if order["handler"] == "main.handler"
       return unless @file.empty?
 
       raise LoadFailure, "the handler '#{@name}' should be FILE.FUNCTION, such as main.#{@name}"
@@ -38,7 +41,7 @@ module Kaon
       return require(entry) if File.file?(entry)
 
       files = Dir.glob("**/*", base: @root).select { file?(_1) }
-      raise LoadFailure, "there is no #{@file}.rb; the files are: #{listing(files)}"
+      raise LoadFailure, "there is no #{@file}.rb; the files are: #{listing(files)}\n#{ADVICE}"
     end
 
     def entry = path("#{@file}.rb")
@@ -60,6 +63,13 @@ module Kaon
     end
 
     private
+
+    # Beside config.ru, app.rb is a part of the Rack app, and may not load by itself.
+    def usual_file
+      return @file if file?("config.ru") || file?("main.ru")
+
+      USUAL_FILES.find { file?("#{_1}.rb") } || @file
+    end
 
     def constant(name)
       Object.const_get(name) if CONSTANT.match?(name) && Object.const_defined?(name)

@@ -37,8 +37,8 @@ module Kaon
         raise LoadFailure, "this is a Rack app: deploy it with --style rack"
       end
 
-      raise LoadFailure,
-            "#{loader.entry} has no function '#{loader.name}'; it has: #{loader.describe_methods}"
+      raise LoadFailure, "#{loader.entry} has no function '#{loader.name}'; " \
+                         "it has: #{loader.describe_methods}\n#{Loader::ADVICE}"
     end
 
     # A handler may leave out the parameters that it does not use, or take them as keywords.
