@@ -53,10 +53,11 @@ static int deploy_once(struct session *session, const struct deployment *deploym
 static int run(const struct arguments *arguments, struct error *err)
 {
     setvbuf(stdout, NULL, _IOLBF, 0); /* It ends by a signal, with no chance to flush. */
+    const char *path = arguments->word_count > 0 ? arguments->words[0] : ".";
     AUTO_FREE char *name = NULL;
     CLEANUP(throwaway_stop) struct throwaway server = {0};
     AUTO_SESSION struct session *session = NULL;
-    int r = deploy_name(arguments, arguments->words[0], &name, err);
+    int r = deploy_name(arguments, path, &name, err);
     if (r == 0)
         r = start_server(arguments, &server, err);
     if (r == 0)
@@ -68,7 +69,7 @@ static int run(const struct arguments *arguments, struct error *err)
 
     struct deployment deployment = {
         .arguments = arguments,
-        .path = arguments->words[0],
+        .path = path,
         .name = name,
         .route = arguments_value(arguments, "route", "/"),
         .wait = true,
@@ -89,12 +90,12 @@ static const struct flag run_flags[] = {
 
 const struct command run_command = {
     .name = "run",
-    .operands = "PATH",
-    .least_words = 1,
+    .operands = "[PATH]",
     .most_words = 1,
     .summary = "Try one function on a throwaway server",
-    .details = "Prints the URL and then the function's log. If the usual port is taken, it picks\n"
-               "another. Nothing is left behind when it ends.",
+    .details =
+        "PATH is the present folder by default. Prints the URL and then the function's log.\n"
+        "If the usual port is taken, it picks another. Nothing is left behind when it ends.",
     .example = "kaon run hello.py --watch",
     .flags = {run_flags, server_flags, function_flags, namespace_flags},
     .run = run,

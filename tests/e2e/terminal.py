@@ -8,6 +8,7 @@ import re
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from harness import Server, scaled, unique, wait_until
 
@@ -16,14 +17,14 @@ Printed = Callable[[], str]
 
 @contextmanager
 def _started(
-    server: Server, args: tuple[object, ...], output: int
+    server: Server, args: tuple[object, ...], output: int, cwd: Path | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     process = subprocess.Popen(
         [server.binary, *map(str, args)],
         stdout=output,
         stderr=output,
         env={**server.env, "TERM": "xterm"},
-        cwd=server.home,
+        cwd=cwd or server.home,
         start_new_session=True,
     )
     try:
@@ -34,11 +35,13 @@ def _started(
 
 
 @contextmanager
-def running(server: Server, *args: object) -> Iterator[tuple[subprocess.Popen[bytes], Printed]]:
+def running(
+    server: Server, *args: object, cwd: Path | None = None
+) -> Iterator[tuple[subprocess.Popen[bytes], Printed]]:
     """Runs a command in the background, and yields it with a way to read all it has printed."""
     path = server.home / unique("output")
     try:
-        with path.open("w") as output, _started(server, args, output.fileno()) as process:
+        with path.open("w") as output, _started(server, args, output.fileno(), cwd) as process:
             yield process, path.read_text
     finally:
         print(path.read_text())

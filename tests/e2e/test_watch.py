@@ -31,11 +31,11 @@ def gate():
         yield opened
 
 
-def test_it_follows_edits_and_survives_errors(server):
+def test_it_follows_edits_in_the_present_folder_and_survives_errors(server):
     config = "{apiVersion: kaon/v1, kind: Config, metadata: {name: c}, spec: {data: {k: two}}}"
     folder = server.write({"fn/main.py": "broken (\n", "config.yaml": config})
     flags = ("--listen", "127.0.0.1:0", "-f", folder / "config.yaml", "--config", "c")
-    with running(server, "run", folder / "fn", "--watch", *flags) as (_, printed):
+    with running(server, "run", "--watch", *flags, cwd=folder / "fn") as (_, printed):
         wait_until(lambda: "SyntaxError" in printed(), 30)
         write_files(folder, {"fn/main.py": answering("hello")})
         address = url_in(printed)
