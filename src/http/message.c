@@ -84,6 +84,7 @@ const char *http_status_name(int status)
         {503, "Service Unavailable"},
         {504, "Gateway Timeout"},
         {507, "Insufficient Storage"},
+        {508, "Loop Detected"},
     };
     for (size_t i = 0; i < ARRAY_LEN(names); i++)
         if (names[i].status == status)

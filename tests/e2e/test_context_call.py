@@ -150,6 +150,7 @@ def test_depth_is_limited(caller, echo):
     assert caller.call(echo, headers={"kaon-depth": "15"}).json()["headers"]["kaon-depth"] == "16"
     for depth in "16", str(2**63 - 1):
         assert outcome(caller.call(echo, headers={"kaon-depth": depth})) == (508, "too-deep")
+    assert caller.call(echo, headers={"kaon-depth": "16"}).json()["title"] == "Loop Detected"
     for name in "kaon-depth", "kaon-deadline":
         reply = caller.call(echo, headers={name: "-1"})
         assert reply.status == 400 and name in reply.text
