@@ -83,7 +83,7 @@ def grey_png(width, height):
     return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(pixels) + chunk(b"IEND")
 
 
-def test_numpy_imports_and_an_edit_of_the_code_installs_nothing(server):
+def test_f12_numpy_imports_and_an_edit_of_the_code_installs_nothing(server):
     code = "import numpy\ndef handler(): return numpy.arange(4) * {}"
     files = {"requirements.txt": "numpy", "main.py": code.format(1)}
     name = server.deploy(files)
@@ -159,16 +159,17 @@ def test_django_in_both_styles(server):
 
 def test_a_runtime_can_name_another_interpreter(server):
     """The distribution's Python, which is marked as externally managed."""
-    runtime = server.read("runtimes/python")
-    runtime = {"apiVersion": "kaon/v1", "kind": "Runtime", "spec": runtime["spec"]}
-    runtime["metadata"] = {"name": "system-python"}
-    runtime["spec"]["run"]["command"][0] = python = "/usr/bin/python3"
-    runtime["spec"].update(extensions=[], markers=[])
-    assert server.api("POST", "runtimes", runtime).status == 201
+    python = "/usr/bin/python3"
+    copy = server.cli("get", "runtime", "python", "-o", "yaml").stdout
+    copy = copy.replace("name: python\n", "name: system-python\n")
+    copy = copy.replace("- python3\n", f"- {python}\n")
+    server.cli("apply", "-f", server.write({"copy.yaml": copy}) / "copy.yaml")
+    plain = server.deploy({"main.py": "def handler(): pass"})
+    assert server.read(f"functions/{plain}")["spec"]["runtime"] == "python"
 
     files = {
         "requirements.txt": "markupsafe\npygments",
-        "main.py": """
+        "versions.py": """
             import markupsafe._speedups, subprocess, sys
             def handler():
                 return [sys.version, subprocess.check_output(["pygmentize", "-V"], text=True)]
