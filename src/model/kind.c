@@ -14,6 +14,7 @@ const struct kind kinds[KIND_COUNT] = {
     {KIND_RUNTIME, "Runtime", "runtime", "runtimes", &spec_of_runtime},
     {KIND_REVISION, "Revision", "revision", "revisions", NULL},
     {KIND_FUNCTION, "Function", "function", "functions", &spec_of_function},
+    {KIND_TRIGGER_TYPE, "TriggerType", "triggertype", "triggertypes", &spec_of_trigger_type},
     {KIND_TRIGGER, "Trigger", "trigger", "triggers", &spec_of_trigger},
 };
 

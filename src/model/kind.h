@@ -11,6 +11,7 @@ enum kind_id {
     KIND_RUNTIME,
     KIND_REVISION,
     KIND_FUNCTION,
+    KIND_TRIGGER_TYPE,
     KIND_TRIGGER,
     KIND_COUNT,
 };

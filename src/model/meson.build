@@ -1,5 +1,6 @@
 sources = files(
   'caller.c',
+  'config_key.c',
   'event.c',
   'kind.c',
   'name.c',
@@ -14,6 +15,8 @@ sources = files(
   'selector.c',
   'settings.c',
   'spec_runtime.c',
+  'spec_trigger.c',
+  'spec_trigger_type.c',
   'specs.c',
   'suggest.c',
   'trigger.c',

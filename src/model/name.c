@@ -6,7 +6,7 @@
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define LETTERS LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-enum { LONGEST_KEY = 253 };
+enum { LONGEST_KEY = 253, LONGEST_TOPIC = 200 };
 
 static bool is_made_of(const char *text, const char *alphabet, size_t longest)
 {
@@ -34,6 +34,17 @@ int name_check_target(const char *text, struct error *err)
 
     AUTO_FREE char *name = xstrndup(text, (size_t)(at - text));
     return name_check(name, err);
+}
+
+int name_check_topic(const char *text, struct error *err)
+{
+    /* A topic is a segment of a URL's path, where these two would not survive. */
+    bool is_dots = text_equal(text, ".") || text_equal(text, "..");
+    if (is_made_of(text, LETTERS DIGITS "-_.", LONGEST_TOPIC) && !is_dots)
+        return 0;
+    return error_say(err, -EINVAL,
+                     "\"%.80s\" is not a valid topic: use up to %d letters, digits, -, _ and .",
+                     text, LONGEST_TOPIC);
 }
 
 int name_check_label(const char *text, struct error *err)

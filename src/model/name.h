@@ -17,6 +17,9 @@ int name_check(const char *text, struct error *err);
 /* NAME or NAME@REVISION. */
 int name_check_target(const char *text, struct error *err);
 
+/* Of a topic of the built-in queue. */
+int name_check_topic(const char *text, struct error *err);
+
 /* The key of a label or an annotation. */
 int name_check_label(const char *text, struct error *err);
 

@@ -52,7 +52,7 @@ static int refuse_type(const char *wanted, const json_t *value, struct fault *fa
     return fault_say(fault, "", "must be %s, not %s", wanted, describe(value));
 }
 
-static int check_choice(const char *const *choices, const char *text, struct fault *fault)
+int schema_check_choice(const char *const *choices, const char *text, struct fault *fault)
 {
     AUTO_BUFFER struct buffer valid = {0};
     for (const char *const *choice = choices; *choice; choice++) {
@@ -70,7 +70,7 @@ static int check_text(const struct schema *schema, const json_t *value, json_t *
     AUTO_FREE char *text = scalar_to_text(value);
     if (!text)
         return refuse_type("text", value, fault);
-    if (schema->choices && check_choice(schema->choices, text, fault) < 0)
+    if (schema->choices && schema_check_choice(schema->choices, text, fault) < 0)
         return -EINVAL;
     if (schema->check_text && schema->check_text(text, &fault->error) < 0)
         return -EINVAL;

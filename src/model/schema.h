@@ -51,6 +51,9 @@ struct schema {
 int schema_check(const struct schema *schema, const json_t *value, json_t **ret,
                  struct fault *fault);
 
+/* -EINVAL unless text is one of choices, which ends with NULL. */
+int schema_check_choice(const char *const *choices, const char *text, struct fault *fault);
+
 /* Starts a fault at a field, which may be "". Returns -EINVAL. */
 int fault_say(struct fault *fault, const char *field, const char *format, ...) PRINTF_LIKE(3, 4);
 

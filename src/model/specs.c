@@ -3,12 +3,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "base/digest.h"
 #include "base/encoding.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "model/name.h"
 #include "model/route.h"
 #include "model/scalar.h"
@@ -16,14 +14,9 @@
 
 #define LARGEST_ENV (32 * KIB)
 #define LARGEST_DATA MIB
-#define LONGEST_WAIT_MS (24 * HOUR_MS)
 
 enum { LONGEST_LINE = 1024, MOST_INSTANCES = 10000 };
 
-#define DURATION(name, least, most)                                                 \
-    {                                                                               \
-        name, SCHEMA_AMOUNT, .parse = duration_parse, .min = (least), .max = (most) \
-    }
 #define MEMORY(name)                                                                 \
     {                                                                                \
         name, SCHEMA_AMOUNT, .parse = size_parse, .min = 16 * MIB, .max = 1024 * GIB \
@@ -35,7 +28,7 @@ enum { LONGEST_LINE = 1024, MOST_INSTANCES = 10000 };
 
 /* Shared parts */
 
-static int check_line(const char *text, struct error *err)
+int spec_check_line(const char *text, struct error *err)
 {
     if (strlen(text) > LONGEST_LINE)
         return error_say(err, -EINVAL, "may be at most %d bytes long", LONGEST_LINE);
@@ -47,11 +40,11 @@ static int check_line(const char *text, struct error *err)
 
 int spec_check_filled_line(const char *text, struct error *err)
 {
-    return *text ? check_line(text, err) : error_say(err, -EINVAL, "must not be empty");
+    return *text ? spec_check_line(text, err) : error_say(err, -EINVAL, "must not be empty");
 }
 
 const struct schema spec_text = {.type = SCHEMA_TEXT};
-const struct schema spec_line = {.type = SCHEMA_TEXT, .check_text = check_line};
+const struct schema spec_line = {.type = SCHEMA_TEXT, .check_text = spec_check_line};
 const struct schema spec_name = {.type = SCHEMA_TEXT, .check_text = name_check};
 
 static int check_size(size_t size, int64_t limit, struct fault *fault)
@@ -154,7 +147,7 @@ static const struct schema scale_fields[] = {
     {"min", SCHEMA_INTEGER, .max = MOST_INSTANCES},
     {"max", SCHEMA_INTEGER, .min = 1, .max = MOST_INSTANCES},
     {"concurrency", SCHEMA_INTEGER, .min = 1, .max = SPEC_MOST_SLOTS},
-    DURATION("idle", 0, 0),
+    SPEC_DURATION("idle", 0, 0),
     {"queue", SCHEMA_INTEGER, .max = 1000000},
     {"metric", SCHEMA_TEXT, .choices = scale_metric_names},
     {"target", SCHEMA_AMOUNT},
@@ -165,9 +158,9 @@ static const struct schema build_fields[] = {
     {"skip", SCHEMA_BOOLEAN},
     SPEC_VARIABLES("env"),
     NAMES("secrets"),
-    DURATION("timeout", 1, LONGEST_WAIT_MS),
+    SPEC_DURATION("timeout", 1, SPEC_LONGEST_WAIT_MS),
     MEMORY("memory"),
-    {"cacheKey", SCHEMA_TEXT, .check_text = check_line},
+    {"cacheKey", SCHEMA_TEXT, .check_text = spec_check_line},
     {0},
 };
 
@@ -179,9 +172,9 @@ static const struct schema function_fields[] = {
     SPEC_VARIABLES("env"),
     NAMES("secrets"),
     NAMES("configs"),
-    DURATION("timeout", 1, LONGEST_WAIT_MS),
-    DURATION("queueTimeout", 1, LONGEST_WAIT_MS),
-    DURATION("loadTimeout", 1, LONGEST_WAIT_MS),
+    SPEC_DURATION("timeout", 1, SPEC_LONGEST_WAIT_MS),
+    SPEC_DURATION("queueTimeout", 1, SPEC_LONGEST_WAIT_MS),
+    SPEC_DURATION("loadTimeout", 1, SPEC_LONGEST_WAIT_MS),
     MEMORY("memory"),
     {"cpu", SCHEMA_AMOUNT, .parse = cpu_parse, .min = 10, .max = 1024000},
     {"processes", SCHEMA_INTEGER, .min = 1, .max = 1000000},
@@ -211,53 +204,23 @@ static int check_route(json_t *config, struct fault *fault)
 }
 
 static const struct schema http_fields[] = {
-    {"path", SCHEMA_TEXT, .check_text = check_line},
-    {"prefix", SCHEMA_TEXT, .check_text = check_line},
+    {"path", SCHEMA_TEXT, .check_text = spec_check_line},
+    {"prefix", SCHEMA_TEXT, .check_text = spec_check_line},
     {"stripPrefix", SCHEMA_BOOLEAN},
-    {"host", SCHEMA_TEXT, .check_text = check_line},
+    {"host", SCHEMA_TEXT, .check_text = spec_check_line},
     SPEC_LIST_OF("methods", &spec_line),
     {"cloudEvents", SCHEMA_BOOLEAN},
     {0},
 };
 
-static const struct trigger_type {
-    const char *name;
-    struct schema config;
-    size_t most_functions;
-} trigger_types[] = {
-    {"http", {.type = SCHEMA_RECORD, .fields = http_fields, .check = check_route}, 1},
-};
-
-static int check_trigger(json_t *spec, struct fault *fault)
+int spec_check_http(json_t *spec, struct fault *fault)
 {
-    const char *name = json_text_at(spec, "type", "");
-    AUTO_BUFFER struct buffer valid = {0};
-
-    for (size_t i = 0; i < ARRAY_LEN(trigger_types); i++) {
-        const struct trigger_type *type = &trigger_types[i];
-        buffer_printf(&valid, "%s%s", i ? ", " : "", type->name);
-        if (!text_equal(type->name, name))
-            continue;
-        if (json_array_size(json_at(spec, "functions")) > type->most_functions)
-            return fault_say(fault, "functions", "a trigger of type %s takes at most %zu", name,
-                             type->most_functions);
-        return spec_check_part(spec, "config", &type->config, fault);
-    }
-    return fault_say(fault, "type", "unknown trigger type \"%s\"; this server has %s", name,
-                     buffer_string(&valid));
+    static const struct schema config = {
+        .type = SCHEMA_RECORD, .fields = http_fields, .check = check_route};
+    if (!text_equal(json_text_at(spec, "type", ""), "http"))
+        return 0;
+    return spec_check_part(spec, "config", &config, fault);
 }
-
-static const struct schema a_target = {.type = SCHEMA_TEXT, .check_text = name_check_target};
-
-static const struct schema trigger_fields[] = {
-    {"type", SCHEMA_TEXT, .required = true, .check_text = name_check},
-    {"config", SCHEMA_ANY},
-    {"functions", SCHEMA_LIST, .required = true, .item = &a_target, .max = SPEC_LONGEST_LIST},
-    {0},
-};
-
-const struct schema spec_of_trigger = {
-    .type = SCHEMA_RECORD, .fields = trigger_fields, .check = check_trigger};
 
 /* Secret and Config */
 

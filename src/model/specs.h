@@ -2,19 +2,27 @@
  * api/openapi.yaml describe the same fields. */
 #pragma once
 
+#include "base/clock.h"
+#include "base/units.h"
 #include "model/name.h"
 #include "model/schema.h"
 
-extern const struct schema spec_of_function, spec_of_trigger, spec_of_runtime;
+extern const struct schema spec_of_function, spec_of_trigger, spec_of_trigger_type, spec_of_runtime;
 extern const struct schema spec_of_data; /* a Secret's or a Config's */
 
 extern const struct schema spec_text; /* any */
 extern const struct schema spec_line; /* without control characters */
 extern const struct schema spec_name;
+extern const char *const spec_guarantees[];
 
 enum { SPEC_LONGEST_LIST = 64, SPEC_MOST_SLOTS = 1000 };
+#define SPEC_LONGEST_WAIT_MS (24 * HOUR_MS)
 
 /* Fields of a record. */
+#define SPEC_DURATION(name, least, most)                                            \
+    {                                                                               \
+        name, SCHEMA_AMOUNT, .parse = duration_parse, .min = (least), .max = (most) \
+    }
 #define SPEC_LIST_OF(name, of)                                    \
     {                                                             \
         name, SCHEMA_LIST, .item = (of), .max = SPEC_LONGEST_LIST \
@@ -25,6 +33,8 @@ enum { SPEC_LONGEST_LIST = 64, SPEC_MOST_SLOTS = 1000 };
                           .check = spec_check_variables                         \
     }
 
+int spec_check_http(json_t *spec, struct fault *fault);
+int spec_check_line(const char *text, struct error *err);
 int spec_check_filled_line(const char *text, struct error *err);
 int spec_check_variables(json_t *variables, struct fault *fault);
 int spec_check_min_below_max(json_t *record, struct fault *fault);
