@@ -3,6 +3,7 @@
 #include "cli/outcome.h"
 #include "cli/output.h"
 #include "cli/plan.h"
+#include "cli/trigger_wait.h"
 
 struct application {
     struct session *session;
@@ -111,6 +112,18 @@ static int await_values(struct application *application, struct error *err)
     return outcome_await_values(application->session, changed, err);
 }
 
+static int await_triggers(struct application *application, struct error *err)
+{
+    const struct manifests *manifests = &application->plan->manifests;
+    AUTO_JSON json_t *changed = json_array();
+    for (size_t i = 0; i < manifests->count; i++) {
+        const struct item *item = manifests->items[i];
+        if (item->reference.kind->id == KIND_TRIGGER && !item->failed && needs_writing(item))
+            json_array_append(changed, item->after);
+    }
+    return triggers_await(application->session, changed, err);
+}
+
 static bool send_delete(struct session *session, size_t index, client_done_fn *done, void *ticket,
                         void *arg)
 {
@@ -195,6 +208,8 @@ static int carry_out(struct application *application, struct error *err)
     r = session_sync(application->session, err);
     if (r == 0)
         r = await_values(application, err);
+    if (r == 0)
+        r = await_triggers(application, err);
 
     size_t faults = application->plan->manifests.faults;
     if (r == 0 && faults)

@@ -49,8 +49,9 @@ extern const struct command *const commands[];
 
 extern const struct command serve_command, run_command, deploy_command, call_command, logs_command,
     status_command, rollback_command, cancel_command, init_command, runtime_test_command,
-    trigger_set_command, secret_set_command, config_set_command, get_command, apply_command,
-    diff_command, delete_command, help_command, version_command, role_command;
+    trigger_set_command, trigger_pause_command, trigger_resume_command, secret_set_command,
+    config_set_command, get_command, apply_command, diff_command, delete_command, help_command,
+    version_command, role_command;
 
 /* Finds the command that words start with, and says how many of them name it. */
 int command_find(const char *const *words, size_t count, const struct command **ret,

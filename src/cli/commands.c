@@ -4,16 +4,32 @@
 #include "cli/output.h"
 #include "model/suggest.h"
 
-enum { FLAG_COLUMN = 30, COMMAND_COLUMN = 14 };
+enum { FLAG_COLUMN = 30, COMMAND_COLUMN = 21 };
 
 const struct command *const commands[] = {
-    &init_command,        &serve_command,        &run_command,
-    &deploy_command,      &call_command,         &logs_command,
-    &status_command,      &rollback_command,     &cancel_command,
-    &trigger_set_command, &secret_set_command,   &config_set_command,
-    &get_command,         &apply_command,        &diff_command,
-    &delete_command,      &runtime_test_command, &help_command,
-    &version_command,     &role_command,         NULL,
+    &init_command,
+    &serve_command,
+    &run_command,
+    &deploy_command,
+    &call_command,
+    &logs_command,
+    &status_command,
+    &rollback_command,
+    &cancel_command,
+    &trigger_set_command,
+    &trigger_pause_command,
+    &trigger_resume_command,
+    &secret_set_command,
+    &config_set_command,
+    &get_command,
+    &apply_command,
+    &diff_command,
+    &delete_command,
+    &runtime_test_command,
+    &help_command,
+    &version_command,
+    &role_command,
+    NULL,
 };
 
 static int refuse_command(const char *word, const struct command *of_group, struct error *err)

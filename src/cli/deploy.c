@@ -12,6 +12,7 @@
 #include "cli/revisions.h"
 #include "cli/routes.h"
 #include "cli/runtimes.h"
+#include "cli/triggers.h"
 #include "cli/write.h"
 #include "model/patch.h"
 
@@ -143,8 +144,7 @@ static int check_settings(const struct plan *plan, struct error *err)
 static bool calls_only(const json_t *trigger, const char *function)
 {
     const json_t *targets = json_at(trigger, "spec.functions");
-    return text_equal(json_text_at(trigger, "spec.type", ""), "http") &&
-           json_array_size(targets) == 1 &&
+    return trigger_is_route(trigger) && json_array_size(targets) == 1 &&
            slice_equal(target_function(json_array_get(targets, 0)), slice_of(function));
 }
 

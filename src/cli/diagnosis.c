@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/outcome.h"
-#include "cli/routes.h"
+#include "cli/triggers.h"
 
 static void add_problem(json_t *problems, const char *format, ...) PRINTF_LIKE(2, 3);
 

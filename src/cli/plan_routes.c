@@ -2,6 +2,7 @@
  * or free the route that one of them takes, so they are checked here against what will be. */
 #include "cli/plan.h"
 #include "cli/routes.h"
+#include "cli/triggers.h"
 #include "model/route.h"
 
 struct claim {
@@ -14,8 +15,9 @@ struct claim {
 static const struct claim *stake(struct map *claims, const json_t *trigger)
 {
     struct route *route;
-    struct error not_http;
-    if (route_parse(json_at(trigger, "spec.config"), &route, &not_http) < 0)
+    struct error ignored; /* The server has judged the route itself. */
+    if (!trigger_is_route(trigger) ||
+        route_parse(json_at(trigger, "spec.config"), &route, &ignored) < 0)
         return NULL;
 
     AUTO_FREE char *key = route_key(route);

@@ -47,24 +47,3 @@ char *route_url(struct session *session, const json_t *trigger)
     struct slice host = named ? slice_of(named) : reachable_host(session, bound);
     return xasprintf("http://%.*s%s%s", SLICE_ARGS(host), port, path_of(config));
 }
-
-struct slice target_function(const json_t *target)
-{
-    struct slice rest = {json_string_value(target), json_string_length(target)};
-    return slice_split(&rest, '@');
-}
-
-json_t *triggers_by_function(const json_t *triggers)
-{
-    json_t *index = json_object(), *trigger, *target;
-    size_t i, j;
-    json_array_foreach(triggers, i, trigger) {
-        json_array_foreach(json_at(trigger, "spec.functions"), j, target) {
-            struct slice name = target_function(target);
-            if (!json_object_getn(index, name.data, name.length))
-                json_object_setn_new(index, name.data, name.length, json_array());
-            json_array_append(json_object_getn(index, name.data, name.length), trigger);
-        }
-    }
-    return index;
-}

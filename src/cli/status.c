@@ -10,6 +10,7 @@
 #include "cli/routes.h"
 #include "cli/runtimes.h"
 #include "cli/table.h"
+#include "cli/triggers.h"
 #include "model/revision.h"
 #include "model/scale.h"
 
@@ -57,7 +58,7 @@ static int fetch_situation(struct session *session, const char *name, struct sit
         r = runtimes_fetch(session, session->namespace, &situation->runtimes, err);
     if (r == 0)
         r = session_list_kind(session, KIND_TRIGGER, &triggers, err);
-    situation->triggers = triggers_by_function(triggers);
+    situation->triggers = triggers_by_function(triggers, situation->functions);
     return r;
 }
 

@@ -1,109 +1,148 @@
+/* The commands that change a trigger: set, pause and resume. */
+#include "model/trigger.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/routes.h"
+#include "cli/trigger_flags.h"
+#include "cli/trigger_wait.h"
+#include "cli/triggers.h"
 #include "cli/write.h"
 
-#define CONFIG "spec.config"
-
-/* A route has a path or a prefix, so naming one of them replaces the other. */
-static void replace_rival(json_t *patch, const json_t *existing)
+/* Returns once the change is served. The caller owns *ret, even after a failure. */
+static int write_trigger(struct session *session, const struct arguments *arguments,
+                         const json_t *patch, json_t **ret, struct error *err)
 {
-    const json_t *config = json_at(patch, CONFIG);
-    bool names_path = json_is_string(json_at(config, "path"));
-    const char *prefix = json_text_at(config, "prefix", NULL);
-    const char *old_prefix = json_text_at(existing, CONFIG ".prefix", NULL);
-
-    if (names_path && !prefix && old_prefix)
-        patch_set(patch, CONFIG ".prefix", json_null());
-    else if (!names_path && prefix && prefix[0] == '/')
-        patch_set(patch, CONFIG ".path", json_null());
-    else if (!names_path && prefix && old_prefix)
-        patch_set(patch, CONFIG ".path", json_string(old_prefix));
+    int r = write_patch(session, patch, WRITE_FOR_REAL, ret, err);
+    if (r < 0)
+        return trigger_flags_blame(r, err);
+    r = session_sync(session, err);
+    if (r < 0 || arguments_has(arguments, "no-wait"))
+        return r;
+    AUTO_JSON json_t *triggers = json_pack("[O]", *ret);
+    return triggers_await(session, triggers, err);
 }
 
-static int read_config(const struct arguments *arguments, json_t *patch, struct error *err)
+static void note_absent_functions(struct session *session, const json_t *trigger)
 {
-    for (size_t i = 1; i < arguments->word_count; i++) {
-        struct slice key;
-        const char *value;
-        if (!pair_split(arguments->words[i], &key, &value))
-            return usage_error(err, "expected KEY=VALUE, as in path=/hello, not \"%s\"",
-                               arguments->words[i]);
-        patch_set_key(patch, CONFIG, key, *value ? json_text(slice_of(value)) : json_null());
-    }
-    return 0;
-}
-
-static int make_patch(const struct arguments *arguments, const json_t *existing, json_t *patch,
-                      struct error *err)
-{
-    AUTO_JSON json_t *functions = json_array();
-    for (size_t i = 0; i < arguments->flag_count; i++) {
-        const struct given_flag *given = &arguments->flags[i];
-        if (text_equal(given->flag->name, "function"))
-            json_array_append_new(functions, json_text(slice_of(given->value)));
-        else if (text_equal(given->flag->name, "unset"))
-            patch_set_key(patch, CONFIG, slice_of(given->value), json_null());
-    }
-    if (json_array_size(functions))
-        patch_set(patch, "spec.functions", take_ptr(&functions));
-    else if (!existing)
-        return usage_error(err, "a new trigger needs --function NAME");
-
-    const char *type = arguments_value(arguments, "type", existing ? NULL : "http");
-    if (type)
-        patch_set(patch, "spec.type", json_text(slice_of(type)));
-    int r = read_config(arguments, patch, err);
-    replace_rival(patch, existing);
-    return r;
-}
-
-static void warn_of_absent_functions(struct session *session, const json_t *trigger)
-{
+    AUTO_JSON json_t *targets = trigger_targets(trigger, NULL);
     size_t i;
     json_t *target;
-    json_array_foreach(json_at(trigger, "spec.functions"), i, target) {
+    json_array_foreach(targets, i, target) {
         const char *name = json_string_value(target);
         const struct kind *kind = &kinds[strchr(name, '@') ? KIND_REVISION : KIND_FUNCTION];
         struct error ignored;
         if (session_get(session, session_refer(session, kind->id, name), "", NULL, &ignored) ==
             -ENOENT)
-            note("There is no %s %s yet: calls will fail until there is.", kind->singular, name);
+            note("There is no %s %s yet: %s until there is.", kind->singular, name,
+                 trigger_is_route(trigger) ? "calls will fail" : "its events will wait");
     }
+}
+
+static void note_empty_selection(struct session *session, const json_t *trigger)
+{
+    if (!json_at(trigger, "spec.selector"))
+        return;
+    AUTO_FREE char *labels = trigger_describe_targets(trigger);
+    AUTO_BUFFER struct buffer query = {0};
+    client_add_parameter(&query, "labelSelector", labels);
+
+    AUTO_JSON json_t *list = NULL;
+    struct error ignored;
+    struct reference functions = session_refer(session, KIND_FUNCTION, NULL);
+    if (session_get(session, functions, buffer_string(&query), &list, &ignored) == 0 &&
+        json_array_size(json_at(list, "items")) == 0)
+        note("No function has the labels %s yet.", labels);
+}
+
+static void print_outcome(struct session *session, const json_t *trigger, const json_t *type,
+                          const char *effect)
+{
+    const char *name = reference_of(trigger).name, *state = trigger_state(trigger);
+    if (trigger_is_route(trigger)) {
+        AUTO_FREE char *url = route_url(session, trigger);
+        print("trigger %s %s\n%s", name, effect, url);
+    } else if (text_equal(state, effect)) {
+        print("trigger %s %s", name, effect);
+    } else {
+        print("trigger %s %s (%s)", name, effect, state);
+    }
+    (void)type;
+}
+
+static int open_for_trigger(const struct arguments *arguments, struct session **ret,
+                            struct error *err)
+{
+    if (name_check(arguments->words[0], err) < 0)
+        return WRONG_USAGE;
+    return session_open(arguments, ret, err);
 }
 
 static int set_trigger(const struct arguments *arguments, struct error *err)
 {
-    const char *name = arguments->words[0];
     AUTO_SESSION struct session *session = NULL;
-    int r = name_check(name, err) < 0 ? WRONG_USAGE : session_open(arguments, &session, err);
-    if (r < 0)
+    int r = open_for_trigger(arguments, &session, err);
+    if (r != 0)
         return r;
 
-    struct reference reference = session_refer(session, KIND_TRIGGER, name);
+    struct reference reference = session_refer(session, KIND_TRIGGER, arguments->words[0]);
     AUTO_JSON json_t *patch = patch_new(reference);
     AUTO_JSON json_t *existing = NULL;
+    AUTO_JSON json_t *type = NULL;
     AUTO_JSON json_t *trigger = NULL;
     r = session_find(session, reference, &existing, err);
     if (r == 0)
-        r = make_patch(arguments, existing, patch, err);
+        r = trigger_flags_apply(arguments, existing, type, patch, err);
     if (r == 0)
-        r = write_patch(session, patch, WRITE_FOR_REAL, &trigger, err);
-    if (r == 0)
-        r = session_sync(session, err);
+        r = write_trigger(session, arguments, patch, &trigger, err);
     if (r < 0)
         return r;
 
-    AUTO_FREE char *url = route_url(session, trigger);
-    print("trigger %s %s\n%s", name, write_effect(existing, trigger), url);
-    warn_of_absent_functions(session, trigger);
+    print_outcome(session, trigger, type, write_effect(existing, trigger));
+    note_absent_functions(session, trigger);
+    note_empty_selection(session, trigger);
+    if (json_int_at(trigger, "spec.delivery.retries", 0) &&
+        trigger_policy(trigger, type).at_most_once)
+        note("At most once, a failed call is never made again: --retries has no effect.");
     return 0;
 }
 
-static const struct flag trigger_flags[] = {
-    {"type", "TYPE", "What sets it off (http)"},
-    {"function", "NAME[@REV]", "What it calls", .repeats = true},
-    {"unset", "KEY", "Remove a key; KEY= does the same", .repeats = true},
+static int set_paused(const struct arguments *arguments, bool paused, struct error *err)
+{
+    AUTO_SESSION struct session *session = NULL;
+    int r = open_for_trigger(arguments, &session, err);
+    if (r != 0)
+        return r;
+
+    struct reference reference = session_refer(session, KIND_TRIGGER, arguments->words[0]);
+    AUTO_JSON json_t *patch = patch_new(reference);
+    AUTO_JSON json_t *existing = NULL;
+    AUTO_JSON json_t *type = NULL;
+    AUTO_JSON json_t *trigger = NULL;
+    patch_set(patch, "spec.paused", paused ? json_true() : json_null());
+    r = session_get(session, reference, "", &existing, err);
+    if (r == 0)
+        r = write_trigger(session, arguments, patch, &trigger, err);
+    if (r < 0)
+        return r;
+
+    const char *effect = paused ? "paused" : "resumed";
+    bool changed = json_bool_at(existing, "spec.paused", false) != paused;
+    print_outcome(session, trigger, type, changed ? effect : "unchanged");
+    return 0;
+}
+
+static int pause_trigger(const struct arguments *arguments, struct error *err)
+{
+    return set_paused(arguments, true, err);
+}
+
+static int resume_trigger(const struct arguments *arguments, struct error *err)
+{
+    return set_paused(arguments, false, err);
+}
+
+static const struct flag wait_flags[] = {
+    {"no-wait", .help = "Do not wait for the type's controller"},
     {0},
 };
 
@@ -113,14 +152,33 @@ const struct command trigger_set_command = {
     .least_words = 1,
     .most_words = SIZE_MAX,
     .summary = "Create or update a trigger",
-    .details = "What is not named stays as it was. The keys of an http trigger:\n"
-               "  path=/a/{b}        this path; {name:regex} limits what a segment may be\n"
-               "  prefix=/a          or this path and all below it\n"
-               "  stripPrefix=true   the function sees only what follows the prefix\n"
-               "  host=example.com   only for this host\n"
-               "  methods=GET,POST   only for these methods\n"
-               "  cloudEvents=true   callers may set the event's attributes",
+    .details =
+        "What is not named stays as it was; KEY= removes a key. The keys depend on the type:\n"
+        "\"kaon trigger types\" lists the types, and \"--type TYPE --help\" the keys of one.",
     .example = "kaon trigger set greet --function hello path=/greet/{name} methods=GET",
-    .flags = {trigger_flags, session_flags},
+    .flags = {trigger_flags, wait_flags, session_flags},
     .run = set_trigger,
+};
+
+const struct command trigger_pause_command = {
+    .name = "trigger pause",
+    .operands = "NAME",
+    .least_words = 1,
+    .most_words = 1,
+    .summary = "Stop a trigger's calls for now",
+    .details = "Calls that have begun run to their end. Events wait in their queue or broker.",
+    .example = "kaon trigger pause nightly",
+    .flags = {wait_flags, session_flags},
+    .run = pause_trigger,
+};
+
+const struct command trigger_resume_command = {
+    .name = "trigger resume",
+    .operands = "NAME",
+    .least_words = 1,
+    .most_words = 1,
+    .summary = "Let a paused trigger go on",
+    .example = "kaon trigger resume nightly",
+    .flags = {wait_flags, session_flags},
+    .run = resume_trigger,
 };

@@ -22,7 +22,8 @@ ECHO = """
 ESCAPE = "\x1b]0;title\x07\x9b"
 COMMANDS = [
     *("init", "serve", "run", "deploy", "call", "logs", "status", "rollback", "cancel"),
-    *("trigger set", "secret set", "config set", "get", "apply", "diff", "delete"),
+    *("trigger set", "trigger pause", "trigger resume"),
+    *("secret set", "config set", "get", "apply", "diff", "delete"),
     *("runtime test", "help", "version"),
 ]
 
@@ -53,7 +54,7 @@ def test_the_examples_work(start_server):
     write_files(server.home, {"hello.py": HELLO, "app.yaml": config})
     # Those of init, cancel and runtime test are run where those commands are tested.
     for command in COMMANDS[3:]:
-        if command in ("cancel", "runtime test"):
+        if command in ("cancel", "runtime test", "trigger pause", "trigger resume"):
             continue
         if command == "rollback":
             server.cli("deploy", "--name", "hello", "--env", "SECOND=revision")
