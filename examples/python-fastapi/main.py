@@ -2,12 +2,13 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from fastapi import FastAPI, Request
-from pydantic import BaseModel
 
 
-class Order(BaseModel):
+@dataclass
+class Order:
     item: str
     count: int = 1
 

@@ -166,7 +166,12 @@ class EventStyle:
             ("unchanged", 304, None, b""),
             ("pieces", 200, "text/plain; charset=utf-8", b"onetwo"),
             ("file", 200, "application/octet-stream", b"x" * 200_000),
-            ("lines", 200, "application/x-ndjson", b'{"item":"a","count":1}\n{"item":"b","count":2}\n'),
+            (
+                "lines",
+                200,
+                "application/x-ndjson",
+                b'{"item":"a","count":1}\n{"item":"b","count":2}\n',
+            ),
         ]:
             for method, expected in ("GET", body), ("HEAD", b""), ("GET", body):
                 reply = sampler.call(what, method=method)

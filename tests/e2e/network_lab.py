@@ -39,8 +39,8 @@ class Side:
         self.enter += [] if IS_ROOT else ["--user", "--preserve-credentials"]
 
     def run(self, *command, stdin=""):
-        options = {"env": ENV, "text": True, "stdout": subprocess.PIPE, "check": True}
-        return subprocess.run([*self.enter, *command], input=stdin, **options).stdout
+        options = {"env": ENV, "text": True, "stdout": subprocess.PIPE}
+        return subprocess.run([*self.enter, *command], input=stdin, check=True, **options).stdout
 
     def ip(self, *commands):
         self.run("ip", "-batch", "-", stdin="\n".join(commands))
@@ -83,7 +83,7 @@ class Lab(ExitStack):
             self.outside.tell("serve")
         self.host.tell("serve")
 
-        self.resolv_conf = Path(self.enter_context(tempfile.NamedTemporaryFile()).name)
+        self.resolv_conf = Path(self.enter_context(tempfile.NamedTemporaryFile()).name)  # noqa: SIM115
         self.resolv_conf.chmod(0o644)
         self.resolv_conf.write_text("nameserver 127.0.0.53\n")
         self.host.run("mount", "--bind", str(self.resolv_conf), "/etc/resolv.conf")

@@ -145,7 +145,8 @@ def test_the_http_style_serves_a_programs_mux_and_leaves_its_main_out(server):
                 }
                 _, limited := r.Context().Deadline()
                 w.WriteHeader(500)
-                fmt.Fprintln(w, string(body), kaon.FromContext(r.Context()).Runtime, limited, r.RemoteAddr)
+                runtime := kaon.FromContext(r.Context()).Runtime
+                fmt.Fprintln(w, string(body), runtime, limited, r.RemoteAddr)
             })
             return mux
         }
