@@ -13,6 +13,10 @@ bool cloudevent_is_structured(struct slice content_type);
  * unchanged, if it is malformed. */
 int cloudevent_unwrap(struct event *event, struct error *err);
 
-/* The event in structured mode. Headers that are not attributes are left out. The caller owns the
- * result. */
+/* Appends the event in structured mode. Headers that are not attributes are left out. JSON data is
+ * copied as it stands, so its numbers keep every digit. */
+void cloudevent_append(struct buffer *out, const struct event *event);
+
+/* The same as a value, which the caller owns. Data that Jansson cannot hold, such as an integer
+ * beyond 64 bits, goes in data_base64. */
 json_t *cloudevent_wrap(const struct event *event);

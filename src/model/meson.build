@@ -1,5 +1,6 @@
 sources = files(
   'caller.c',
+  'cloudevent.c',
   'config_key.c',
   'event.c',
   'kind.c',
@@ -11,6 +12,7 @@ sources = files(
   'route.c',
   'scalar.c',
   'scale.c',
+  'schedule.c',
   'schema.c',
   'selector.c',
   'settings.c',
@@ -22,5 +24,6 @@ sources = files(
   'trigger.c',
   'yaml_read.c',
   'yaml_write.c',
+  'zone.c',
 )
 uses = [base, http, libm, pcre2, yaml]

@@ -1,1 +1,1 @@
-units = ['kind', 'route', 'yaml']
+units = ['cloudevent', 'kind', 'route', 'schedule', 'yaml', 'zone']
