@@ -25,6 +25,7 @@ sources = files(
   'output.c',
   'plan.c',
   'plan_routes.c',
+  'plan_triggers.c',
   'probe.c',
   'revisions.c',
   'role.c',

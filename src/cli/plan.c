@@ -31,7 +31,7 @@ const char *change_name(enum change change)
 
 char *reference_describe(const struct session *session, struct reference reference)
 {
-    bool away = !text_equal(reference.namespace, session->namespace);
+    bool away = !reference.kind->shared && !text_equal(reference.namespace, session->namespace);
     return xasprintf("%s %s%s%s", reference.kind->singular, away ? reference.namespace : "",
                      away ? "/" : "", reference.name);
 }
@@ -154,9 +154,11 @@ void plan_take_reply(struct apply_plan *plan, struct item *item, const struct cl
             item->change = (enum change)i;
 }
 
-/* The server cannot judge a function whose code or runtime it does not have yet. */
+/* The server cannot judge what needs code, a runtime or a type that it does not have yet. */
 static bool server_can_judge(const struct apply_plan *plan, const struct item *item)
 {
+    if (item->reference.kind->id == KIND_TRIGGER)
+        return !plan_changes_type_of(plan, item);
     if (item->reference.kind->id != KIND_FUNCTION)
         return true;
     const json_t *runtimes = json_object_get(plan->runtimes, item->reference.namespace);
@@ -166,18 +168,23 @@ static bool server_can_judge(const struct apply_plan *plan, const struct item *i
     return (!item->code || item->code->on_server) && (!declared || declared->change == CHANGE_NONE);
 }
 
-/* One round of calls over the items that are, or are not, functions. */
+/* One round of calls over the items that do, or do not, depend on others. */
 struct round {
     struct apply_plan *plan;
-    bool functions;
+    bool dependents;
 };
+
+static bool is_dependent(const struct item *item)
+{
+    return item->reference.kind->id == KIND_FUNCTION || item->reference.kind->id == KIND_TRIGGER;
+}
 
 static bool send_trial(struct session *session, size_t index, client_done_fn *done, void *ticket,
                        void *arg)
 {
     const struct round *round = arg;
     const struct item *item = round->plan->manifests.items[index];
-    if (item->failed || (item->reference.kind->id == KIND_FUNCTION) != round->functions ||
+    if (item->failed || is_dependent(item) != round->dependents ||
         !server_can_judge(round->plan, item))
         return false;
     plan_send_item(session, item, "?dryRun=true", done, ticket);
@@ -225,7 +232,9 @@ static int ask_server(struct session *session, struct apply_plan *plan, struct e
     for (size_t i = 0; i < manifests->count && r == 0; i++)
         if (manifests->items[i]->reference.kind->id == KIND_FUNCTION)
             r = prepare_function(session, plan, manifests->items[i], err);
-    round.functions = true;
+    if (r == 0)
+        r = plan_check_triggers(session, plan, err);
+    round.dependents = true;
     if (r == 0)
         r = session_run_batch(session, &trials, err);
 
@@ -252,21 +261,28 @@ static int find_pruned_in(struct session *session, struct apply_plan *plan, stru
     return r;
 }
 
-/* Looks only in the namespaces that the manifests speak of. */
+/* Looks only in the namespaces that the manifests speak of. A shared kind speaks of none, and is
+ * looked at once. */
 static int find_pruned(struct session *session, struct apply_plan *plan, const char *selector,
                        struct error *err)
 {
     AUTO_MAP struct map namespaces = {0};
-    for (size_t i = 0; i < plan->manifests.count; i++)
-        map_put(&namespaces, slice_of(plan->manifests.items[i]->reference.namespace), plan);
+    for (size_t i = 0; i < plan->manifests.count; i++) {
+        struct reference declared = plan->manifests.items[i]->reference;
+        if (!declared.kind->shared)
+            map_put(&namespaces, slice_of(declared.namespace), plan);
+    }
 
     int r = 0;
     for (int id = KIND_COUNT - 1; id >= 0; id--) {
-        MAP_FOR_EACH(namespace, &namespaces) {
-            struct reference all = {&kinds[id], namespace->key};
-            if (r == 0 && all.kind->spec)
-                r = find_pruned_in(session, plan, all, selector, err);
-        }
+        const struct kind *kind = &kinds[id];
+        if (r == 0 && kind->shared)
+            r = find_pruned_in(session, plan, (struct reference){kind, DEFAULT_NAMESPACE}, selector,
+                               err);
+        MAP_FOR_EACH(namespace, &namespaces)
+            if (r == 0 && kind->spec && !kind->shared)
+                r = find_pruned_in(session, plan, (struct reference){kind, namespace->key},
+                                   selector, err);
     }
     return r;
 }

@@ -22,6 +22,10 @@ int plan_make(struct session *session, const struct arguments *arguments, struct
 void plan_release(struct apply_plan *plan);
 #define AUTO_PLAN CLEANUP(plan_release)
 
+/* Reports each trigger that its type, as the manifests leave it, would refuse. */
+int plan_check_triggers(struct session *session, struct apply_plan *plan, struct error *err);
+bool plan_changes_type_of(const struct apply_plan *plan, const struct item *trigger);
+
 /* Reports each route that would clash with another once the plan is carried out. */
 int plan_check_routes(struct session *session, struct apply_plan *plan, struct error *err);
 

@@ -108,7 +108,7 @@ void session_close(struct session **session)
 
 struct reference session_refer(const struct session *session, enum kind_id kind, const char *name)
 {
-    return (struct reference){&kinds[kind], session->namespace, name};
+    return (struct reference){&kinds[kind], kind_namespace(&kinds[kind], session->namespace), name};
 }
 
 struct reference reference_of(const json_t *object)

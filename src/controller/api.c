@@ -168,10 +168,13 @@ static void dispatch(struct http_request *request, struct slice body, void *arg)
 
     /* What cannot have this name can be neither written nor found. */
     struct fault fault = {0};
-    if (check_names(&call, captures.name_is_digest, &fault) < 0)
+    if (check_names(&call, captures.name_is_digest, &fault) < 0) {
         call_refuse(request, endpoint->body_limit ? 422 : 404, fault.error.message, fault.field);
-    else
-        endpoint->handle(&call);
+        return;
+    }
+    if (call.kind && call.kind->shared)
+        call.namespace = DEFAULT_NAMESPACE;
+    endpoint->handle(&call);
 }
 
 void api_handle(struct http_request *request, void *arg)

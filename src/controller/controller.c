@@ -7,9 +7,11 @@
 #include "controller/keyring.h"
 #include "controller/layout.h"
 #include "controller/logs.h"
+#include "controller/lookup.h"
 #include "controller/members.h"
 #include "controller/runtimes.h"
 #include "controller/transaction.h"
+#include "controller/trigger_types.h"
 
 /* The working folder is the data folder. */
 static const struct store_options store_options = {
@@ -17,18 +19,6 @@ static const struct store_options store_options = {
     .history_changes = 20000,
     .history_bytes = 64 * MIB,
 };
-
-struct sample {
-    bool done;
-    struct store_result result;
-};
-
-static void on_sample(struct store_result *result, void *arg)
-{
-    struct sample *sample = arg;
-    *sample = (struct sample){true, *result};
-    result->page = (struct store_page){0};
-}
 
 /* The id of the key that signed a Revision or sealed a Secret, which the caller frees. */
 static char *key_behind(const struct store_entry *entry)
@@ -49,17 +39,12 @@ static int find_key_in_use(struct controller *controller, enum kind_id kind, cha
                            struct error *err)
 {
     AUTO_FREE char *prefix = layout_kind_prefix(&kinds[kind], NULL);
-    struct sample sample = {0};
-    store_read(controller->store, &(struct store_range){prefix, .prefix = true, .limit = 1},
-               on_sample, &sample);
-    while (!sample.done)
-        uv_run(controller->role->loop, UV_RUN_ONCE);
-
-    if (sample.result.code == 0 && sample.result.page.count)
-        *ret = key_behind(sample.result.page.entries);
-    store_page_release(&sample.result.page);
-    *err = sample.result.error;
-    return sample.result.code;
+    CLEANUP(store_page_release) struct store_page page = {0};
+    int r = lookup_now(controller, &(struct store_range){prefix, .prefix = true, .limit = 1}, &page,
+                       err);
+    if (page.count)
+        *ret = key_behind(page.entries);
+    return r;
 }
 
 static int open_keyring(struct controller *controller, struct error *err)
@@ -82,7 +67,9 @@ static int open_data(struct controller *controller, struct error *err)
     int r = open_keyring(controller, err);
     if (r == 0)
         r = bundle_files_prepare(err);
-    return r < 0 ? r : runtimes_install(controller, runtimes, err);
+    if (r == 0)
+        r = runtimes_install(controller, runtimes, err);
+    return r < 0 ? r : trigger_types_install(controller, err);
 }
 
 static void serve(struct controller *controller)

@@ -53,8 +53,8 @@ json_t *edit_new_object(const struct edit *edit, const struct kind *kind, const 
 void edit_put(struct edit *edit, const json_t *object, const char *sealed)
 {
     const struct kind *kind = kind_by_name(json_text_at(object, "kind", NULL));
-    AUTO_FREE char *key =
-        layout_object_key(kind, edit->namespace, json_text_at(object, "metadata.name", ""));
+    AUTO_FREE char *key = layout_object_key(kind, json_text_at(object, "metadata.namespace", ""),
+                                            json_text_at(object, "metadata.name", ""));
     AUTO_BUFFER struct buffer value = {0};
     layout_encode(&value, object, sealed);
     transaction_put(edit->transaction, key, buffer_slice(&value));

@@ -10,6 +10,7 @@
 #include "controller/objects.h"
 #include "controller/relay.h"
 #include "controller/secrets.h"
+#include "controller/triggers.h"
 
 /* Room for the largest Secret with every byte escaped. */
 #define OBJECT_BODY (8 * MIB)
@@ -80,6 +81,8 @@ const struct endpoint endpoints[] = {
     {"POST", SPACE "/functions/{name}/cancel", ACCESS_TOKEN, "", functions_cancel_build,
      SMALL_BODY},
     {"PATCH", SPACE "/revisions/{name}/status", ACCESS_ROLE, "", builds_patch_status, OBJECT_BODY},
+    {"PATCH", SPACE "/triggers/{name}/status", ACCESS_TOKEN, "", triggers_patch_status,
+     OBJECT_BODY},
     {"GET", SPACE "/secrets/{name}/data", ACCESS_ROLE, "", secrets_get_data},
     {0},
 };

@@ -4,7 +4,9 @@
  *   uids/UID                             this Function exists, and so may have logs
  *   ready/NAMESPACE/FUNCTION@NUMBER      this revision has been ready
  *   routes/HASH/NAMESPACE/TRIGGER        the config of a trigger that holds such a route
- *   route-of/NAMESPACE/FUNCTION/TRIGGER  the routes/ key of a trigger that goes with the function
+ *   route-of/NAMESPACE/FUNCTION/TRIGGER  the routes/ or event-triggers/ key of a trigger that goes
+ *                                        with the function
+ *   event-triggers/TYPE/NAMESPACE/NAME   this trigger exists, and is not an http trigger
  *
  * An object's value is one line of JSON, as users may see it but with an empty resourceVersion. A
  * Secret's values follow, sealed, on a second line, where no list or watch ever looks. */
@@ -14,6 +16,7 @@
 #include "store/store.h"
 
 #define LAYOUT_OBJECTS "objects/"
+#define LAYOUT_EVENT_TRIGGERS "event-triggers/"
 #define LAYOUT_UIDS "uids/"
 #define LAYOUT_NOTHING "nothing" /* is never written: reading it gives just the revision */
 

@@ -2,6 +2,34 @@
 
 #include "controller/layout.h"
 
+struct awaited {
+    bool done;
+    struct store_result result;
+};
+
+static void on_read(struct store_result *result, void *arg)
+{
+    struct awaited *awaited = arg;
+    *awaited = (struct awaited){true, *result};
+    if (result->code == 0)
+        result->page = (struct store_page){0};
+}
+
+int lookup_now(struct controller *controller, const struct store_range *range,
+               struct store_page *ret, struct error *err)
+{
+    struct awaited awaited = {0};
+    store_read(controller->store, range, on_read, &awaited);
+    while (!awaited.done)
+        uv_run(controller->role->loop, UV_RUN_ONCE);
+
+    if (awaited.result.code < 0)
+        *err = awaited.result.error;
+    else
+        *ret = awaited.result.page;
+    return awaited.result.code;
+}
+
 void lookup_function(struct store *store, const char *namespace, const char *name,
                      store_done_fn *done, void *arg)
 {

@@ -1,6 +1,7 @@
 sources = files(
   'api.c',
   'builds.c',
+  'built_in.c',
   'bundle_files.c',
   'bundles.c',
   'call.c',
@@ -23,6 +24,7 @@ sources = files(
   'scope.c',
   'secrets.c',
   'transaction.c',
+  'trigger_types.c',
   'triggers.c',
   'watch.c',
 )

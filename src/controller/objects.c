@@ -13,6 +13,7 @@ static const struct object_rules *rules_of(const struct edit *edit)
         [KIND_FUNCTION] = &function_rules,
         [KIND_SECRET] = &secret_rules,
         [KIND_TRIGGER] = &trigger_rules,
+        [KIND_TRIGGER_TYPE] = &trigger_type_rules,
     };
     return rules[edit->kind->id] ? rules[edit->kind->id] : &none;
 }
@@ -37,6 +38,8 @@ static int check_given(struct edit *edit, const json_t *given, json_t **ret)
     json_object_update_missing(whole, defaults);
 
     json_t *metadata = json_at(whole, "metadata");
+    if (edit->kind->shared)
+        json_object_del(metadata, "namespace");
     if (agree(edit, whole, "kind", edit->kind->name) < 0 ||
         agree(edit, metadata, "metadata.name", edit->name) < 0 ||
         agree(edit, metadata, "metadata.namespace", edit->namespace) < 0)

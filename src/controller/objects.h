@@ -13,7 +13,8 @@ struct object_rules {
     int (*remove)(struct edit *edit);
 };
 
-extern const struct object_rules config_rules, function_rules, secret_rules, trigger_rules;
+extern const struct object_rules config_rules, function_rules, secret_rules, trigger_rules,
+    trigger_type_rules;
 
 void objects_get(const struct call *call);
 void objects_create(const struct call *call);

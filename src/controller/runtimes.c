@@ -4,12 +4,12 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "controller/built_in.h"
 #include "controller/layout.h"
 #include "controller/objects.h"
 #include "model/patch.h"
 #include "model/revision.h"
 #include "model/suggest.h"
-#include "model/yaml.h"
 
 /* The digest of the spec as it was installed. If the spec no longer has it, it is the user's. */
 #define ANNOTATION_BUILT_IN "kaon/built-in"
@@ -41,21 +41,10 @@ static int plan_install(struct edit *edit)
 
 static int read_runtime(const char *path, json_t **ret, struct error *err)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    AUTO_YAML struct yaml_file file = {0};
-    int r = fs_read_file(AT_FDCWD, path, MIB, &text, err);
-    if (r == 0)
-        r = yaml_read(path, buffer_slice(&text), &file, err);
+    AUTO_JSON json_t *runtime = NULL;
+    int r = built_in_read(path, KIND_RUNTIME, &runtime, err);
     if (r < 0)
         return r;
-    if (file.count != 1 || !text_equal(json_text_at(file.documents->value, "kind", ""), "Runtime"))
-        return error_say(err, -EINVAL, "%s must hold one Runtime", path);
-
-    AUTO_JSON json_t *runtime = NULL;
-    struct fault fault;
-    if (kind_check_object(file.documents->value, OBJECT_FROM_API, &runtime, &fault) < 0)
-        return error_say(err, -EINVAL, "%s:%d: %s", path, yaml_line(file.documents, fault.field),
-                         fault.error.message);
 
     AUTO_JSON json_t *mark = json_pack("{s{s{ss}}}", "metadata", "annotations", ANNOTATION_BUILT_IN,
                                        digest_spec(runtime).text);

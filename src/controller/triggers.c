@@ -2,11 +2,26 @@
  * short read however many routes there are, and the transaction's guard on it settles a race. */
 #include "controller/triggers.h"
 
+#include "base/clock.h"
 #include "base/digest.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "controller/layout.h"
 #include "controller/objects.h"
+#include "controller/trigger_types.h"
+#include "model/patch.h"
 #include "model/route.h"
+#include "model/trigger.h"
+#include "model/trigger_type.h"
+
+#define LARGEST_STATUS MIB
+
+static const char *type_of(const json_t *trigger)
+{
+    return json_text_at(trigger, "spec.type", NULL);
+}
+
+/* Routes and indexes */
 
 static void free_route(struct route **route)
 {
@@ -19,7 +34,7 @@ static struct route *route_of(const json_t *trigger)
 {
     struct route *route = NULL;
     struct error ignored;
-    if (text_equal(json_text_at(trigger, "spec.type", NULL), "http"))
+    if (text_equal(type_of(trigger), TRIGGER_TYPE_HTTP))
         route_parse(json_at(trigger, "spec.config"), &route, &ignored);
     return route;
 }
@@ -31,10 +46,14 @@ static char *claims_prefix(const struct route *route)
     return xasprintf("routes/%s/", digest_hex(digest.text));
 }
 
-static char *claim_key(const struct edit *edit, const struct route *route)
+/* Where a trigger, whose route may be NULL, is indexed. NULL for no trigger. */
+static char *index_key(const struct edit *edit, const json_t *trigger, const struct route *route)
 {
-    AUTO_FREE char *prefix = route ? claims_prefix(route) : NULL;
-    return prefix ? xasprintf("%s%s/%s", prefix, edit->namespace, edit->name) : NULL;
+    if (!trigger)
+        return NULL;
+    AUTO_FREE char *prefix =
+        route ? claims_prefix(route) : xasprintf(LAYOUT_EVENT_TRIGGERS "%s/", type_of(trigger));
+    return xasprintf("%s%s/%s", prefix, edit->namespace, edit->name);
 }
 
 static char *companions_prefix(const char *namespace, const char *function)
@@ -96,25 +115,66 @@ static int claim_route(struct edit *edit, const struct route *route, const char 
 static int release_old(struct edit *edit)
 {
     AUTO_ROUTE struct route *route = route_of(edit->old);
-    AUTO_FREE char *claim = claim_key(edit, route);
+    AUTO_FREE char *key = index_key(edit, edit->old, route);
     AUTO_FREE char *companion = companion_key(edit, edit->old);
-    if (claim)
-        transaction_delete(edit->transaction, claim);
+    if (key)
+        transaction_delete(edit->transaction, key);
     if (companion)
         transaction_delete(edit->transaction, companion);
     return 0;
 }
 
-static int prepare(struct edit *edit, struct draft *draft)
+static int update_indexes(struct edit *edit, const json_t *trigger)
 {
     release_old(edit);
 
-    AUTO_ROUTE struct route *route = route_of(draft->object);
-    AUTO_FREE char *claim = claim_key(edit, route);
-    AUTO_FREE char *companion = companion_key(edit, draft->object);
+    AUTO_ROUTE struct route *route = route_of(trigger);
+    AUTO_FREE char *key = index_key(edit, trigger, route);
+    AUTO_FREE char *companion = companion_key(edit, trigger);
     if (companion)
-        transaction_put(edit->transaction, companion, slice_of(claim ?: ""));
-    return route ? claim_route(edit, route, claim, json_at(draft->object, "spec.config")) : 0;
+        transaction_put(edit->transaction, companion, slice_of(key));
+    if (route)
+        return claim_route(edit, route, key, json_at(trigger, "spec.config"));
+    transaction_put(edit->transaction, key, SLICE(""));
+    return 0;
+}
+
+/* Writing */
+
+static bool source_has_changed(const json_t *old, const json_t *next)
+{
+    const json_t *before = json_at(old, "spec.config"), *after = json_at(next, "spec.config");
+    return ((before || after) && !json_equal(before, after)) ||
+           json_bool_at(old, "spec.paused", false) != json_bool_at(next, "spec.paused", false);
+}
+
+static void stamp_status(const json_t *old, json_t *trigger)
+{
+    json_t *status = json_at(trigger, "status");
+    struct slice primary = trigger_choose_primary(old, trigger);
+    if (primary.length)
+        json_object_set_new(status, "primary", json_text(primary));
+    if (!old || source_has_changed(old, trigger))
+        json_object_set_new(status, "since", json_string(timestamp_of(clock_wall_ms()).text));
+}
+
+static int prepare(struct edit *edit, struct draft *draft)
+{
+    json_t *trigger = draft->object;
+    if (edit->old && !text_equal(type_of(trigger), type_of(edit->old)))
+        return fault_say(&edit->fault, "spec.type",
+                         "is %s and cannot be changed; delete the trigger first",
+                         type_of(edit->old));
+
+    AUTO_JSON json_t *type = NULL;
+    int r = trigger_types_read(edit, trigger, &type);
+    if (r == 0)
+        r = trigger_type_check(type, trigger, &edit->fault);
+    if (r < 0)
+        return r;
+    if (!text_equal(type_of(trigger), TRIGGER_TYPE_HTTP))
+        stamp_status(edit->old, trigger);
+    return update_indexes(edit, trigger);
 }
 
 const struct object_rules trigger_rules = {NULL, prepare, release_old};
@@ -131,11 +191,42 @@ int triggers_remove_routes_of(struct edit *edit)
         const struct store_entry *companion = &companions->entries[i];
         AUTO_FREE char *trigger = layout_object_key(&kinds[KIND_TRIGGER], edit->namespace,
                                                     companion->key + strlen(prefix));
-        AUTO_FREE char *claim = xstrndup(companion->value.data, companion->value.length);
+        AUTO_FREE char *indexed = xstrndup(companion->value.data, companion->value.length);
         transaction_delete(edit->transaction, trigger);
         transaction_delete(edit->transaction, companion->key);
-        if (*claim)
-            transaction_delete(edit->transaction, claim);
+        transaction_delete(edit->transaction, indexed);
     }
     return 0;
+}
+
+/* Status */
+
+static int plan_status(struct edit *edit)
+{
+    int r = edit_require_old(edit);
+    if (r < 0)
+        return r;
+    if (!json_is_object(json_at(edit->body, "status")))
+        return fault_say(&edit->fault, "status", "must be a mapping");
+    const json_t *uid = json_at(edit->body, "metadata.uid");
+    if (uid && !json_equal(uid, json_at(edit->old, "metadata.uid")))
+        return edit_fail(edit, -ESTALE, "trigger \"%s\" has another uid", edit->name);
+
+    AUTO_JSON json_t *patch = json_copy(json_at(edit->body, "status"));
+    json_object_del(patch, "primary");
+    json_object_del(patch, "since");
+    json_t *status = patch_merge(json_at(edit->old, "status"), patch);
+    AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};
+    json_object_set_new(draft.object, "status", status);
+    if (json_dumpb(status, NULL, 0, JSON_COMPACT) > LARGEST_STATUS)
+        return fault_say(&edit->fault, "status", "may hold at most %s",
+                         size_format(LARGEST_STATUS).text);
+    return edit_save(edit, &draft);
+}
+
+void triggers_patch_status(const struct call *call)
+{
+    json_t *body;
+    if (call_json(call, &body))
+        edit_start(call, body, plan_status);
 }

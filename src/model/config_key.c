@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/scalar.h"
+#include "model/schedule.h"
 #include "model/specs.h"
 
 #define LARGEST_TEXT (64 * KIB)
@@ -29,8 +30,8 @@ static const struct schema value_types[] = {
     {"boolean", SCHEMA_BOOLEAN},
     SPEC_DURATION("duration", 0, 0),
     SPEC_LIST_OF("list", &an_item),
-    {"schedule", SCHEMA_TEXT, .check_text = spec_check_filled_line},
-    {"timezone", SCHEMA_TEXT, .check_text = spec_check_filled_line},
+    {"schedule", SCHEMA_TEXT, .check_text = schedule_check},
+    {"timezone", SCHEMA_TEXT, .check_text = zone_check},
     {"topic", SCHEMA_TEXT, .check_text = name_check_topic},
 };
 

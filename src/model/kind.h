@@ -22,6 +22,7 @@ struct kind {
     const char *singular;      /* "function" */
     const char *plural;        /* "functions", as in the API's paths */
     const struct schema *spec; /* NULL if users cannot write the kind */
+    bool shared;               /* kept in the default namespace, and the same from every other */
 };
 
 extern const struct kind kinds[KIND_COUNT];
@@ -29,6 +30,9 @@ extern const struct kind kinds[KIND_COUNT];
 /* Both are exact, and give NULL for anything else. */
 const struct kind *kind_by_name(const char *name);
 const struct kind *kind_by_plural(struct slice plural);
+
+/* Where an object of that kind is, for someone who works in namespace. */
+const char *kind_namespace(const struct kind *kind, const char *namespace);
 
 /* Takes what a user types: singular or plural, in any case. Otherwise names the nearest. */
 int kind_find(const char *typed, const struct kind **ret, struct error *err);

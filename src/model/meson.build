@@ -22,6 +22,7 @@ sources = files(
   'specs.c',
   'suggest.c',
   'trigger.c',
+  'trigger_type.c',
   'yaml_read.c',
   'yaml_write.c',
   'zone.c',

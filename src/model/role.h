@@ -15,6 +15,10 @@
 #define DATA_EXECUTOR_SOCKET DATA_RUN "/executor.sock"
 #define DATA_SERVER_FILE DATA_RUN "/server.json" /* pid, listen, api, invoke; there once ready */
 
+/* With a type after it: the role of that type's controller, and the name of its program. */
+#define ROLE_TRIGGER "trigger-"
+#define ROLE_TRIGGER_PROGRAM "kaon-" ROLE_TRIGGER
+
 /* The listening sockets that a role inherits, by role. */
 enum role_socket {
     ROLE_SOCKET_API = 0,       /* controller: --api */

@@ -105,7 +105,7 @@ static int check_trigger(json_t *spec, struct fault *fault)
     }
     if (!given)
         return fault_say(fault, "functions", "is required, unless there is a selector or a split");
-    return spec_check_http(spec, fault);
+    return 0;
 }
 
 static const struct schema trigger_fields[] = {

@@ -8,7 +8,6 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "model/name.h"
-#include "model/route.h"
 #include "model/scalar.h"
 #include "model/scale.h"
 
@@ -186,41 +185,6 @@ static const struct schema function_fields[] = {
 };
 
 const struct schema spec_of_function = {.type = SCHEMA_RECORD, .fields = function_fields};
-
-/* Trigger */
-
-static int check_route(json_t *config, struct fault *fault)
-{
-    /* A prefix is a path of its own, or says whether path is one. */
-    bool is_prefix;
-    if (scalar_parse_boolean(json_text_at(config, "prefix", ""), &is_prefix) == 0)
-        json_object_set_new(config, "prefix", json_boolean(is_prefix));
-
-    struct route *route;
-    if (route_parse(config, &route, &fault->error) < 0)
-        return -EINVAL;
-    route_free(route);
-    return 0;
-}
-
-static const struct schema http_fields[] = {
-    {"path", SCHEMA_TEXT, .check_text = spec_check_line},
-    {"prefix", SCHEMA_TEXT, .check_text = spec_check_line},
-    {"stripPrefix", SCHEMA_BOOLEAN},
-    {"host", SCHEMA_TEXT, .check_text = spec_check_line},
-    SPEC_LIST_OF("methods", &spec_line),
-    {"cloudEvents", SCHEMA_BOOLEAN},
-    {0},
-};
-
-int spec_check_http(json_t *spec, struct fault *fault)
-{
-    static const struct schema config = {
-        .type = SCHEMA_RECORD, .fields = http_fields, .check = check_route};
-    if (!text_equal(json_text_at(spec, "type", ""), "http"))
-        return 0;
-    return spec_check_part(spec, "config", &config, fault);
-}
 
 /* Secret and Config */
 

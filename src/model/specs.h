@@ -33,7 +33,6 @@ enum { SPEC_LONGEST_LIST = 64, SPEC_MOST_SLOTS = 1000 };
                           .check = spec_check_variables                         \
     }
 
-int spec_check_http(json_t *spec, struct fault *fault);
 int spec_check_line(const char *text, struct error *err);
 int spec_check_filled_line(const char *text, struct error *err);
 int spec_check_variables(json_t *variables, struct fault *fault);

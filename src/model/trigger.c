@@ -31,9 +31,10 @@ static bool rule_applies(const json_t *rule, const json_t *config)
     const char *key;
     json_t *wanted;
     json_object_foreach(json_at(rule, "when"), key, wanted) {
-        AUTO_FREE char *text = scalar_to_text(json_object_get(config, key));
+        const json_t *value = json_object_get(config, key);
+        AUTO_FREE char *text = scalar_to_text(value);
         AUTO_FREE char *wanted_text = scalar_to_text(wanted);
-        if (!text || !(text_equal(wanted_text, "*") || text_equal(wanted_text, text)))
+        if (!value || !(text_equal(wanted_text, "*") || text_equal(wanted_text, text)))
             return false;
     }
     return true;

@@ -49,6 +49,12 @@ def unique(prefix: str = "fn") -> str:
     return f"{prefix}-{uuid.uuid4().hex[:8]}"
 
 
+def companions() -> list[Path]:
+    """The files beside the binary that a server needs, apart from the runtimes."""
+    triggers = (path for path in BINARY.parent.glob("kaon-trigger-*") if path.is_file())
+    return [BINARY.with_name("kaon-agent"), *triggers]
+
+
 def read_proc(pid: int, name: str) -> str:
     """A file of /proc/PID, or nothing if the process has gone."""
     try:
@@ -188,7 +194,8 @@ class Server:
         """The build and the interpreters on PATH may be where that user cannot go."""
         programs = self.home / "programs"
         shutil.copytree(BINARY.parent / "runtimes", programs / "runtimes")
-        shutil.copy(BINARY.with_name("kaon-agent"), programs)
+        for companion in companions():
+            shutil.copy(companion, programs)
         self.binary = Path(shutil.copy(BINARY, programs))
         self.env.update(HOME=str(self.home), PATH="/usr/local/bin:/usr/bin:/bin")
         os.chown(self.home, user, user)

@@ -1,0 +1,3 @@
+# The routers serve these triggers, so there is no program.
+sources = []
+uses = []
