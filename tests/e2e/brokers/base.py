@@ -69,7 +69,10 @@ class Broker(ABC):
 
     @abstractmethod
     def listen(self, topic):
-        """Prepares a topic that a trigger publishes to. Gives a function for its bodies so far."""
+        """Prepares a topic that a trigger publishes to. Gives a function for its bodies so far.
+
+        That misses none, even if the broker restarts in between.
+        """
 
     def is_ready(self):
         with socket.socket() as probe:
@@ -94,6 +97,9 @@ class Broker(ABC):
             return self.is_ready()
 
         wait_until(serves, 90, f"the {self.type} broker")
+
+    def is_running(self):
+        return self.process is not None
 
     def stop(self):
         self._end(signal.SIGTERM)
