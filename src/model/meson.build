@@ -21,6 +21,7 @@ sources = files(
   'spec_trigger_type.c',
   'specs.c',
   'suggest.c',
+  'timetable.c',
   'trigger.c',
   'trigger_type.c',
   'yaml_read.c',

@@ -310,10 +310,9 @@ static int64_t search_start(const struct schedule *schedule, const struct zone *
 int64_t schedule_next(const struct schedule *schedule, const struct zone *zone, int64_t origin_ms,
                       int64_t after_ms)
 {
-    if (schedule->every_ms) {
-        int64_t past = MAX(after_ms - origin_ms, 0) / schedule->every_ms;
-        return origin_ms + (past + 1) * schedule->every_ms;
-    }
+    int64_t period = schedule->every_ms;
+    if (period)
+        return after_ms + period - ((after_ms - origin_ms) % period + period) % period;
 
     int64_t time = after_ms / SECOND_MS + 1, horizon = time + LONGEST_WAIT;
     while (time < horizon) {

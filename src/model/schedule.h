@@ -35,6 +35,6 @@ int schedule_parse(const char *text, struct schedule *ret, struct error *err);
 /* Looks the zone up too. */
 int schedule_check(const char *text, struct error *err);
 
-/* The first tick later than after_ms, or SCHEDULE_NEVER. @every counts from origin_ms. */
+/* The first tick later than after_ms, or SCHEDULE_NEVER. @every is in step with origin_ms. */
 int64_t schedule_next(const struct schedule *schedule, const struct zone *zone, int64_t origin_ms,
                       int64_t after_ms);

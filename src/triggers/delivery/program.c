@@ -110,6 +110,7 @@ static int prepare(struct life *life, struct error *err)
     if (sodium_init() < 0)
         return error_say(err, -EIO, "cannot start libsodium");
 
+    program->url = url;
     program->invoke_address = variable("KAON_INVOKE", url);
     program->member = variable("KAON_MEMBER", NULL);
     program->loop = uv_default_loop();

@@ -12,7 +12,7 @@ struct program {
     const json_t *type; /* its TriggerType */
     uv_loop_t *loop;
     struct client *client;
-    const char *token, *invoke_address;
+    const char *url, *token, *invoke_address;
     const char *member; /* or NULL */
 };
 

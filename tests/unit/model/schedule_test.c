@@ -70,7 +70,7 @@ TEST(test_descriptors)
 TEST(test_every_keeps_to_its_origin)
 {
     struct schedule schedule = {.every_ms = 2000};
-    assert_int_equal(schedule_next(&schedule, NULL, 500, 0), 2500);
+    assert_int_equal(schedule_next(&schedule, NULL, 8500, 0), 500);
     assert_int_equal(schedule_next(&schedule, NULL, 500, 2499), 2500);
     assert_int_equal(schedule_next(&schedule, NULL, 500, 9000), 10500);
 }

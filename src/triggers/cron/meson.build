@@ -1,0 +1,5 @@
+sources = files(
+  'job.c',
+  'main.c',
+)
+uses = [delivery]
