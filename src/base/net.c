@@ -132,15 +132,32 @@ int net_connect(const char *address, int *ret_fd, struct error *err)
     return 0;
 }
 
+/* NULL unless it is a TCP endpoint. */
+static char *numeric_address(const struct endpoint *endpoint)
+{
+    char host[NI_MAXHOST], port[NI_MAXSERV];
+    if (endpoint->address.any.sa_family == AF_UNIX ||
+        getnameinfo(&endpoint->address.any, endpoint->length, host, sizeof host, port, sizeof port,
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0)
+        return NULL;
+    bool bracketed = endpoint->address.any.sa_family == AF_INET6;
+    return bracketed ? xasprintf("[%s]:%s", host, port) : xasprintf("%s:%s", host, port);
+}
+
+int net_resolve(const char *address, char **ret, struct error *err)
+{
+    CLEANUP(endpoint_release) struct endpoint endpoint = {.folder = -1};
+    int r = resolve(address, 0, &endpoint, err);
+    if (r < 0)
+        return error_wrap(err, r, "resolve %s", address);
+    *ret = numeric_address(&endpoint) ?: xstrdup(address);
+    return 0;
+}
+
 char *net_local_address(int fd)
 {
     struct endpoint endpoint = {.length = sizeof endpoint.address};
-    char host[NI_MAXHOST], port[NI_MAXSERV];
-    if (getsockname(fd, &endpoint.address.any, &endpoint.length) < 0 ||
-        endpoint.address.any.sa_family == AF_UNIX ||
-        getnameinfo(&endpoint.address.any, endpoint.length, host, sizeof host, port, sizeof port,
-                    NI_NUMERICHOST | NI_NUMERICSERV) != 0)
+    if (getsockname(fd, &endpoint.address.any, &endpoint.length) < 0)
         return NULL;
-    bool bracketed = endpoint.address.any.sa_family == AF_INET6;
-    return bracketed ? xasprintf("[%s]:%s", host, port) : xasprintf("%s:%s", host, port);
+    return numeric_address(&endpoint);
 }

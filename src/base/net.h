@@ -10,6 +10,9 @@
 /* Replaces a Unix socket that nothing listens on. May block to resolve a host name. */
 int net_listen(const char *address, int *ret_fd, struct error *err);
 
+/* The address with a numeric host, which the caller frees. Blocks. */
+int net_resolve(const char *address, char **ret, struct error *err);
+
 /* Never blocks, so a host must be numeric. A TCP connection may still be in progress. */
 int net_connect(const char *address, int *ret_fd, struct error *err);
 

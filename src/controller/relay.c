@@ -4,11 +4,9 @@
 #include "controller/lookup.h"
 #include "controller/reply.h"
 #include "http/forward.h"
+#include "model/scale.h"
 
 #define EXECUTOR_TIMEOUT_MS (2 * SECOND_MS)
-
-/* Longer than any call may wait, load and run, so that it is the router that times a call out. */
-#define ROUTER_TIMEOUT_MS (73 * HOUR_MS)
 
 struct activity {
     struct reply reply;
@@ -20,7 +18,7 @@ void relay_invoke(const struct call *call)
     struct http_forward_options options = {
         .address = call->controller->role->invoke_address,
         .peer = "the router",
-        .timeout_ms = ROUTER_TIMEOUT_MS,
+        .timeout_ms = SCALE_LONGEST_CALL_MS,
     };
     http_forward(call->request, &options);
 }

@@ -1,7 +1,12 @@
 /* scale.h: the settings of a stored Function that make no revision, with defaults filled in. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/json.h"
+
+/* Longer than any call may wait, load and run. Those who call through a router wait this long, so
+ * that it is the router that times a call out. */
+#define SCALE_LONGEST_CALL_MS (73 * HOUR_MS)
 
 enum scale_metric { SCALE_CONCURRENCY, SCALE_RPS, SCALE_BACKLOG, SCALE_LATENCY };
 

@@ -1,5 +1,20 @@
 sources = files(
+  'backoff.c',
+  'binding.c',
+  'call.c',
+  'credentials.c',
+  'envelope.c',
+  'errand.c',
+  'history.c',
+  'hub.c',
+  'inlet.c',
+  'job.c',
+  'lane.c',
+  'mailbox.c',
+  'outbox.c',
+  'parcel.c',
   'program.c',
   'report.c',
+  'status.c',
 )
 uses = [base, http, model, client]

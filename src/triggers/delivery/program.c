@@ -7,6 +7,7 @@
 #include "base/fs.h"
 #include "base/installation.h"
 #include "base/log.h"
+#include "base/net.h"
 #include "base/timer.h"
 #include "model/name.h"
 #include "model/yaml.h"
@@ -98,6 +99,23 @@ static const char *variable(const char *name, const char *fallback)
     return value && *value ? value : fallback;
 }
 
+/* The result is never freed. */
+static int resolve_routers(const char *address, const char **ret, struct error *err)
+{
+    struct slice place = slice_of(address);
+    if (slice_starts_with(place, SLICE("http://"))) {
+        struct slice rest = slice_skip(place, strlen("http://"));
+        place = slice_split(&rest, '/');
+    }
+    AUTO_FREE char *named = xstrndup(place.data, place.length);
+    char *numeric;
+    int r = net_resolve(named, &numeric, err);
+    if (r < 0)
+        return error_wrap(err, r, "the routers' address");
+    *ret = numeric;
+    return 0;
+}
+
 static int prepare(struct life *life, struct error *err)
 {
     struct program *program = &life->program;
@@ -111,7 +129,9 @@ static int prepare(struct life *life, struct error *err)
         return error_say(err, -EIO, "cannot start libsodium");
 
     program->url = url;
-    program->invoke_address = variable("KAON_INVOKE", url);
+    int r = resolve_routers(variable("KAON_INVOKE", url), &program->invoke_address, err);
+    if (r < 0)
+        return r;
     program->member = variable("KAON_MEMBER", NULL);
     program->loop = uv_default_loop();
     program->client = client_new(program->loop, url, program->token);

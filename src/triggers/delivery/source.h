@@ -83,7 +83,7 @@ struct source_driver {
     void (*close)(struct source *source);
 };
 
-/* The whole of a controller's main. */
+/* The whole of a controller's main. With NULL it is that of the built-in queue. */
 int delivery_run(const struct source_driver *driver);
 
 /* An empty message, to fill and push. */
