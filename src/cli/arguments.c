@@ -124,6 +124,20 @@ bool arguments_has(const struct arguments *arguments, const char *name)
     return arguments_value(arguments, name, NULL) != NULL;
 }
 
+int arguments_count(const struct arguments *arguments, const char *name, int64_t most, int64_t *ret,
+                    struct error *err)
+{
+    const char *text = arguments_value(arguments, name, NULL);
+    int64_t count;
+    if (!text)
+        return 0;
+    if (text_parse_number(slice_of(text), &count) < 0 || count < 1 || count > most)
+        return usage_error(err, "--%s must be a number from 1 to %jd, not \"%s\"", name,
+                           (intmax_t)most, text);
+    *ret = count;
+    return 0;
+}
+
 const char *arguments_word(const struct arguments *arguments, size_t index)
 {
     return index < arguments->word_count ? arguments->words[index] : NULL;

@@ -37,11 +37,14 @@ struct command {
     const char *summary; /* NULL keeps it out of help */
     const char *details;
     const char *example;
-    const struct flag *flags[4]; /* each table ends with a flag that has no name */
+    const struct flag *flags[5]; /* each table ends with a flag that has no name */
 
     /* Returns 0, WRONG_USAGE or another negative errno. The caller prints err, unless it is
      * empty. */
     int (*run)(const struct arguments *arguments, struct error *err);
+
+    /* If set, answers --help in the same way, for a command whose help depends on its flags. */
+    int (*help)(const struct arguments *arguments, struct error *err);
 };
 
 /* In the order of help, then NULL. */
@@ -49,7 +52,7 @@ extern const struct command *const commands[];
 
 extern const struct command serve_command, run_command, deploy_command, call_command, logs_command,
     status_command, rollback_command, cancel_command, init_command, runtime_test_command,
-    trigger_set_command, trigger_pause_command, trigger_resume_command, secret_set_command,
+    trigger_set_command, trigger_types_command, trigger_preview_command, trigger_fire_command, trigger_history_command, publish_command, result_command, dead_letters_list_command, dead_letters_show_command, dead_letters_replay_command, dead_letters_purge_command, topics_list_command, topics_purge_command, trigger_pause_command, trigger_resume_command, secret_set_command,
     config_set_command, get_command, apply_command, diff_command, delete_command, help_command,
     version_command, role_command;
 
@@ -66,6 +69,10 @@ void arguments_release(struct arguments *arguments);
 const char *arguments_value(const struct arguments *arguments, const char *name,
                             const char *fallback);
 bool arguments_has(const struct arguments *arguments, const char *name);
+
+/* Leaves *ret as it is if the flag was not given. The number must be from 1 to most. */
+int arguments_count(const struct arguments *arguments, const char *name, int64_t most, int64_t *ret,
+                    struct error *err);
 
 /* NULL past the last word. */
 const char *arguments_word(const struct arguments *arguments, size_t index);

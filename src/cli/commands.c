@@ -12,13 +12,25 @@ const struct command *const commands[] = {
     &run_command,
     &deploy_command,
     &call_command,
+    &result_command,
     &logs_command,
     &status_command,
     &rollback_command,
     &cancel_command,
     &trigger_set_command,
+    &trigger_types_command,
+    &trigger_preview_command,
     &trigger_pause_command,
     &trigger_resume_command,
+    &trigger_fire_command,
+    &trigger_history_command,
+    &publish_command,
+    &topics_list_command,
+    &topics_purge_command,
+    &dead_letters_list_command,
+    &dead_letters_show_command,
+    &dead_letters_replay_command,
+    &dead_letters_purge_command,
     &secret_set_command,
     &config_set_command,
     &get_command,
@@ -32,17 +44,57 @@ const struct command *const commands[] = {
     NULL,
 };
 
-static int refuse_command(const char *word, const struct command *of_group, struct error *err)
+/* The first word of a command's name. */
+static struct slice group_of(const struct command *command)
 {
-    if (of_group == &runtime_test_command)
+    return (struct slice){command->name, strcspn(command->name, " ")};
+}
+
+/* The second; empty if it has none. */
+static const char *verb_of(const struct command *command)
+{
+    const char *space = strchr(command->name, ' ');
+    return space ? space + 1 : "";
+}
+
+/* Such as "kaon topics list|purge"; NULL if it is alone in its group. The caller frees it. */
+static char *describe_group(const struct command *member)
+{
+    AUTO_JSON json_t *verbs = json_array();
+    for (const struct command *const *command = commands; *command; command++)
+        if (slice_equal(group_of(*command), group_of(member)))
+            json_array_append_new(verbs, json_string(verb_of(*command)));
+    if (json_array_size(verbs) < 2)
+        return NULL;
+    AUTO_FREE char *choices = join(verbs, "|");
+    return xasprintf("kaon %.*s %s", SLICE_ARGS(group_of(member)), choices);
+}
+
+static int refuse_verb(const char *group, const char *verb, const struct command *member,
+                       struct error *err)
+{
+    if (member == &runtime_test_command)
         return usage_error(err, "use \"kaon runtime test NAME\" to test one, \"kaon get runtimes\" "
                                 "to list them, and \"kaon apply\" to add one");
-    if (of_group)
-        return usage_error(err,
-                           "use \"kaon %s\" to create or change one, and \"kaon get %ss\" or "
-                           "\"kaon delete %s NAME\" for the rest",
-                           of_group->name, word, word);
 
+    AUTO_FREE char *choices = describe_group(member);
+    if (!text_equal(verb_of(member), "set"))
+        return usage_error(err, "use \"%s\"", choices);
+    struct suggestion suggestion = {.typed = verb};
+    for (const struct command *const *command = commands; *command; command++)
+        if (slice_equal(group_of(*command), group_of(member)))
+            suggest_offer(&suggestion, verb_of(*command));
+    if (choices && *verb && suggestion.best)
+        return usage_error(err, "unknown command \"%s %s\"; did you mean \"%s %s\"?", group, verb,
+                           group, suggestion.best);
+    return usage_error(err,
+                       "use \"kaon %s\" to create or change one, and \"kaon get %ss\" or "
+                       "\"kaon delete %s NAME\" for the rest",
+                       member->name, group, group);
+}
+
+static int refuse_command(const char *word, struct error *err)
+{
     struct suggestion suggestion = {.typed = word};
     char groups[ARRAY_LEN(commands)][COMMAND_COLUMN];
     for (size_t i = 0; commands[i]; i++) {
@@ -70,20 +122,24 @@ static int find(const char *const *words, size_t count, bool any_of_group,
     if (asks_for_help(first) || text_equal(first, "--version"))
         first = asks_for_help(first) ? help_command.name : version_command.name;
 
-    const struct command *of_group = NULL;
+    const struct command *leader = NULL;
     for (const struct command *const *command = commands; *command; command++) {
-        struct slice rest = slice_of((*command)->name);
-        if (!slice_equal(slice_split(&rest, ' '), slice_of(first)))
+        if (!slice_equal(group_of(*command), slice_of(first)))
             continue;
-        of_group = *command;
-        bool both = rest.length && slice_equal(rest, slice_of(second));
-        if (both || !rest.length || any_of_group || asks_for_help(second)) {
+        leader = leader ?: *command;
+        if (*second && text_equal(verb_of(*command), second)) {
             *ret = *command;
-            *ret_used = both ? 2 : 1;
+            *ret_used = 2;
             return 0;
         }
     }
-    return refuse_command(first, of_group, err);
+    if (!leader)
+        return refuse_command(first, err);
+    if (*verb_of(leader) && !any_of_group && !asks_for_help(second))
+        return refuse_verb(first, second, leader, err);
+    *ret = leader;
+    *ret_used = 1;
+    return 0;
 }
 
 int command_find(const char *const *words, size_t count, const struct command **ret,
@@ -118,6 +174,9 @@ void help_print(const struct command *command)
         for (const struct flag *flag = command->flags[i]; flag && flag->name; flag++)
             print_flag(flag);
     print_flag(&help_flag);
+    AUTO_FREE char *group = describe_group(command);
+    if (group)
+        print("\nSee also: %s", group);
     if (command->example)
         print("\nExample:\n  %s", command->example);
 }

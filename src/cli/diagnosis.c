@@ -62,28 +62,63 @@ void diagnose_function(const struct situation *situation, const json_t *function
         add_problem(problems, "function %s: %s", name, json_text_at(problem, "", ""));
 }
 
-static void check_target(const json_t *trigger, const char *target, const json_t *function,
-                         json_t *problems)
+static void check_target(const struct situation *situation, const json_t *trigger,
+                         const json_t *target, json_t *problems)
 {
-    const char *name = reference_of(trigger).name, *at = strchr(target, '@');
+    struct slice wanted = target_function(target);
+    const char *name = reference_of(trigger).name, *text = json_string_value(target);
+    const json_t *function = json_object_getn(situation->functions, wanted.data, wanted.length);
+    const json_t *progress =
+        json_object_getn(json_at(trigger, "status.functions"), wanted.data, wanted.length);
+    const char *waiting = json_text_at(progress, "waiting", "");
     int64_t revision = 0;
-    if (at)
-        text_parse_number(slice_of(at + 1), &revision);
+    text_parse_number(slice_skip(slice_of(text), wanted.length + 1), &revision);
+
     if (!function)
-        add_problem(problems, "trigger %s calls the function %s, which does not exist", name,
-                    target);
+        add_problem(problems, "trigger %s calls the function %s, which does not exist", name, text);
     else if (revision > json_int_at(function, "status.latestRevision", 0))
-        add_problem(problems, "trigger %s calls the revision %s, which does not exist", name,
-                    target);
+        add_problem(problems, "trigger %s calls the revision %s, which does not exist", name, text);
+    else if (*waiting && !json_bool_at(trigger, "spec.paused", false))
+        add_problem(problems, "trigger %s holds back the events for %s: %s", name, text, waiting);
 }
 
-void diagnose_triggers(const struct situation *situation, const char *function, json_t *problems)
+static void check_source(const struct situation *situation, const json_t *trigger, json_t *problems)
 {
-    size_t i, j;
-    json_t *trigger, *target;
-    json_array_foreach(json_object_get(situation->triggers, function), i, trigger)
-        json_array_foreach(json_at(trigger, "spec.functions"), j, target)
-            if (slice_equal(target_function(target), slice_of(function)))
-                check_target(trigger, json_string_value(target),
-                             json_object_get(situation->functions, function), problems);
+    const char *name = reference_of(trigger).name;
+    const char *secret = json_text_at(trigger, "spec.secret", NULL);
+    AUTO_FREE char *trouble = trigger_trouble(trigger);
+    if (secret && !json_object_get(situation->secrets, secret))
+        add_problem(problems,
+                    "trigger %s needs the secret %s, which does not exist: create it with "
+                    "\"kaon secret set %s KEY=VALUE\"",
+                    name, secret, secret);
+    else if (trouble)
+        add_problem(problems, "trigger %s %s", name, trouble);
+}
+
+void diagnose_trigger(const struct situation *situation, const json_t *trigger, const char *function,
+                      json_t *problems)
+{
+    check_source(situation, trigger, problems);
+    AUTO_JSON json_t *targets = trigger_targets(trigger, situation->functions);
+    size_t i;
+    json_t *target;
+    json_array_foreach(targets, i, target)
+        if (!function || slice_equal(target_function(target), slice_of(function)))
+            check_target(situation, trigger, target, problems);
+
+    if (json_array_size(targets) == 0) {
+        AUTO_FREE char *labels = trigger_describe_targets(trigger);
+        add_problem(problems, "trigger %s calls nothing: no function has the labels %s",
+                    reference_of(trigger).name, labels);
+    }
+}
+
+void diagnose_dead_letters(int64_t count, struct dead_letter_filter filter, json_t *problems)
+{
+    const char *flag = filter.trigger ? " --trigger " : filter.function ? " --function " : "";
+    if (count)
+        add_problem(problems, "there %s %s: see \"kaon dead-letters list%s%s\"",
+                    count == 1 ? "is" : "are", dead_letters_counted(count).text, flag,
+                    filter.trigger ?: filter.function ?: "");
 }

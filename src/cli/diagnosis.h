@@ -1,12 +1,13 @@
 /* diagnosis.h: from what the server holds to what is wrong, in plain words. Talks to nobody. */
 #pragma once
 
-#include "base/json.h"
+#include "cli/dead_letters.h"
 
 /* One namespace as it stands. Each part is an object by name, unless it says otherwise. */
 struct situation {
     json_t *functions, *secrets, *configs, *runtimes;
-    json_t *triggers; /* by function, an array of those that call it */
+    json_t *triggers; /* an array */
+    json_t *callers;  /* by function, an array of the triggers that call it */
     json_t *node;     /* the executor's report, or NULL if it gave none */
 };
 
@@ -15,8 +16,12 @@ struct situation {
 void diagnose_function(const struct situation *situation, const json_t *function,
                        const json_t *activity, json_t *problems);
 
-/* The same for each trigger that calls a function or a revision that does not exist. */
-void diagnose_triggers(const struct situation *situation, const char *function, json_t *problems);
+/* The same for a trigger. function, unless it is NULL, is the only one of interest. */
+void diagnose_trigger(const struct situation *situation, const json_t *trigger, const char *function,
+                      json_t *problems);
+
+/* The same for count dead letters, as dead_letters_count gives it for filter. */
+void diagnose_dead_letters(int64_t count, struct dead_letter_filter filter, json_t *problems);
 
 /* What the node says of a function; NULL if there is nothing to say. */
 const json_t *situation_load(const struct situation *situation, const json_t *function);

@@ -4,8 +4,8 @@
 #include "cli/outcome.h"
 #include "cli/output.h"
 #include "cli/revisions.h"
-#include "cli/routes.h"
 #include "cli/table.h"
+#include "cli/triggers.h"
 #include "model/selector.h"
 
 enum { SHORT_DIGEST = 19, RETRY_MS = 250 };
@@ -34,10 +34,19 @@ static void add_revision(struct table *table, const json_t *revision)
 
 static void add_trigger(struct table *table, const json_t *trigger)
 {
-    AUTO_FREE char *route = route_describe(trigger);
+    AUTO_FREE char *source = trigger_describe_source(trigger);
+    AUTO_FREE char *targets = trigger_describe_targets(trigger);
     table_add_text(table, trigger, "spec.type");
-    table_add(table, "%s", route);
-    add_list(table, json_at(trigger, "spec.functions"));
+    table_add(table, "%s", source);
+    table_add(table, "%s", targets);
+    table_add(table, "%s", trigger_state(trigger));
+    (json_at(trigger, "status.lag") ? table_add_number : table_add_text)(table, trigger, "status.lag");
+}
+
+static void add_trigger_type(struct table *table, const json_t *type)
+{
+    add_list(table, json_at(type, "spec.guarantees"));
+    table_add_text(table, type, "spec.summary");
 }
 
 static void add_runtime(struct table *table, const json_t *runtime)
@@ -73,7 +82,8 @@ static const struct view {
     [KIND_RUNTIME] = {{"NAME", "EXTENSIONS", "HANDLER", "STYLES", "AGE"}, add_runtime},
     [KIND_REVISION] = {{"NAME", "RUNTIME", "HANDLER", "CODE", "BUILD", "AGE"}, add_revision},
     [KIND_FUNCTION] = {{"NAME", "RUNTIME", "STATE", "SERVING", "LATEST", "AGE"}, add_function},
-    [KIND_TRIGGER] = {{"NAME", "TYPE", "ROUTE", "FUNCTIONS", "AGE"}, add_trigger},
+    [KIND_TRIGGER_TYPE] = {{"NAME", "GUARANTEES", "SUMMARY", "AGE"}, add_trigger_type},
+[KIND_TRIGGER] = {{"NAME", "TYPE", "SOURCE", "TARGETS", "STATE", "LAG", "AGE"}, add_trigger},
 };
 
 struct listing {
@@ -278,8 +288,9 @@ const struct command get_command = {
     .most_words = 2,
     .summary = "List objects, or show one",
     .details =
-        "KIND is functions, revisions, triggers, runtimes, secrets or configs. For revisions,\n"
-        "NAME is a function's, or NAME@NUMBER. What -o prints can be applied again.",
+        "KIND is functions, revisions, triggers, triggertypes, runtimes, secrets or configs.\n"
+        "For revisions, NAME is a function's, or NAME@NUMBER.\n"
+ "What -o prints can be applied again.",
     .example = "kaon get function hello -o yaml",
     .flags = {get_flags, format_flags, session_flags},
     .run = get,

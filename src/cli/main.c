@@ -27,10 +27,12 @@ static int run(const struct command *command, const char **words, size_t count, 
     int r = arguments_parse(command, words, count, &arguments, err);
     if (r < 0)
         return r;
-    if (arguments_has(&arguments, help_flag.name))
-        help_print(command);
-    else
+    if (!arguments_has(&arguments, help_flag.name))
         r = command->run(&arguments, err);
+    else if (command->help)
+        r = command->help(&arguments, err);
+    else
+        help_print(command);
     if (r == 0 && (fflush(stdout) != 0 || ferror(stdout)))
         return error_say(err, -EIO, "cannot write the output");
     return r;

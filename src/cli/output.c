@@ -3,10 +3,12 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "model/yaml.h"
 
 #define CLEAR_LINE "\r\033[K"
+#define LABEL_MARGIN "          "
 
 enum { USUAL_COLUMNS = 80 };
 
@@ -123,6 +125,41 @@ char *join(const json_t *strings, const char *separator)
     json_array_foreach(strings, i, string)
         buffer_printf(&out, "%s%s", i ? separator : "", json_text_at(string, "", ""));
     return buffer_take(&out);
+}
+
+void print_labelled(const char *label, const char *text)
+{
+    AUTO_FREE char *lines = indent(LABEL_MARGIN, text);
+    int padding = (int)strlen(LABEL_MARGIN) - (int)strlen(label) - 1;
+    if (*lines)
+        print("%s:%*s%s", label, MAX(padding, 1), "", lines + strlen(LABEL_MARGIN));
+}
+
+struct phrase counted(int64_t count, const char *noun)
+{
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%jd %s%s", (intmax_t)count, noun,
+             count == 1 ? "" : "s");
+    return phrase;
+}
+
+struct phrase age_of(const char *time)
+{
+    static const struct {
+        char letter;
+        int64_t ms;
+    } units[] = {{'d', 24 * HOUR_MS}, {'h', HOUR_MS}, {'m', MINUTE_MS}, {'s', SECOND_MS}};
+
+    struct phrase phrase = {""};
+    int64_t then;
+    if (timestamp_parse(time, &then) < 0)
+        return phrase;
+    int64_t age = MAX(clock_wall_ms() - then, 0);
+    size_t i = 0;
+    while (i + 1 < ARRAY_LEN(units) && age < 2 * units[i].ms)
+        i++;
+    snprintf(phrase.text, sizeof phrase.text, "%jd%c", (intmax_t)(age / units[i].ms), units[i].letter);
+    return phrase;
 }
 
 const struct flag format_flags[] = {

@@ -28,6 +28,19 @@ char *indent(const char *prefix, const char *text);
 /* The strings of an array, which may be NULL, with separator between them. The caller frees it. */
 char *join(const json_t *strings, const char *separator);
 
+/* "Label:    text", with further lines set under the first. Prints nothing for an empty text. */
+void print_labelled(const char *label, const char *text);
+
+struct phrase {
+    char text[64];
+};
+
+/* "1 event", "2 events". */
+struct phrase counted(int64_t count, const char *noun);
+
+/* How long ago an RFC 3339 time was, in its largest unit: "5s", "3h", "12d". Empty for no time. */
+struct phrase age_of(const char *time);
+
 enum format {
     FORMAT_TEXT,
     FORMAT_JSON,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "cli/data_folder.h"
+#include "http/percent.h"
 #include "model/role.h"
 
 #define PAGE_SIZE "1000"
@@ -93,6 +94,13 @@ int session_open(const struct arguments *arguments, struct session **ret, struct
     return r;
 }
 
+int session_open_named(const struct arguments *arguments, struct session **ret, struct error *err)
+{
+    if (name_check(arguments->words[0], err) < 0)
+        return WRONG_USAGE;
+    return session_open(arguments, ret, err);
+}
+
 void session_close(struct session **session)
 {
     AUTO_FREE struct session *closing = take_ptr(session);
@@ -124,6 +132,17 @@ char *reference_path(struct reference reference, const char *suffix)
 {
     return xasprintf("/v1/namespaces/%s/%s%s%s%s", reference.namespace, reference.kind->plural,
                      reference.name ? "/" : "", reference.name ? reference.name : "", suffix);
+}
+
+char *session_path(const struct session *session, const char *collection, const char *name,
+                   const char *suffix)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, "/v1/namespaces/%s/%s%s", session->namespace, collection, name ? "/" : "");
+    if (name)
+        percent_encode(slice_of(name), &path);
+    buffer_append(&path, slice_of(suffix));
+    return buffer_take(&path);
 }
 
 int session_explain(const struct session *session, const struct client_reply *reply,

@@ -23,6 +23,9 @@ int session_open(const struct arguments *arguments, struct session **ret, struct
 int session_open_local(const struct arguments *arguments, const char *data_dir,
                        struct session **ret, struct error *err);
 
+/* session_open for a command whose first word names an object, which is checked first. */
+int session_open_named(const struct arguments *arguments, struct session **ret, struct error *err);
+
 /* Ends calls in flight too. Accepts a NULL *session. */
 void session_close(struct session **session);
 #define AUTO_SESSION CLEANUP(session_close)
@@ -38,6 +41,11 @@ struct reference reference_of(const json_t *object);
 
 /* The API's path for it, then suffix. The caller frees it. */
 char *reference_path(struct reference reference, const char *suffix);
+
+/* The same for what is not an object, in the session's namespace: COLLECTION[/NAME]SUFFIX. name,
+ * which may be NULL, is escaped. */
+char *session_path(const struct session *session, const char *collection, const char *name,
+                   const char *suffix);
 
 /* Returns client_reply's result. arg goes to the request's callbacks. If ret is given, the reply
  * must be a JSON object, which the caller then owns. */

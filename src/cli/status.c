@@ -10,9 +10,13 @@
 #include "cli/routes.h"
 #include "cli/runtimes.h"
 #include "cli/table.h"
+#include "cli/trigger_report.h"
+#include "cli/trigger_types.h"
 #include "cli/triggers.h"
 #include "model/revision.h"
 #include "model/scale.h"
+
+#define TRIGGER_PREFIX "trigger/"
 
 static void situation_release(struct situation *situation)
 {
@@ -21,6 +25,7 @@ static void situation_release(struct situation *situation)
     json_decref(situation->configs);
     json_decref(situation->runtimes);
     json_decref(situation->triggers);
+    json_decref(situation->callers);
     json_decref(situation->node);
 }
 
@@ -39,17 +44,15 @@ static int fetch_by_name(struct session *session, enum kind_id kind, json_t **re
     return 0;
 }
 
-/* name is the only function of interest, or NULL. */
-static int fetch_situation(struct session *session, const char *name, struct situation *situation,
-                           struct error *err)
+/* function is the only one of interest, or NULL. */
+static int fetch_situation(struct session *session, const json_t *function,
+                           struct situation *situation, struct error *err)
 {
-    AUTO_JSON json_t *function = NULL;
-    AUTO_JSON json_t *triggers = NULL;
-    int r =
-        name ? session_get(session, session_refer(session, KIND_FUNCTION, name), "", &function, err)
-             : fetch_by_name(session, KIND_FUNCTION, &situation->functions, err);
+    int r = 0;
     if (function)
-        situation->functions = json_pack("{sO}", name, function);
+        situation->functions = json_pack("{sO}", reference_of(function).name, function);
+    else
+        r = fetch_by_name(session, KIND_FUNCTION, &situation->functions, err);
     if (r == 0)
         r = fetch_by_name(session, KIND_SECRET, &situation->secrets, err);
     if (r == 0)
@@ -57,8 +60,8 @@ static int fetch_situation(struct session *session, const char *name, struct sit
     if (r == 0)
         r = runtimes_fetch(session, session->namespace, &situation->runtimes, err);
     if (r == 0)
-        r = session_list_kind(session, KIND_TRIGGER, &triggers, err);
-    situation->triggers = triggers_by_function(triggers, situation->functions);
+        r = session_list_kind(session, KIND_TRIGGER, &situation->triggers, err);
+    situation->callers = triggers_by_function(situation->triggers, situation->functions);
     return r;
 }
 
@@ -81,7 +84,9 @@ static json_t *summarize(struct session *session, const struct situation *situat
     const char *name = reference_of(function).name;
     json_t *routes = json_array(), *trigger;
     size_t i;
-    json_array_foreach(json_object_get(situation->triggers, name), i, trigger) {
+    json_array_foreach(json_object_get(situation->callers, name), i, trigger) {
+        if (!trigger_is_route(trigger))
+            continue;
         AUTO_FREE char *route = route_describe(trigger);
         AUTO_FREE char *url = route_url(session, trigger);
         json_array_append_new(routes, json_pack("{ss ss ss}", "trigger", reference_of(trigger).name,
@@ -96,6 +101,29 @@ static json_t *summarize(struct session *session, const struct situation *situat
                      (json_int_t)json_int_at(load, "instances", 0), "active",
                      (json_int_t)json_int_at(load, "active", 0), "waiting",
                      (json_int_t)json_int_at(load, "waiting", 0), "routes", routes);
+}
+
+/* Adds "triggers" and "deadLetters" to report, and to problems what is wrong with them. function
+ * is the only one of interest, or NULL. */
+static void add_triggers(struct session *session, const struct situation *situation,
+                         const char *function, json_t *report, json_t *problems)
+{
+    struct dead_letter_filter all = {.function = function};
+    int64_t dead = dead_letters_count(session, all);
+    json_t *triggers = function ? json_object_get(situation->callers, function) : situation->triggers;
+    json_t *summaries = json_array(), *trigger;
+    size_t i;
+    json_array_foreach(triggers, i, trigger) {
+        diagnose_trigger(situation, trigger, function, problems);
+        if (trigger_is_route(trigger))
+            continue;
+        struct dead_letter_filter its = {reference_of(trigger).name, function};
+        int64_t its_dead = dead ? dead_letters_count(session, its) : 0;
+        json_array_append_new(summaries, trigger_summarize(trigger, function, its_dead));
+    }
+    diagnose_dead_letters(dead, all, problems);
+    json_object_set_new(report, "triggers", summaries);
+    json_object_set_new(report, "deadLetters", json_integer(dead));
 }
 
 static void print_functions(const json_t *summaries)
@@ -136,6 +164,7 @@ static void print_overview(const struct session *session, const json_t *report)
     else
         print("There are no functions in namespace %s. \"kaon deploy\" adds one.",
               session->namespace);
+    trigger_report_table(json_at(report, "triggers"));
     print_list("Problems", json_at(report, "problems"));
     print_list("Notices", json_at(node, "notices"));
 }
@@ -154,12 +183,11 @@ static int report_all(struct session *session, const struct situation *situation
         json_array_append_new(summaries, summarize(session, situation, value));
         diagnose_function(situation, value, NULL, problems);
     }
-    json_object_foreach(situation->triggers, name, value)
-        diagnose_triggers(situation, name, problems);
 
     AUTO_JSON json_t *report =
         json_pack("{sO sO* so sO}", "server", server, "node", situation->node, "functions",
                   summaries, "problems", problems);
+    add_triggers(session, situation, NULL, report, problems);
     if (format == FORMAT_TEXT)
         print_overview(session, report);
     else
@@ -167,10 +195,12 @@ static int report_all(struct session *session, const struct situation *situation
     return 0;
 }
 
-static void print_routes(const json_t *routes, const char *name)
+static void print_routes(const json_t *report, const char *name)
 {
+    const json_t *routes = json_at(report, "routes");
     if (json_array_size(routes) == 0) {
-        print("Routes:   none, so only \"kaon call %s\" and the API reach it", name);
+        print("Routes:   none, so only %s\"kaon call %s\" and the API reach it",
+              json_array_size(json_at(report, "triggers")) ? "its triggers, " : "", name);
         return;
     }
     size_t i;
@@ -213,7 +243,7 @@ static void print_details(const json_t *function, const json_t *report, const js
     print_build(json_at(report, "build"), name);
     if (serving)
         print("Serving:  revision %jd", serving);
-    print_routes(json_at(report, "routes"), name);
+    print_routes(report, name);
     print("Limits:   %s a call, %s of memory, %g CPU", duration_format(settings.timeout_ms).text,
           size_format(settings.memory).text, (double)settings.millicores / 1000);
     print("Scale:    %jd to %jd instance%s, by %s; idle ones go after %s", (intmax_t)scale.min,
@@ -227,13 +257,14 @@ static void print_details(const json_t *function, const json_t *report, const js
               json_bool_at(activity, "replacing", false) ? "; taking in new secrets or configs"
                                                          : "");
 
+    trigger_report_list(json_at(report, "triggers"));
     print_list("Problems", json_at(report, "problems"));
     print_list("Notes", json_at(activity, "notes"));
     print_list("Notices", json_at(node, "notices"));
     activity_print(activity);
 }
 
-static void report_one(struct session *session, const struct situation *situation, const char *name,
+static void report_function(struct session *session, const struct situation *situation, const char *name,
                        json_t *problems, enum format format)
 {
     const json_t *function = json_object_get(situation->functions, name);
@@ -242,9 +273,9 @@ static void report_one(struct session *session, const struct situation *situatio
     if (situation->node)
         session_get(session, reference_of(function), "/activity", &activity, &ignored);
     diagnose_function(situation, function, activity, problems);
-    diagnose_triggers(situation, name, problems);
 
     AUTO_JSON json_t *report = summarize(session, situation, function);
+    add_triggers(session, situation, name, report, problems);
     json_object_set(report, "problems", problems);
     if (activity)
         json_object_set(report, "activity", activity);
@@ -258,25 +289,73 @@ static void report_one(struct session *session, const struct situation *situatio
         print_value(report, format);
 }
 
+static void report_trigger(struct session *session, const struct situation *situation,
+                           const json_t *trigger, json_t *problems, enum format format)
+{
+    struct dead_letter_filter filter = {.trigger = reference_of(trigger).name};
+    int64_t dead = dead_letters_count(session, filter);
+    diagnose_trigger(situation, trigger, NULL, problems);
+    diagnose_dead_letters(dead, filter, problems);
+
+    AUTO_JSON json_t *report = trigger_summarize(trigger, NULL, dead);
+    json_object_set(report, "problems", problems);
+    if (trigger_is_route(trigger)) {
+        AUTO_FREE char *url = route_url(session, trigger);
+        json_object_set_new(report, "url", json_string(url));
+    }
+    if (format != FORMAT_TEXT) {
+        print_value(report, format);
+        return;
+    }
+    AUTO_JSON json_t *type = trigger_type_fetch(session, json_text_at(trigger, "spec.type", ""));
+    trigger_report_details(report, trigger, type);
+    print_list("Problems", problems);
+}
+
+/* word is NAME, for a function or else a trigger, or trigger/NAME. The caller owns *ret. */
+static int find_subject(struct session *session, const char *word, json_t **ret, struct error *err)
+{
+    bool only_trigger = slice_starts_with(slice_of(word), SLICE(TRIGGER_PREFIX));
+    const char *name = only_trigger ? word + strlen(TRIGGER_PREFIX) : word;
+    if (name_check(name, err) < 0)
+        return WRONG_USAGE;
+    struct reference trigger = session_refer(session, KIND_TRIGGER, name);
+    if (only_trigger)
+        return session_get(session, trigger, "", ret, err);
+
+    int r = session_get(session, session_refer(session, KIND_FUNCTION, name), "", ret, err);
+    struct error neither;
+    return r == -ENOENT && session_get(session, trigger, "", ret, &neither) == 0 ? 0 : r;
+}
+
 static int show_status(const struct arguments *arguments, struct error *err)
 {
-    const char *name = arguments_word(arguments, 0);
+    const char *word = arguments_word(arguments, 0);
     enum format format;
     AUTO_SESSION struct session *session = NULL;
-    CLEANUP(situation_release) struct situation situation = {0};
-    int r = name && name_check(name, err) < 0 ? WRONG_USAGE : format_of(arguments, &format, err);
+    AUTO_JSON json_t *subject = NULL;
+    int r = format_of(arguments, &format, err);
     if (r == 0)
         r = session_open(arguments, &session, err);
-    if (r == 0)
-        r = fetch_situation(session, name, &situation, err);
+    if (r == 0 && word)
+        r = find_subject(session, word, &subject, err);
     if (r != 0)
+        return r;
+
+    bool of_function = reference_of(subject).kind == &kinds[KIND_FUNCTION];
+    CLEANUP(situation_release) struct situation situation = {0};
+    r = fetch_situation(session, of_function ? subject : NULL, &situation, err);
+    if (r < 0)
         return r;
 
     AUTO_JSON json_t *problems = json_array();
     fetch_node(session, &situation, problems);
-    if (!name)
+    if (!subject)
         return report_all(session, &situation, problems, format, err);
-    report_one(session, &situation, name, problems, format);
+    if (of_function)
+        report_function(session, &situation, word, problems, format);
+    else
+        report_trigger(session, &situation, subject, problems, format);
     return 0;
 }
 
@@ -286,7 +365,8 @@ const struct command status_command = {
     .most_words = 1,
     .summary = "Say how things stand, and why something is not working",
     .details = "With a function's name, also shows its instances, recent scaling decisions with\n"
-               "their reasons, and recent starts with where the time went.",
+               "their reasons, and recent starts with where the time went. NAME may also be a\n"
+"trigger's; write trigger/NAME if a function has the same name.",
     .example = "kaon status hello",
     .flags = {format_flags, session_flags},
     .run = show_status,

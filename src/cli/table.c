@@ -3,7 +3,6 @@
 #include <locale.h>
 #include <wchar.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "cli/output.h"
 
@@ -47,21 +46,7 @@ void table_add_count(struct table *table, int64_t count)
 
 void table_add_age(struct table *table, const char *time)
 {
-    static const struct {
-        char letter;
-        int64_t ms;
-    } units[] = {{'d', 24 * HOUR_MS}, {'h', HOUR_MS}, {'m', MINUTE_MS}, {'s', SECOND_MS}};
-
-    int64_t then;
-    if (timestamp_parse(time, &then) < 0) {
-        table_add(table, "-");
-        return;
-    }
-    int64_t age = MAX(clock_wall_ms() - then, 0);
-    size_t i = 0;
-    while (i + 1 < ARRAY_LEN(units) && age < 2 * units[i].ms)
-        i++;
-    table_add(table, "%jd%c", (intmax_t)(age / units[i].ms), units[i].letter);
+    table_add(table, "%s", age_of(time).text);
 }
 
 /* In a terminal's columns. The thread's locale must be UTF-8 for more than ASCII to count right. */

@@ -29,5 +29,5 @@ void table_add_number(struct table *table, const json_t *object, const char *fie
 /* A number, of which 0 means none. */
 void table_add_count(struct table *table, int64_t count);
 
-/* How long ago an RFC 3339 time was, in its largest unit: "5s", "3h", "12d". */
+/* As age_of gives it. */
 void table_add_age(struct table *table, const char *time);

@@ -4,6 +4,8 @@
 #include "cli/output.h"
 #include "cli/routes.h"
 #include "cli/trigger_flags.h"
+#include "cli/trigger_preview.h"
+#include "cli/trigger_types.h"
 #include "cli/trigger_wait.h"
 #include "cli/triggers.h"
 #include "cli/write.h"
@@ -66,32 +68,27 @@ static void print_outcome(struct session *session, const json_t *trigger, const 
     } else {
         print("trigger %s %s (%s)", name, effect, state);
     }
-    (void)type;
-}
-
-static int open_for_trigger(const struct arguments *arguments, struct session **ret,
-                            struct error *err)
-{
-    if (name_check(arguments->words[0], err) < 0)
-        return WRONG_USAGE;
-    return session_open(arguments, ret, err);
+    trigger_print_next_runs(trigger, type);
 }
 
 static int set_trigger(const struct arguments *arguments, struct error *err)
 {
     AUTO_SESSION struct session *session = NULL;
-    int r = open_for_trigger(arguments, &session, err);
+    int r = session_open_named(arguments, &session, err);
     if (r != 0)
         return r;
 
     struct reference reference = session_refer(session, KIND_TRIGGER, arguments->words[0]);
     AUTO_JSON json_t *patch = patch_new(reference);
     AUTO_JSON json_t *existing = NULL;
-    AUTO_JSON json_t *type = NULL;
-    AUTO_JSON json_t *trigger = NULL;
     r = session_find(session, reference, &existing, err);
-    if (r == 0)
-        r = trigger_flags_apply(arguments, existing, type, patch, err);
+    if (r < 0)
+        return r;
+
+    const char *type_name = json_text_at(existing, "spec.type", TRIGGER_TYPE_HTTP);
+    AUTO_JSON json_t *type = trigger_type_fetch(session, arguments_value(arguments, "type", type_name));
+    AUTO_JSON json_t *trigger = NULL;
+    r = trigger_flags_apply(arguments, existing, type, patch, err);
     if (r == 0)
         r = write_trigger(session, arguments, patch, &trigger, err);
     if (r < 0)
@@ -109,14 +106,13 @@ static int set_trigger(const struct arguments *arguments, struct error *err)
 static int set_paused(const struct arguments *arguments, bool paused, struct error *err)
 {
     AUTO_SESSION struct session *session = NULL;
-    int r = open_for_trigger(arguments, &session, err);
+    int r = session_open_named(arguments, &session, err);
     if (r != 0)
         return r;
 
     struct reference reference = session_refer(session, KIND_TRIGGER, arguments->words[0]);
     AUTO_JSON json_t *patch = patch_new(reference);
     AUTO_JSON json_t *existing = NULL;
-    AUTO_JSON json_t *type = NULL;
     AUTO_JSON json_t *trigger = NULL;
     patch_set(patch, "spec.paused", paused ? json_true() : json_null());
     r = session_get(session, reference, "", &existing, err);
@@ -125,6 +121,7 @@ static int set_paused(const struct arguments *arguments, bool paused, struct err
     if (r < 0)
         return r;
 
+    AUTO_JSON json_t *type = trigger_type_fetch(session, json_text_at(trigger, "spec.type", ""));
     const char *effect = paused ? "paused" : "resumed";
     bool changed = json_bool_at(existing, "spec.paused", false) != paused;
     print_outcome(session, trigger, type, changed ? effect : "unchanged");
@@ -155,9 +152,10 @@ const struct command trigger_set_command = {
     .details =
         "What is not named stays as it was; KEY= removes a key. The keys depend on the type:\n"
         "\"kaon trigger types\" lists the types, and \"--type TYPE --help\" the keys of one.",
-    .example = "kaon trigger set greet --function hello path=/greet/{name} methods=GET",
+    .example = "kaon trigger set nightly --type cron --function hello 'schedule=30 2 * * *'",
     .flags = {trigger_flags, wait_flags, session_flags},
     .run = set_trigger,
+    .help = trigger_set_help,
 };
 
 const struct command trigger_pause_command = {
