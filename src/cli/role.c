@@ -10,10 +10,9 @@ static const struct role_entry {
     const char *name;
     int (*start)(const struct role *role, struct error *err);
 } roles[] = {
-    {"controller", controller_start},
-    {"router", router_start},
-    {"executor", executor_start},
-    {"builder", builder_start},
+    {"controller", controller_start},    {"router", router_start},
+    {"executor", executor_start},        {"builder", builder_start},
+    {"trigger", supervisor_run_trigger},
 };
 
 /* Several of one role are told apart by a suffix: "router-1". */

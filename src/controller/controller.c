@@ -10,6 +10,7 @@
 #include "controller/lookup.h"
 #include "controller/members.h"
 #include "controller/runtimes.h"
+#include "controller/staffing.h"
 #include "controller/transaction.h"
 #include "controller/trigger_types.h"
 
@@ -62,6 +63,7 @@ static int open_keyring(struct controller *controller, struct error *err)
 static int open_data(struct controller *controller, struct error *err)
 {
     controller->transactions = transactions_new(controller->role->loop, controller->store);
+    controller->staffing = staffing_new(controller);
 
     AUTO_FREE char *runtimes = installation_path("runtimes");
     int r = open_keyring(controller, err);

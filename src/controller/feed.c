@@ -5,6 +5,7 @@
 #include "base/timer.h"
 #include "controller/layout.h"
 #include "controller/logs.h"
+#include "controller/staffing.h"
 
 struct feed {
     struct controller *controller;
@@ -45,6 +46,7 @@ static void go_on(struct feed *feed, const struct store_result *result)
     }
     feed->revision = result->page.revision;
     feed_wake(feed);
+    staffing_review(feed->controller->staffing);
 
     struct store_watch watch = {LAYOUT_UIDS, feed->revision, .wait = true};
     store_watch(feed->controller->store, &watch, on_changes, feed);

@@ -1,7 +1,8 @@
 /* feed.h: the controller's one standing watch on the store.
  *
- * It tells watchers that there is something to read, and has the logs of deleted functions
- * removed. Each watcher then reads the store's history at its own pace, so none needs a queue. */
+ * It tells watchers and staffing that there is something to read, and has the logs of deleted
+ * functions removed. Each watcher then reads the store's history at its own pace, so none needs a
+ * queue. */
 #pragma once
 
 #include "base/list.h"

@@ -27,6 +27,7 @@ struct member {
     int open_requests;
     int64_t last_seen_ms;
     int64_t confirmed;
+    bool dismissed;
 };
 
 struct sync {
@@ -54,8 +55,16 @@ void member_leave(struct member *member)
     member->last_seen_ms = clock_now_ms();
 }
 
+void members_dismiss(struct members *members, const char *name)
+{
+    struct member *member = map_get(&members->by_name, slice_of(name));
+    if (member)
+        member->dismissed = true;
+}
+
 void member_start_over(struct member *member)
 {
+    member->dismissed = false;
     member->confirmed = -1;
 }
 
@@ -70,7 +79,7 @@ static const char *find_laggard(const struct members *members, int64_t revision,
     MAP_FOR_EACH(entry, &members->by_name) {
         const struct member *member = entry->value;
         bool live = member->open_requests > 0 || now_ms - member->last_seen_ms < GRACE_MS;
-        if (live && member->confirmed < revision)
+        if (live && !member->dismissed && member->confirmed < revision)
             return entry->key;
     }
     return NULL;

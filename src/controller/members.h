@@ -1,4 +1,4 @@
-/* members.h: the routers and the executor as followers of the store, and waiting for them.
+/* members.h: the other roles as followers of the store, and waiting for them.
  *
  * A member confirms revisions: "I have handled every change up to N". A sync request notes the
  * store's revision and waits until every live member has confirmed that much. */
@@ -15,6 +15,9 @@ struct members *members_new(struct controller *controller);
 /* The member has a request open until member_leave. Members are never freed. */
 struct member *members_enter(struct members *members, const char *name);
 void member_leave(struct member *member);
+
+/* It is being stopped, so no sync waits for it until it starts over. */
+void members_dismiss(struct members *members, const char *name);
 
 /* It is listing, so it may be a new process that has handled nothing. */
 void member_start_over(struct member *member);

@@ -23,9 +23,10 @@ sources = files(
   'runtimes.c',
   'scope.c',
   'secrets.c',
+  'staffing.c',
   'transaction.c',
   'trigger_types.c',
   'triggers.c',
   'watch.c',
 )
-uses = [base, http, model, bundle, store]
+uses = [base, http, model, bundle, store, sandbox]

@@ -18,5 +18,6 @@ struct controller {
     struct transactions *transactions;
     struct feed *feed;
     struct members *members;
+    struct staffing *staffing;
     struct logs *logs;
 };

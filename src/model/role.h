@@ -23,6 +23,7 @@
 enum role_socket {
     ROLE_SOCKET_API = 0,       /* controller: --api */
     ROLE_SOCKET_LOCAL_API = 1, /* controller: DATA_API_SOCKET */
+    ROLE_SOCKET_CREW = 2,      /* controller: its line to the supervisor */
     ROLE_SOCKET_PUBLIC = 0,    /* router: --listen */
     ROLE_SOCKET_INVOKE = 1,    /* router: --invoke */
     ROLE_SOCKET_CALLS = 2,     /* router: DATA_CALL_SOCKET */

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "base/installation.h"
 #include "base/log.h"
 #include "base/net.h"
 #include "sandbox/packet.h"
@@ -45,4 +46,18 @@ int supervisor_enter_role(const char *name, struct role *ret, struct error *err)
         .loop = uv_default_loop(),
     };
     return settings_from_json(json_at(message, "settings"), &ret->settings, err);
+}
+
+int supervisor_run_trigger(const struct role *role, struct error *err)
+{
+    setenv("KAON_URL", role->api_address, 1);
+    setenv("KAON_TOKEN", role->role_token, 1);
+    setenv("KAON_INVOKE", role->invoke_address, 1);
+    setenv("KAON_MEMBER", role->name, 1);
+    signal(SIGPIPE, SIG_DFL);
+
+    AUTO_FREE char *program = xasprintf("kaon-%s", role->name);
+    AUTO_FREE char *path = installation_path(program);
+    execv(path, (char *[]){path, NULL});
+    return error_set(err, -errno, "run %s", path);
 }

@@ -1,6 +1,8 @@
 sources = files(
+  'crew.c',
   'enter_role.c',
   'keeper.c',
+  'launch.c',
   'premises.c',
   'supervisor.c',
 )

@@ -6,33 +6,31 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/fs.h"
 #include "base/log.h"
 #include "base/poller.h"
 #include "base/process.h"
 #include "base/timer.h"
-#include "sandbox/packet.h"
+#include "supervisor/crew.h"
 #include "supervisor/keeper.h"
-#include "supervisor/premises.h"
+#include "supervisor/launch.h"
 
 enum {
     START_TIMEOUT_MS = 300000,
-    STOP_TIMEOUT_MS = 5000,  /* for each role, and then for the sandboxes */
-    HEALTHY_AFTER_MS = 1000, /* a role that lived this long is restarted at once */
-    FIRST_RESTART_DELAY_MS = 20,
+    STOP_TIMEOUT_MS = 5000, /* for each role, and then for the sandboxes */
     LONGEST_RESTART_DELAY_MS = 1000,
     MOST_DESCRIPTORS = 1 << 20,
 };
 
-/* In the order of starting. They stop in the other, so that the last logs reach the controller. */
+/* In the order of starting. They stop in the other, so that the last logs reach the controller.
+ * The crew stops before any of them, since it needs them all to finish its calls. */
 enum child_kind { CHILD_CONTROLLER, CHILD_EXECUTOR, CHILD_BUILDER, CHILD_ROUTER };
 
 struct child {
     struct supervisor *supervisor;
     enum child_kind kind;
     char *name;
-    pid_t pid; /* 0 while it is down */
-    int64_t started_at;
-    int64_t restart_delay;
+    struct launch launch;
     bool has_served;
     int line; /* carries the briefing down and "ready" up */
     struct poller *line_poller;
@@ -46,6 +44,7 @@ struct supervisor {
     uv_signal_t signals[ARRAY_LEN(handled_signals)];
     struct premises premises;
     struct keeper *keeper;
+    struct crew *crew; /* NULL once it has stopped */
     struct child *children;
     size_t child_count;
     struct timer *deadline; /* of starting, or of the present step of stopping */
@@ -58,12 +57,15 @@ struct supervisor {
 
 static void stop_next(struct supervisor *supervisor)
 {
+    if (supervisor->crew && !crew_is_empty(supervisor->crew))
+        return;
+    crew_free(take_ptr(&supervisor->crew));
+
     for (size_t i = supervisor->child_count; i-- > 0;) {
         struct child *child = &supervisor->children[i];
-        timer_stop(child->restart);
-        if (child->pid && !supervisor->stopping) {
+        if (child->launch.pid && !supervisor->stopping) {
             supervisor->stopping = child;
-            kill(child->pid, SIGTERM);
+            kill(child->launch.pid, SIGTERM);
             timer_start(supervisor->deadline, STOP_TIMEOUT_MS);
         }
     }
@@ -84,6 +86,9 @@ static void stop(struct supervisor *supervisor, int result)
         return;
     supervisor->state = STOPPING;
     supervisor->result = result;
+    for (size_t i = 0; i < supervisor->child_count; i++)
+        timer_stop(supervisor->children[i].restart);
+    crew_dismiss(supervisor->crew);
     timer_start(supervisor->deadline, STOP_TIMEOUT_MS);
     stop_next(supervisor);
 }
@@ -94,8 +99,12 @@ static void on_deadline(void *arg)
     if (supervisor->state == STARTING) {
         stop(supervisor,
              error_say(supervisor->err, -ETIMEDOUT, "the roles took too long to start"));
+    } else if (supervisor->crew) {
+        crew_free(take_ptr(&supervisor->crew));
+        timer_start(supervisor->deadline, STOP_TIMEOUT_MS);
+        stop_next(supervisor);
     } else if (supervisor->stopping) {
-        kill(supervisor->stopping->pid, SIGKILL);
+        kill(supervisor->stopping->launch.pid, SIGKILL);
         timer_start(supervisor->deadline, STOP_TIMEOUT_MS);
     } else {
         uv_stop(&supervisor->loop);
@@ -145,51 +154,38 @@ static int spawn(struct child *child, struct error *err)
     struct supervisor *supervisor = child->supervisor;
     const struct premises *premises = &supervisor->premises;
 
-    AUTO_CLOSE int ours = -1;
-    AUTO_CLOSE int theirs = -1;
-    AUTO_CLOSE int keeper = -1;
-    int r = packet_pair(&ours, &theirs, err);
-    if (r == 0 && child->kind == CHILD_EXECUTOR)
-        r = keeper_connect(supervisor->keeper, &keeper, err);
+    AUTO_CLOSE int to_us = -1;
+    int r = 0;
+    if (child->kind == CHILD_CONTROLLER)
+        r = crew_connect(supervisor->crew, &to_us, err);
+    else if (child->kind == CHILD_EXECUTOR)
+        r = keeper_connect(supervisor->keeper, &to_us, err);
     if (r < 0)
         return r;
-    r = packet_send(ours, premises->briefing, NULL, 0);
-    if (r < 0)
-        return error_set(err, r, "brief the %s", child->name);
 
     const int sockets[][ROLE_SOCKET_COUNT] = {
-        [CHILD_CONTROLLER] = {premises->api_socket, premises->local_api_socket, -1},
-        [CHILD_EXECUTOR] = {premises->executor_socket, keeper, -1},
+        [CHILD_CONTROLLER] = {premises->api_socket, premises->local_api_socket, to_us},
+        [CHILD_EXECUTOR] = {premises->executor_socket, to_us, -1},
         [CHILD_BUILDER] = {-1, -1, -1},
         [CHILD_ROUTER] = {premises->public_socket, premises->invoke_socket, premises->call_socket},
     };
-    const int *own = sockets[child->kind];
-    const int fds[] = {-1, STDOUT_FILENO, STDERR_FILENO, theirs, own[0], own[1], own[2]};
-    char *argv[] = {"kaon", "role", child->name, NULL};
-    struct process_spec spec = {"/proc/self/exe", argv, environ, fds, ARRAY_LEN(fds)};
-    r = process_spawn(&spec, &child->pid, err);
-    if (r < 0)
-        return r;
-
-    child->line = take_fd(&ours);
-    child->line_poller = poller_new(&supervisor->loop, child->line, UV_READABLE, on_line, child);
-    return 0;
+    r = launch_role(&child->launch, premises, child->name, sockets[child->kind], &child->line, err);
+    if (r == 0)
+        child->line_poller =
+            poller_new(&supervisor->loop, child->line, UV_READABLE, on_line, child);
+    return r;
 }
 
 static void restart_later(struct child *child)
 {
-    if (clock_now_ms() - child->started_at >= HEALTHY_AFTER_MS)
-        child->restart_delay = 0;
-    timer_start(child->restart, child->restart_delay);
-    child->restart_delay =
-        CLAMP(child->restart_delay * 2, FIRST_RESTART_DELAY_MS, LONGEST_RESTART_DELAY_MS);
+    timer_start(child->restart, launch_next_delay(&child->launch, LONGEST_RESTART_DELAY_MS));
 }
 
 static void start(void *arg)
 {
     struct child *child = arg;
     struct supervisor *supervisor = child->supervisor;
-    child->started_at = clock_now_ms();
+    child->launch.started_at = clock_now_ms();
 
     struct error err;
     int r = spawn(child, &err);
@@ -204,7 +200,7 @@ static void start(void *arg)
 static void on_child_exit(struct child *child, int status)
 {
     struct supervisor *supervisor = child->supervisor;
-    child->pid = 0;
+    child->launch.pid = 0;
     close_line(child);
 
     if (supervisor->state == STOPPING) {
@@ -224,10 +220,12 @@ static void on_child_exit(struct child *child, int status)
 static void reap(struct supervisor *supervisor)
 {
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        crew_note_exit(supervisor->crew, pid, status);
         for (size_t i = 0; i < supervisor->child_count; i++)
-            if (supervisor->children[i].pid == pid)
+            if (supervisor->children[i].launch.pid == pid)
                 on_child_exit(&supervisor->children[i], status);
+    }
     if (supervisor->state == STOPPING)
         stop_next(supervisor);
 }
@@ -283,6 +281,7 @@ static int supervise(struct supervisor *supervisor, size_t routers)
         return error_set(supervisor->err, r, "make an event loop");
     watch_signals(supervisor);
     supervisor->keeper = keeper_new(&supervisor->loop);
+    supervisor->crew = crew_new(&supervisor->loop, &supervisor->premises);
     supervisor->deadline = timer_new(&supervisor->loop, on_deadline, supervisor);
     timer_start(supervisor->deadline, START_TIMEOUT_MS);
 

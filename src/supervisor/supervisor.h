@@ -16,3 +16,7 @@ int supervisor_run(const struct supervisor_options *options, struct error *err);
 
 /* The other side: in a child started as `kaon role NAME`, fills *ret from what it inherited. */
 int supervisor_enter_role(const char *name, struct role *ret, struct error *err);
+
+/* Turns a child that has entered the role trigger-TYPE into that type's program, which keeps the
+ * role's promise to die with the supervisor. Returns only if it fails. */
+int supervisor_run_trigger(const struct role *role, struct error *err);

@@ -27,6 +27,9 @@ BINARY = Path(os.environ.get("KAON_BINARY", REPOSITORY / "build/kaon")).resolve(
 TIME_SCALE = float(os.environ.get("KAON_TIME_SCALE", "1"))
 NOBODY = 65534
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+:\d+: runtime error: ")
+TRIGGER_CRASH = re.compile(
+    r"the (trigger-\S+) (?:exited with status [^0]|was killed by (?!SIGKILL))"
+)
 
 
 def scaled(seconds: float) -> float:
@@ -65,6 +68,15 @@ def read_proc(pid: int, name: str) -> str:
 
 def command_line(pid: int) -> list[str]:
     return read_proc(pid, "cmdline").split("\0")[:-1]
+
+
+def role_of(pid: int) -> str | None:
+    """A trigger controller is a program of its own, which may be a script."""
+    words = command_line(pid)
+    if words[1:2] == ["role"]:
+        return words[2]
+    names = (os.path.basename(word) for word in words[:3])
+    return next((n.removeprefix("kaon-") for n in names if n.startswith("kaon-trigger-")), None)
 
 
 def is_alive(pid: int) -> bool:
@@ -188,15 +200,22 @@ class Server:
         self.process: subprocess.Popen[bytes] | None = None
         self.pid = 0
         self.listen = self.api_address = self.invoke_address = self.token = ""
+        self.may_crash: set[str] = set()  # trigger controllers that a test expects to fail
         self._watched_roles: dict[int, str] = {}
+        self._log_checked = 0
 
-    def _prepare_for(self, user: int) -> None:
-        """The build and the interpreters on PATH may be where that user cannot go."""
+    def copy_programs(self) -> Path:
+        """Makes the server run from a folder of its own, which a test may change. Returns it."""
         programs = self.home / "programs"
         shutil.copytree(BINARY.parent / "runtimes", programs / "runtimes")
         for companion in companions():
             shutil.copy(companion, programs)
         self.binary = Path(shutil.copy(BINARY, programs))
+        return programs
+
+    def _prepare_for(self, user: int) -> None:
+        """The build and the interpreters on PATH may be where that user cannot go."""
+        self.copy_programs()
         self.env.update(HOME=str(self.home), PATH="/usr/local/bin:/usr/bin:/bin")
         os.chown(self.home, user, user)
 
@@ -225,7 +244,7 @@ class Server:
         self.invoke_address = found["invoke"]
         wait_until(lambda: request(self.api_address, "GET", "/readyz").status == 200, 30, "/readyz")
         self.token = (self.data / "admin.token").read_text().strip()
-        self._watched_roles = self.roles()
+        self._watched_roles = self._lasting_roles()
         return self
 
     def _read_addresses(self) -> Any:
@@ -240,9 +259,12 @@ class Server:
         """Fails on a sanitizer's report, or if a role has died that no test killed."""
         died = [name for pid, name in self._watched_roles.items() if not is_alive(pid)]
         if died:
-            self._watched_roles = self.roles()
-        assert not died, f"died unasked: {', '.join(died)}\n{self.log()}"
-        assert not SANITIZER_REPORT.search(self.log()), self.log()
+            self._watched_roles = self._lasting_roles()
+        log = self.log()
+        died += sorted(set(TRIGGER_CRASH.findall(log, self._log_checked)) - self.may_crash)
+        self._log_checked = log.rfind("\n") + 1
+        assert not died, f"died unasked: {', '.join(died)}\n{log}"
+        assert not SANITIZER_REPORT.search(log), log
 
     def stop(self) -> None:
         """Stops it with SIGTERM, and fails unless it was healthy and ends cleanly."""
@@ -286,26 +308,32 @@ class Server:
 
     def roles(self) -> dict[int, str]:
         """The name of each running role, by pid."""
-        commands = {pid: command_line(pid) for pid in children(self.pid)}
-        return {pid: words[2] for pid, words in commands.items() if words[1:2] == ["role"]}
+        return {pid: role for pid in children(self.pid) if (role := role_of(pid))}
 
-    def role_pid(self, name: str) -> int:
-        """Waits for a role to be running. `router` finds any of the routers."""
+    def _lasting_roles(self) -> dict[int, str]:
+        """Trigger controllers come and go with their triggers, so the log tells of their deaths."""
+        return {pid: role for pid, role in self.roles().items() if not role.startswith("trigger-")}
 
-        def find() -> int | None:
+    def _find_role(self, name: str) -> tuple[int, str]:
+        def find() -> tuple[int, str] | None:
             roles = self.roles().items()
-            return next((pid for pid, role in roles if name in (role, role.split("-")[0])), None)
+            return next((r for r in roles if name in (r[1], r[1].split("-")[0])), None)
 
         return wait_until(find, what=f"the {name}")
 
+    def role_pid(self, name: str) -> int:
+        """Waits for a role, such as `trigger-cron`, to be running. `router` finds any router."""
+        return self._find_role(name)[0]
+
     def kill_role(self, name: str) -> None:
         """Sends SIGKILL, and waits until the supervisor has started another."""
-        pid = self.role_pid(name)
-        role = self.roles()[pid]
+        pid, role = self._find_role(name)
         self._watched_roles.pop(pid, None)
         os.kill(pid, signal.SIGKILL)
         wait_until(lambda: not is_alive(pid), what=f"the {name} to die")
-        self._watched_roles[self.role_pid(role)] = role
+        successor = self.role_pid(role)
+        if not role.startswith("trigger-"):
+            self._watched_roles[successor] = role
 
     # The command line
 

@@ -1,0 +1,18 @@
+/* launch.h: starting a role as `kaon role NAME`, and how soon to start it again. */
+#pragma once
+
+#include "supervisor/premises.h"
+
+/* All zeros before the first start. */
+struct launch {
+    pid_t pid; /* 0 while it is down */
+    int64_t started_at, next_delay;
+};
+
+/* Borrows sockets, in which -1 is none. The caller owns *ret_line, on which the role will say that
+ * it is ready, and reaps the process. */
+int launch_role(struct launch *launch, const struct premises *premises, const char *name,
+                const int sockets[ROLE_SOCKET_COUNT], int *ret_line, struct error *err);
+
+/* The wait before the next start. It doubles each time that the role dies young. */
+int64_t launch_next_delay(struct launch *launch, int64_t longest_ms);
