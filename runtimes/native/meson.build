@@ -40,7 +40,7 @@ native = declare_dependency(
     include_directories: native_headers,
     dependencies: native_uses,
   ),
-  sources: sanitized ? files('sanitizer.c') : [],
+  sources: files('sanitizer.c'),
   link_args: sanitized ? ['-Wl,--export-dynamic-symbol=__asan_default_options'] : [],
   include_directories: native_headers,
   dependencies: native_uses,

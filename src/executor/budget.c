@@ -130,7 +130,7 @@ static bool must_run_anyway(const struct workload *workload, enum budget_start s
     const struct executor *executor = workload->executor;
     if (executor->cell_count == (workload->standby ? 1 : 0))
         return true;
-    return !is_load(start) && !ledger_is_frozen(workload->standby) &&
+    return !is_load(start) && workload->standby && !ledger_is_frozen(workload->standby) &&
            executor->ledger->leaving == 0;
 }
 

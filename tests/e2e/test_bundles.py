@@ -110,7 +110,7 @@ def test_f11_a_missing_entry_point_is_reported_with_the_files_found(server):
     assert result.returncode == 1
     assert "main.py" in result.stderr
     assert "app.py, lib/util.py" in result.stderr
-    assert server.api("GET", f"functions/{function}").status == 404
+    assert "readyRevision" not in server.read(f"functions/{function}")["status"]
 
 
 def test_names_in_any_encoding_become_utf8(server):

@@ -3,7 +3,9 @@
 import os
 import struct
 import subprocess
+import shutil
 import sys
+import tempfile
 import zlib
 from pathlib import Path
 
@@ -54,11 +56,14 @@ def shared_server():
     """Takes the place of the usual one, and has the test tools' uv on its PATH."""
     uv = Path(sys.executable).with_name("uv")
     assert uv.exists(), "scripts/install-tools test installs uv"
-    server = Server(env={"PATH": f"{os.environ['PATH']}:{uv.parent}"})
-    try:
-        yield server.start()
-    finally:
-        server.close()
+    # This checkout may be under /tmp, which no sandbox is shown.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as tools:
+        shutil.copy(uv, tools)
+        server = Server(env={"PATH": f"{os.environ['PATH']}:{tools}"})
+        try:
+            yield server.start()
+        finally:
+            server.close()
 
 
 def build_of(server, name):

@@ -97,6 +97,7 @@ def test_instances_share_no_random_state_or_file_offset(serve, tmp_path):
         HIDDEN = { deep: [Random.new, Class.new(Random).new(1)] }
         FILE = File.open("data").tap { _1.sysread(1) }
         Timeout.timeout(5) { Thread.new { rand }.join }
+        Timeout.timeout(5) { :over_before_its_thread_begins }
         def handler
           [FILE.sysread(2), rand, *HIDDEN[:deep].map(&:rand), SecureRandom.rand]
         end

@@ -48,7 +48,14 @@ module Kaon
     def foreign_tasks
       # A new thread may not have begun yet. Ruby 3.0 cannot tell its id, but has no idle ones.
       ids = Thread.list.filter_map { _1.native_thread_id.to_s if _1.respond_to?(:native_thread_id) }
-      Dir.children("/proc/self/task") - @ruby_tasks - ids
+      (Dir.children("/proc/self/task") - @ruby_tasks - ids).reject { spent?(_1) }
+    end
+
+    # Timeout often kills its thread before that has begun, so only the name tells whose task it is.
+    def spent?(task)
+      File.read("/proc/self/task/#{task}/comm").match?(/\Atimeout/i)
+    rescue Errno::ENOENT, Errno::ESRCH
+      true
     end
 
     def check_children

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/digest.h"
+#include "base/fs.h"
 #include "base/installation.h"
 #include "base/map.h"
 #include "base/text.h"
@@ -136,8 +137,11 @@ static int add_tool(struct search *search, const json_t *tool, struct error *err
     const char *name = json_text_at(tool, "program", "");
     AUTO_FREE char *real_path = NULL;
     int r = locate(search, name, tool, &real_path, err);
+    bool is_usable = r == 0 && !fs_path_within(real_path, "/tmp");
+    if (!is_usable && json_bool_at(tool, "optional", false))
+        return 0;
     if (r < 0)
-        return json_bool_at(tool, "optional", false) ? 0 : r;
+        return r;
     add_program(search, name, real_path);
     add_paths(search, json_at(tool, "paths"), real_path);
     return 0;
