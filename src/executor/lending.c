@@ -86,14 +86,14 @@ static void recall(const struct instance *instance, struct loan *loan, int64_t s
                                                       instance->id, "slots", (json_int_t)slots));
 }
 
-/* The autoscaler sees the routers as one. */
+/* The autoscaler sees the routers as one. A trigger tells its whole lag to each that it calls. */
 static void observe(struct workload *workload, int64_t calls, int64_t busy_us)
 {
     struct autoscaler_load total = {.calls = calls, .busy_us = busy_us};
     LIST_FOR_EACH(demand, &workload->demands, struct demand, node) {
         total.waiting += demand->waiting;
         total.active += demand->active;
-        total.lag += demand->lag;
+        total.lag = MAX(total.lag, demand->lag);
     }
     autoscaler_observe(&workload->scaler, clock_now_ms(), &total);
     workload_touch(workload);

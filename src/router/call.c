@@ -6,6 +6,7 @@
 
 enum {
     MAX_GATHERED_BODY = 64 * KIB,
+    MAX_STRUCTURED_BODY = MIB, /* it is held whole, and parsed on the loop */
     MAX_SPARE_CALLS = 1024,
     KEPT_CAPACITY = 2 * KIB,
 };
@@ -53,12 +54,21 @@ static void on_body(struct slice bytes, void *arg)
         relay_send_body(call, bytes);
 }
 
+static void admit_gathered(struct call *call)
+{
+    struct error err;
+    if (call->structured && headers_from_envelope(&call->head, &call->body, &err) < 0)
+        queue_fail(call, PROBLEM_MALFORMED, err.message, NULL);
+    else
+        queue_admit(call);
+}
+
 static void on_body_end(void *arg)
 {
     struct call *call = arg;
     call->body_ended = true;
     if (call->state == CALL_GATHERING)
-        queue_admit(call);
+        admit_gathered(call);
     else if (call->state == CALL_RUNNING)
         relay_end_body(call);
 }
@@ -122,6 +132,8 @@ void call_free(struct call *call)
 {
     struct router *router = call->router;
     list_remove(&call->of_function);
+    if (call->backlog)
+        backlog_release(call->backlog);
     if (router->spare_calls.length == MAX_SPARE_CALLS) {
         timer_free(call->deadline);
         buffer_release(&call->head);
@@ -145,7 +157,9 @@ void call_start(struct router *router, struct http_request *request, struct func
     static const struct http_request_events events = {on_body, on_body_end, on_drain, on_abort};
 
     const struct settings *settings = &router->role->settings;
-    if (!http_request_limit_body(request, settings->max_body))
+    int64_t limit = settings->max_body;
+    if (!http_request_limit_body(request,
+                                 origin->structured ? MIN(limit, MAX_STRUCTURED_BODY) : limit))
         return;
 
     struct call *call = call_new(router);
@@ -155,8 +169,11 @@ void call_start(struct router *router, struct http_request *request, struct func
     call->caller_deadline = origin->deadline;
     call->function = function;
     call->revision = revision;
-    call->streams_body =
-        request->body_length == HTTP_LENGTH_UNKNOWN || request->body_length > MAX_GATHERED_BODY;
+    call->has_lag = origin->has_lag;
+    call->lag = origin->lag;
+    call->structured = origin->structured;
+    call->streams_body = !origin->structured && (request->body_length == HTTP_LENGTH_UNKNOWN ||
+                                                 request->body_length > MAX_GATHERED_BODY);
     memcpy(call->id, request->id.data, sizeof call->id);
     list_append(&function->calls, &call->of_function);
     headers_for_instance(&call->head, request, origin);
@@ -164,6 +181,6 @@ void call_start(struct router *router, struct http_request *request, struct func
 
     if (call->streams_body)
         queue_admit(call);
-    else if (request->body_length > 0)
+    else if (request->body_length != 0)
         timer_start(call->deadline, settings->client_timeout_ms);
 }

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/timer.h"
+#include "router/backlog.h"
 #include "router/catalog.h"
 #include "router/headers.h"
 #include "router/link.h"
@@ -45,6 +46,7 @@ struct call {
     struct buffer head; /* for the instance */
     struct buffer body; /* if gathered; later, the trace of a handler that failed */
     bool streams_body;  /* it is not gathered, but passed on as it comes */
+    bool structured;    /* it is a CloudEvent, to be unwrapped once gathered */
     bool body_ended, body_spent;
 
     struct function *function; /* NULL once that is deleted */
@@ -56,6 +58,9 @@ struct call {
     int attempts;
     int64_t caller_deadline; /* as in struct origin */
     int64_t overtime_ms;     /* how much of its timeout lies beyond that, while running */
+    bool has_lag;
+    int64_t lag;             /* as in struct origin */
+    struct backlog *backlog; /* NULL unless it has reported that */
 
     struct slot *slot;
     bool responding; /* the caller has been sent the reply's head, or would have been */

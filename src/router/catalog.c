@@ -80,34 +80,50 @@ static void remove_function(struct catalog *catalog, struct slice key)
     free(function);
 }
 
+static void free_trigger(struct trigger *trigger)
+{
+    for (size_t i = 0; i < trigger->share_count; i++)
+        free(trigger->shares[i].function.key);
+    free(trigger->shares);
+    route_free(trigger->route);
+    free(trigger->name);
+    free(trigger);
+}
+
 static void remove_trigger(struct catalog *catalog, struct slice key)
 {
     struct trigger *trigger = map_remove(&catalog->triggers, key);
     if (!trigger)
         return;
     route_table_remove(catalog->routes, trigger->route);
-    route_free(trigger->route);
-    free(trigger->function.key);
-    free(trigger->name);
-    free(trigger);
+    free_trigger(trigger);
 }
 
-static int read_trigger(const json_t *object, struct trigger *ret, struct error *err)
+static void add_share(struct trigger *trigger, struct slice namespace, const char *target,
+                      int64_t weight)
 {
-    const char *namespace = json_text_at(object, "metadata.namespace", "");
-    const char *name = json_string_value(json_array_get(json_at(object, "spec.functions"), 0));
-    struct function_reference function;
-    if (!name || function_reference_parse(slice_of(namespace), slice_of(name), &function) < 0)
-        return error_say(err, -EINVAL, "it names no function");
+    struct share share = {.weight = weight};
+    if (!target || weight <= 0 ||
+        function_reference_parse(namespace, slice_of(target), &share.function) < 0)
+        return;
+    trigger->shares = xrealloc(trigger->shares, trigger->share_count + 1, sizeof share);
+    trigger->shares[trigger->share_count++] = share;
+}
 
-    struct route *route;
-    int r = route_parse(json_at(object, "spec.config"), &route, err);
-    if (r < 0) {
-        free(function.key);
-        return r;
-    }
-    *ret = (struct trigger){xstrdup(json_text_at(object, "metadata.name", "")), route, function};
-    return 0;
+static int read_trigger(const json_t *object, struct trigger *trigger, struct error *err)
+{
+    trigger->name = xstrdup(json_text_at(object, "metadata.name", ""));
+    trigger->paused = json_bool_at(object, "spec.paused", false);
+
+    struct slice namespace = slice_of(json_text_at(object, "metadata.namespace", ""));
+    const char *target = json_string_value(json_array_get(json_at(object, "spec.functions"), 0));
+    add_share(trigger, namespace, target, 1);
+    json_t *weight;
+    json_object_foreach(json_at(object, "spec.split"), target, weight)
+        add_share(trigger, namespace, target, json_integer_value(weight));
+    if (trigger->share_count == 0)
+        return error_say(err, -EINVAL, "it names no function");
+    return route_parse(json_at(object, "spec.config"), &trigger->route, err);
 }
 
 static void put_trigger(struct catalog *catalog, struct slice key, const json_t *object)
@@ -116,14 +132,31 @@ static void put_trigger(struct catalog *catalog, struct slice key, const json_t 
     if (!text_equal(json_text_at(object, "spec.type", "http"), "http"))
         return;
 
-    AUTO_FREE struct trigger *trigger = xcalloc(1, sizeof *trigger);
+    struct trigger *trigger = xcalloc(1, sizeof *trigger);
     struct error err;
     if (read_trigger(object, trigger, &err) < 0) {
         log_warning("trigger %.*s is not served: %s", SLICE_ARGS(key), err.message);
+        free_trigger(trigger);
         return;
     }
     route_table_add(catalog->routes, trigger->route, trigger);
-    map_put(&catalog->triggers, key, take_ptr(&trigger));
+    map_put(&catalog->triggers, key, trigger);
+}
+
+/* Smooth weighted round robin: all earn their weight, and the richest pays for everyone. */
+const struct function_reference *trigger_take_turn(struct trigger *trigger)
+{
+    struct share *richest = &trigger->shares[0];
+    int64_t total = 0;
+    for (size_t i = 0; i < trigger->share_count; i++) {
+        struct share *share = &trigger->shares[i];
+        share->credit += share->weight;
+        total += share->weight;
+        if (share->credit > richest->credit)
+            richest = share;
+    }
+    richest->credit -= total;
+    return &richest->function;
 }
 
 static void remove_runtime(struct catalog *catalog, struct slice key)

@@ -28,11 +28,23 @@ struct function_reference {
     int64_t revision; /* 0 for whichever is ready */
 };
 
+struct share {
+    struct function_reference function;
+    int64_t weight;
+    int64_t credit; /* grows while others are chosen */
+};
+
+/* Only those of type http. */
 struct trigger {
     char *name;
     struct route *route;
-    struct function_reference function;
+    bool paused;
+    struct share *shares; /* one, unless it splits */
+    size_t share_count;
 };
+
+/* The function for the next request. Shares take turns, as evenly spread as their weights allow. */
+const struct function_reference *trigger_take_turn(struct trigger *trigger);
 
 struct catalog {
     struct map functions, triggers, runtimes; /* by NAMESPACE/NAME */

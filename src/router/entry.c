@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "http/percent.h"
 #include "model/caller.h"
+#include "model/cloudevent.h"
 #include "router/call.h"
 
 enum { MAX_DEPTH = 16 };
@@ -44,6 +45,11 @@ static void respond_unmatched(struct http_request *request, enum route_outcome o
     }
 }
 
+static bool is_structured(const struct http_request *request)
+{
+    return cloudevent_is_structured(http_request_header(request, SLICE("content-type")));
+}
+
 void entry_public(struct http_request *request, void *arg)
 {
     struct router *router = arg;
@@ -55,19 +61,25 @@ void entry_public(struct http_request *request, void *arg)
         return;
     }
 
-    const struct trigger *trigger = match.value;
-    struct function *function = catalog_find(&router->catalog, &trigger->function);
+    struct trigger *trigger = match.value;
+    if (trigger->paused) {
+        respond_problem(request, PROBLEM_UNAVAILABLE, "the route is paused");
+        return;
+    }
+    const struct function_reference *reference = trigger_take_turn(trigger);
+    struct function *function = catalog_find(&router->catalog, reference);
     if (!function) {
         respond_not_found(request, "the route's function, or that revision of it, does not exist");
         return;
     }
     struct origin origin = {
         .cloud_events = match.route->cloud_events,
+        .structured = match.route->cloud_events && is_structured(request),
         .path = match.route->strip_prefix ? match.below : request->path,
         .trigger = slice_of(trigger->name),
         .params = match.params,
     };
-    call_start(router, request, function, trigger->function.revision, &origin);
+    call_start(router, request, function, reference->revision, &origin);
 }
 
 /* Takes "/SEGMENT" from the front of *path, and returns the segment. */
@@ -141,6 +153,16 @@ static bool find_callee(struct router *router, struct http_request *request, con
     return ret->function != NULL;
 }
 
+/* False if the request has been answered. An absent header leaves *ret as it is. */
+static bool read_number(struct http_request *request, const char *name, int64_t *ret)
+{
+    struct slice text = http_request_header(request, slice_of(name));
+    if (!text.data || text_parse_number(text, ret) == 0)
+        return true;
+    http_respond_problem(request, 400, "%s must be a whole number", name);
+    return false;
+}
+
 void entry_invoke(struct http_request *request, void *arg)
 {
     struct router *router = arg;
@@ -150,9 +172,16 @@ void entry_invoke(struct http_request *request, void *arg)
         return;
     }
 
-    struct origin origin = {.authenticated = true, .path = request->path};
+    struct origin origin = {
+        .authenticated = true,
+        .cloud_events = true,
+        .structured = is_structured(request),
+        .path = request->path,
+        .has_lag = http_request_header(request, SLICE("kaon-lag")).data != NULL,
+    };
     struct callee callee;
-    if (find_callee(router, request, NULL, &origin, &callee))
+    if ((!origin.has_lag || read_number(request, "kaon-lag", &origin.lag)) &&
+        find_callee(router, request, NULL, &origin, &callee))
         call_start(router, request, callee.function, callee.revision, &origin);
 }
 
@@ -168,16 +197,6 @@ static const struct function *identify_caller(const struct router *router,
         return NULL;
     *ret_name = slice_skip(claim, strlen(caller->namespace) + 1);
     return caller;
-}
-
-/* False if the request has been answered. An absent header leaves *ret as it is. */
-static bool read_number(struct http_request *request, const char *name, int64_t *ret)
-{
-    struct slice text = http_request_header(request, slice_of(name));
-    if (!text.data || text_parse_number(text, ret) == 0)
-        return true;
-    http_respond_problem(request, 400, "%s must be a whole number", name);
-    return false;
 }
 
 /* A deadline shows that the caller is in a call, and so holds the only slot that there can be. */

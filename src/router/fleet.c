@@ -25,6 +25,7 @@ void target_release(struct target *target)
     if (!target || --target->references > 0)
         return;
     map_remove(&target->fleet->targets, slice_of(target->name));
+    map_release(&target->backlogs);
     free(target->name);
     free(target);
 }

@@ -33,6 +33,8 @@ struct target {
     size_t slot_count; /* idle or busy, on instances that still take calls */
     struct list queue; /* of calls */
     size_t active;
+    struct map backlogs; /* by trigger; see backlog.h */
+    int64_t lag;         /* their sum */
     struct load load;
 };
 

@@ -1,5 +1,7 @@
 #include "router/headers.h"
 
+#include "model/cloudevent.h"
+
 /* WSGI, Rack and CGI show Kaon_Caller and Kaon-Caller as one and the same. */
 static bool is_ours(struct slice name)
 {
@@ -37,11 +39,11 @@ static bool reaches_function(const struct http_header *header, const struct orig
         return speaks_for_others(origin) && is_from_trigger(name);
     if (origin->authenticated && slice_equal(name, SLICE("authorization")))
         return false; /* the platform's own token */
-    if (speaks_for_others(origin))
-        return true;
     if (slice_starts_with(name, SLICE("ce-")))
-        return origin->cloud_events;
-    return !names_the_caller(name);
+        return origin->cloud_events && !origin->structured;
+    if (origin->structured && slice_equal(name, SLICE("content-type")))
+        return false;
+    return speaks_for_others(origin) || !names_the_caller(name);
 }
 
 static void append_forwarded(struct buffer *out, const struct http_request *request,
@@ -74,6 +76,23 @@ void headers_for_instance(struct buffer *out, const struct http_request *request
         http_append_header(out, SLICE("kaon-caller"), origin->caller);
         http_append_number_header(out, SLICE("kaon-depth"), origin->depth);
     }
+}
+
+int headers_from_envelope(struct buffer *head, struct buffer *body, struct error *err)
+{
+    AUTO_EVENT struct event event = {.body = *body};
+    event_add_header(&event, SLICE("content-type"), SLICE(CLOUDEVENT_MEDIA_TYPE));
+    int r = cloudevent_unwrap(&event, err);
+    *body = event.body;
+    event.body = (struct buffer){0};
+    if (r < 0)
+        return r;
+
+    AUTO_BUFFER struct buffer id = {0};
+    event_encode_attribute(slice_of(event.id), &id);
+    http_append_header(head, SLICE("ce-id"), buffer_slice(&id));
+    buffer_append(head, buffer_slice(&event.headers));
+    return 0;
 }
 
 void headers_for_caller(struct http_request *request, const struct http_head *reply)

@@ -7,10 +7,13 @@
 /* How a request came to be a call. The slices need last only until the head is written. */
 struct origin {
     bool authenticated;
-    bool cloud_events;
+    bool cloud_events;    /* the caller may set the event's attributes */
+    bool structured;      /* and does so in the body */
     struct slice path;    /* as the function is to see it; empty for "/" */
     struct slice trigger; /* these two may be empty */
     struct slice params;
+    bool has_lag; /* a trigger has sent Kaon-Lag: */
+    int64_t lag;
 
     /* For context.call, which counts as authenticated. Otherwise all zeros. */
     struct slice caller;
@@ -21,6 +24,10 @@ struct origin {
 /* Appends the request line and headers for an instance, but for the deadline and the framing. */
 void headers_for_instance(struct buffer *out, const struct http_request *request,
                           const struct origin *origin);
+
+/* Turns the body of a structured CloudEvent into its data, and appends its attributes to head.
+ * -EINVAL if it is malformed. */
+int headers_from_envelope(struct buffer *head, struct buffer *body, struct error *err);
 
 /* Adds to a response that has been begun those of an instance's headers that a caller may see. */
 void headers_for_caller(struct http_request *request, const struct http_head *reply);

@@ -47,10 +47,11 @@ static void report_load(struct link *link, struct target *target)
 {
     struct load *load = &target->load;
     send_message(link,
-                 json_pack("{s:s, s:s, s:I, s:I, s:I, s:I, s:I}", "type", "load", "target",
+                 json_pack("{s:s, s:s, s:I, s:I, s:I, s:I, s:I, s:I}", "type", "load", "target",
                            target->name, "waiting", (json_int_t)target->queue.length, "active",
                            (json_int_t)target->active, "calls", (json_int_t)load->calls, "busyUs",
-                           (json_int_t)load->busy_us, "waitUs", (json_int_t)load->wait_us));
+                           (json_int_t)load->busy_us, "waitUs", (json_int_t)load->wait_us, "lag",
+                           (json_int_t)target->lag));
     bool batched = load->unreported.owner != NULL;
     list_remove(&load->unreported);
     *load = (struct load){
@@ -225,8 +226,8 @@ static void on_open(void *arg)
     }
     MAP_FOR_EACH(entry, &link->fleet->targets) {
         struct target *target = entry->value;
-        if (target->queue.length || target->active)
-            report_load(link, target); /* Its calls hold references. */
+        if (target->queue.length || target->active || target->lag)
+            report_load(link, target); /* Its calls and backlogs hold references. */
     }
 }
 

@@ -1,4 +1,5 @@
 sources = files(
+  'backlog.c',
   'call.c',
   'catalog.c',
   'entry.c',

@@ -4,11 +4,17 @@ static const struct {
     int status;
     const char *error;
 } problems[] = {
-    [PROBLEM_NOT_FOUND] = {404, "not-found"},     [PROBLEM_SLOW_CLIENT] = {408, NULL},
-    [PROBLEM_QUEUE_FULL] = {429, "queue-full"},   [PROBLEM_HANDLER] = {500, "handler"},
-    [PROBLEM_CRASHED] = {502, "crashed"},         [PROBLEM_OUT_OF_MEMORY] = {502, "out-of-memory"},
-    [PROBLEM_UNAVAILABLE] = {503, "unavailable"}, [PROBLEM_LOAD_FAILED] = {503, "load-failed"},
-    [PROBLEM_TIMEOUT] = {504, "timeout"},         [PROBLEM_TOO_DEEP] = {508, "too-deep"},
+    [PROBLEM_MALFORMED] = {400, NULL},
+    [PROBLEM_NOT_FOUND] = {404, "not-found"},
+    [PROBLEM_SLOW_CLIENT] = {408, NULL},
+    [PROBLEM_QUEUE_FULL] = {429, "queue-full"},
+    [PROBLEM_HANDLER] = {500, "handler"},
+    [PROBLEM_CRASHED] = {502, "crashed"},
+    [PROBLEM_OUT_OF_MEMORY] = {502, "out-of-memory"},
+    [PROBLEM_UNAVAILABLE] = {503, "unavailable"},
+    [PROBLEM_LOAD_FAILED] = {503, "load-failed"},
+    [PROBLEM_TIMEOUT] = {504, "timeout"},
+    [PROBLEM_TOO_DEEP] = {508, "too-deep"},
 };
 
 void problem_begin(struct http_request *request, enum problem_kind kind)

@@ -4,6 +4,7 @@
 #include "http/server.h"
 
 enum problem_kind {
+    PROBLEM_MALFORMED,
     PROBLEM_NOT_FOUND,
     PROBLEM_SLOW_CLIENT,
     PROBLEM_QUEUE_FULL,

@@ -166,6 +166,14 @@ static bool find_target(struct call *call)
     return false;
 }
 
+/* The autoscaler hears of it with the load that the call adds. */
+static void report_lag(struct call *call)
+{
+    struct slice trigger = http_request_header(call->request, SLICE("kaon-trigger"));
+    call->backlog = backlog_report(call->router->link, call->router->role->loop, call->target,
+                                   trigger.data ? trigger : SLICE(""), call->lag);
+}
+
 void queue_admit(struct call *call)
 {
     if (!find_target(call))
@@ -176,6 +184,8 @@ void queue_admit(struct call *call)
         fail_in_line(call, PROBLEM_QUEUE_FULL, detail, NULL);
         return;
     }
+    if (call->has_lag && call->target)
+        report_lag(call);
     call->queued_us = clock_now_us();
     list_append(line_of(call), &call->in_line);
     wait_in_line(call, 0);

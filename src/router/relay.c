@@ -184,7 +184,8 @@ int relay_start(struct call *call, struct error *err)
     call->state = CALL_RUNNING;
     call->dispatched_us = clock_now_us();
     timer_start(call->deadline, instance->timeout_ms - call->overtime_ms);
-    http_upstream_body(slot->upstream, call->request->body_length);
+    http_upstream_body(slot->upstream,
+                       call->structured ? (int64_t)call->body.length : call->request->body_length);
     http_upstream_write(slot->upstream, buffer_slice(&call->body));
     if (call->body_ended)
         http_upstream_end(slot->upstream);
