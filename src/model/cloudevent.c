@@ -266,50 +266,32 @@ static json_t *wrap_attributes(const struct event *event)
     return envelope;
 }
 
-/* NULL unless the body is JSON, and says so. */
-static json_t *parse_body(const struct event *event, size_t flags)
+static bool is_json(struct slice text)
 {
-    if (!event->body.length || !is_json_type(event_header(event, SLICE("content-type"))))
-        return NULL;
-    return json_loadb(event->body.data, event->body.length, flags, NULL);
-}
-
-static void wrap_other_data(json_t *envelope, const struct event *event)
-{
-    struct slice body = buffer_slice(&event->body);
-    if (!body.length)
-        return;
-    if (is_text_type(event_header(event, SLICE("content-type"))) &&
-        !is_json_type(event_header(event, SLICE("content-type"))) && text_is_utf8(body)) {
-        json_object_set_new(envelope, "data", json_text(body));
-        return;
-    }
-    AUTO_FREE char *encoded = base64_encode(body);
-    json_object_set_new(envelope, "data_base64", json_string_nocheck(encoded));
+    AUTO_JSON json_t *value =
+        text.length ? json_loadb(text.data, text.length, ANY_JSON, NULL) : NULL;
+    return value != NULL;
 }
 
 void cloudevent_append(struct buffer *out, const struct event *event)
 {
-    AUTO_JSON json_t *envelope = wrap_attributes(event), *data = parse_body(event, ANY_JSON);
-    if (!data)
-        wrap_other_data(envelope, event);
-    json_append(out, envelope);
-    if (!data)
+    struct slice type = event_header(event, SLICE("content-type"));
+    struct slice body = buffer_slice(&event->body);
+    AUTO_JSON json_t *envelope = wrap_attributes(event);
+    if (is_json_type(type) && is_json(body)) {
+        json_append(out, envelope);
+        out->length -= strlen("}");
+        buffer_append(out, SLICE(",\"data\":"));
+        buffer_append(out, body);
+        buffer_append_byte(out, '}');
         return;
+    }
 
-    out->length -= strlen("}");
-    buffer_append(out, SLICE(",\"data\":"));
-    buffer_append(out, buffer_slice(&event->body));
-    buffer_append_byte(out, '}');
-}
-
-json_t *cloudevent_wrap(const struct event *event)
-{
-    json_t *envelope = wrap_attributes(event);
-    json_t *data = parse_body(event, JSON_DECODE_ANY | JSON_ALLOW_NUL);
-    if (data)
-        json_object_set_new(envelope, "data", data);
-    else
-        wrap_other_data(envelope, event);
-    return envelope;
+    if (body.length && is_text_type(type) && !is_json_type(type) && text_is_utf8(body)) {
+        json_object_set_new(envelope, "data", json_text(body));
+    } else if (body.length) {
+        AUTO_FREE char *encoded = base64_encode(body);
+        json_object_set_new(envelope, "data_base64", json_string_nocheck(encoded));
+    }
+    json_append(out, envelope);
 }

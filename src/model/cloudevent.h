@@ -16,7 +16,3 @@ int cloudevent_unwrap(struct event *event, struct error *err);
 /* Appends the event in structured mode. Headers that are not attributes are left out. JSON data is
  * copied as it stands, so its numbers keep every digit. */
 void cloudevent_append(struct buffer *out, const struct event *event);
-
-/* The same as a value, which the caller owns. Data that Jansson cannot hold, such as an integer
- * beyond 64 bits, goes in data_base64. */
-json_t *cloudevent_wrap(const struct event *event);

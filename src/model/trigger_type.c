@@ -100,15 +100,13 @@ static int check_config(const json_t *type, const json_t *given, json_t *config,
 /* For a type with no guarantees, whose caller waits for the one answer. */
 static int check_direct(const json_t *type, const json_t *spec, struct fault *fault)
 {
-    static const char *const unusable[] = {"selector", "split", "secret", "delivery"};
+    static const char *const unusable[] = {"selector", "secret", "delivery"};
 
     for (size_t i = 0; i < ARRAY_LEN(unusable); i++)
         if (json_at(spec, unusable[i]))
             return fault_say(fault, unusable[i], "a trigger of type %s takes none", name_of(type));
     if (json_array_size(json_at(spec, "functions")) > 1)
         return fault_say(fault, "functions", "a trigger of type %s takes at most 1", name_of(type));
-    if (json_bool_at(spec, "paused", false))
-        return fault_say(fault, "paused", "a trigger of type %s cannot be paused", name_of(type));
     return 0;
 }
 
