@@ -1,5 +1,7 @@
 """Which function a request reaches, and what of the request it sees."""
 
+from collections import Counter
+
 import pytest
 
 from harness import request, unique
@@ -203,3 +205,31 @@ def test_only_an_authenticated_caller_sees_why_a_load_failed(server):
         assert_problem(reply, 503, "load-failed")
     assert "private" not in waited.text + public.text
     assert "private" in trusted.json()["detail"]
+
+
+def test_a_split_shares_requests_by_weight(server, mirror, base):
+    source = "def handler(event, context): return f'{}@{context.revision}'"
+    name = server.deploy(source.replace("{}", "old"), route=False)
+    server.deploy(source.replace("{}", "new"), name=name, route=False)
+    split = {f"{name}@1": 3, f"{name}@2": 1, mirror: 0}
+    spec = {"type": "http", "config": {"path": base}, "split": split}
+    assert server.api("PUT", f"triggers/{name}", {"spec": spec}).status == 201
+    server.api("POST", "/v1/sync")
+
+    with Wire(server, head("GET", base) * 40) as wire:
+        bodies = Counter(wire.reply().body for _ in range(40))
+    assert bodies == {b"old@1": 30, b"new@2": 10}
+
+
+def test_a_paused_route_is_unavailable(server, route, base):
+    name = route(f"path={base}")
+    server.cli("trigger", "pause", name)
+    assert_problem(server.get(base), 503, "unavailable")
+    server.cli("trigger", "resume", name)
+    assert trigger_of(server.get(base)) == name
+
+
+def test_a_lag_is_a_number_for_the_router_alone(server, mirror):
+    seen = invoke(server, f"{mirror}/invoke", {"Kaon-Lag": "0"}).json()
+    assert "kaon-lag" not in seen["headers"]
+    assert_problem(invoke(server, f"{mirror}/invoke", {"Kaon-Lag": "-1"}), 400)

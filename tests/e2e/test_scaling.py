@@ -106,3 +106,22 @@ def test_no_instance_is_added_while_the_cpus_are_full(server):
         assert cpus <= highest(lambda: count(server, name), 2) <= 3 * cpus
     assert set(statuses) == {200}
     server.cli("delete", "function", name)
+
+
+def test_the_lag_of_triggers_adds_up_and_lapses(server):
+    name = server.deploy(WORKER, "--metric", "backlog", "--target", "99", "--idle", "500ms")
+
+    def report(trigger, lag):
+        headers = {"Kaon-Trigger": trigger, "Kaon-Lag": str(lag)}
+        assert server.api("POST", f"functions/{name}/invoke", headers=headers).status == 200
+
+    def has_grown():
+        report("orders", 150)
+        report("refunds", 200)
+        return count(server, name) >= 4
+
+    assert server.get(f"/{name}", headers={"Kaon-Lag": "5000"}).status == 200
+    wait_until(has_grown)
+    assert max(decision["to"] for decision in server.activity(name)["decisions"]) == 4
+    assert "backlog" in reasons(server, name)
+    wait_for_zero(server, name)
