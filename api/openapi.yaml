@@ -400,6 +400,28 @@ paths:
         "200": {$ref: "#/components/responses/Written"}
         "409": {$ref: "#/components/responses/Conflict"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/triggers/{name}/status:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    patch:
+      operationId: patchTriggerStatus
+      summary: Report a trigger's connection, lag and errors
+      description: For trigger controllers. `primary` and `since` stay as they are.
+      requestBody:
+        required: true
+        content:
+          application/merge-patch+json:
+            schema:
+              type: object
+              required: [status]
+              properties:
+                metadata: {type: object, properties: {uid: {type: string}}}
+                status: {type: object}
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/namespaces/{namespace}/revisions/{name}/status:
     parameters:
       - $ref: "#/components/parameters/namespace"
@@ -445,7 +467,7 @@ components:
       name: kind
       in: path
       required: true
-      schema: {type: string, enum: [secrets, configs, runtimes, functions, triggers]}
+      schema: {type: string, enum: [secrets, configs, runtimes, functions, triggertypes, triggers]}
     target:
       name: target
       in: path
@@ -555,6 +577,7 @@ components:
         - $ref: "#/components/schemas/Function"
         - $ref: "#/components/schemas/Revision"
         - $ref: "#/components/schemas/Trigger"
+        - $ref: "#/components/schemas/TriggerType"
         - $ref: "#/components/schemas/Runtime"
         - $ref: "#/components/schemas/Secret"
         - $ref: "#/components/schemas/Config"
@@ -739,23 +762,129 @@ components:
         spec:
           type: object
           additionalProperties: false
-          required: [type, functions]
+          required: [type]
+          description: Has exactly one of `functions`, `selector` and `split`.
           properties:
-            type: {type: string, enum: [http]}
-            config: {$ref: "#/components/schemas/HttpConfig"}
+            type: {$ref: "#/components/schemas/Name", description: A TriggerType. It cannot change.}
+            config: {type: object, description: By the keys that its TriggerType lists.}
             functions: {$ref: "#/components/schemas/Texts", description: NAME or NAME@REVISION.}
-        status: {$ref: "#/components/schemas/NoStatus"}
+            selector: {$ref: "#/components/schemas/TextMap"}
+            split:
+              type: object
+              additionalProperties: {type: integer, minimum: 0, maximum: 1000000}
+            secret: {$ref: "#/components/schemas/Name"}
+            paused: {type: boolean, default: false}
+            delivery: {$ref: "#/components/schemas/Delivery"}
+        status: {$ref: "#/components/schemas/TriggerStatus"}
 
-    HttpConfig:
+    Guarantee: {type: string, enum: [at-least-once, at-most-once]}
+
+    Delivery:
       type: object
       additionalProperties: false
       properties:
-        path: {type: string, examples: ["/files/{name}"]}
-        prefix: {type: [string, boolean], description: "A path, or whether `path` is a prefix."}
-        stripPrefix: {type: boolean, default: false}
-        host: {type: string}
-        methods: {$ref: "#/components/schemas/Texts"}
-        cloudEvents: {type: boolean, default: false}
+        guarantee: {$ref: "#/components/schemas/Guarantee"}
+        retries: {type: integer, minimum: 0, maximum: 1000000, default: 3}
+        backoff: {$ref: "#/components/schemas/Duration", default: 1s}
+        maxBackoff: {$ref: "#/components/schemas/Duration", default: 5m}
+        concurrency: {type: integer, minimum: 1, maximum: 10000, default: 64}
+        batch:
+          type: object
+          additionalProperties: false
+          properties:
+            size: {type: integer, minimum: 1, maximum: 10000}
+            wait: {$ref: "#/components/schemas/Duration", default: 100ms}
+        replyTopic: {type: string}
+        deadLetterTopic: {type: string}
+
+    TriggerStatus:
+      type: object
+      properties:
+        primary: {$ref: "#/components/schemas/Name"}
+        since: {$ref: "#/components/schemas/Time"}
+        observedGeneration: {type: integer}
+        connection:
+          type: object
+          properties:
+            state: {type: string, enum: [connected, connecting, disconnected, paused]}
+            message: {type: string}
+        nextRuns: {type: array, items: {$ref: "#/components/schemas/Time"}}
+        lag: {type: integer}
+        functions:
+          type: object
+          additionalProperties:
+            type: object
+            properties: {lag: {type: integer}, waiting: {type: string}}
+        lastError:
+          type: object
+          properties:
+            time: {$ref: "#/components/schemas/Time"}
+            function: {type: string}
+            message: {type: string}
+
+    TriggerType:
+      description: Kept in the namespace `default`, and the same from every other.
+      type: object
+      additionalProperties: false
+      required: [kind, metadata, spec]
+      properties:
+        apiVersion: {const: kaon/v1}
+        kind: {const: TriggerType}
+        metadata: {$ref: "#/components/schemas/Metadata"}
+        spec:
+          type: object
+          additionalProperties: false
+          properties:
+            summary: {type: string}
+            example: {type: string}
+            config: {type: array, maxItems: 64, items: {$ref: "#/components/schemas/ConfigKey"}}
+            secretKeys:
+              type: array
+              maxItems: 64
+              items:
+                type: object
+                additionalProperties: false
+                required: [name]
+                properties: {name: {type: string}, help: {type: string}}
+            guarantees: {type: array, items: {$ref: "#/components/schemas/Guarantee"}}
+            ownTopics: {type: boolean, default: false}
+            rules: {type: array, maxItems: 64, items: {$ref: "#/components/schemas/ConfigRule"}}
+        status:
+          type: object
+          additionalProperties: false
+          properties:
+            installed: {type: boolean}
+
+    ConfigKey:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string}
+        type:
+          type: string
+          enum: [text, multiline, integer, boolean, duration, list, schedule, timezone, topic]
+          default: text
+        required: {type: boolean, default: false}
+        default: {}
+        choices: {$ref: "#/components/schemas/Texts"}
+        min: {type: [integer, string]}
+        max: {type: [integer, string]}
+        pattern: {type: string}
+        patternHelp: {type: string}
+        receives: {type: boolean}
+        help: {type: string}
+
+    ConfigRule:
+      type: object
+      additionalProperties: false
+      required: [reason]
+      properties:
+        when: {$ref: "#/components/schemas/TextMap"}
+        guarantees: {type: array, items: {$ref: "#/components/schemas/Guarantee"}}
+        requires: {$ref: "#/components/schemas/Texts"}
+        refuse: {type: boolean}
+        reason: {type: string}
 
     Runtime:
       type: object

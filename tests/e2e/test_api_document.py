@@ -25,7 +25,12 @@ EXAMPLES = {
     "configs": data(key="value"),
     "runtimes": {"spec": {"run": {"command": ["true"]}}},
     "functions": function(),
+    "triggertypes": {"spec": {"summary": "An example"}},
     "triggers": trigger(path="/" + unique()),
+}
+# For trying fields: an http trigger refuses those about delivery.
+TRIALS = EXAMPLES | {
+    "triggers": {"spec": {"type": "queue", "config": {"topic": "t"}, "functions": ["f"]}}
 }
 
 
@@ -122,7 +127,7 @@ def fields_in(schema, path=()):
 
 
 def try_value(server, plural, path, value):
-    body = copy.deepcopy(EXAMPLES[plural])
+    body = copy.deepcopy(TRIALS[plural])
     parent = body
     for step in path[:-1]:
         parent = parent.setdefault(step, {})
@@ -131,7 +136,8 @@ def try_value(server, plural, path, value):
 
 
 def kind_schema(plural):
-    return DOCUMENT["components"]["schemas"][plural[:-1].title()]
+    schemas = DOCUMENT["components"]["schemas"]
+    return next(schema for name, schema in schemas.items() if name.lower() + "s" == plural)
 
 
 @pytest.mark.parametrize("plural", WRITABLE)
@@ -209,6 +215,7 @@ def test_real_replies_match_their_schemas(server):
     check("GET", space + "/functions/{name}/activity")
     check("POST", space + "/functions/{name}/rollback", {"revision": 1})
     check("POST", space + "/functions/{name}/cancel", name=start_building(server, namespace))
+    check("PATCH", space + "/triggers/{name}/status", {"status": {"lag": 0}})
     check("GET", space + "/revisions")
     check("GET", space + "/revisions/{name}", name="x@1")
     digest = check("POST", space + "/bundles", tar_of({"main.py": b""})).json()["digest"]

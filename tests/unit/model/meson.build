@@ -1,1 +1,1 @@
-units = ['cloudevent', 'kind', 'route', 'schedule', 'timetable', 'yaml', 'zone']
+units = ['cloudevent', 'kind', 'route', 'schedule', 'timetable', 'trigger_type', 'yaml', 'zone']
