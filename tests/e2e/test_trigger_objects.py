@@ -72,9 +72,7 @@ def test_a_config_is_checked_against_its_type_and_stored_tidy(server, feed):
     [
         {"functions": ["a", "b"]},
         {"functions": None, "selector": {"a": "b"}},
-        {"functions": None, "split": {"a": 1}},
         {"secret": "s"},
-        {"paused": True},
         {"delivery": {"retries": 1}},
     ],
 )

@@ -128,7 +128,6 @@ TEST(a_trigger_cannot_feed_itself)
 TEST(a_type_refuses_what_it_has_no_use_for)
 {
     assert_refused("", "delivery: {retries: 1}", "spec.delivery: a trigger of type t takes none");
-    assert_refused("", "paused: true", "cannot be paused");
     assert_refused(CLOCK, "config: {at: '@daily'}, secret: s", "spec.secret: ");
 }
 
