@@ -1,11 +1,12 @@
-/* The scheduler: a job for each cron trigger. It only queues ticks; the queue's program delivers.
+/* The scheduler: a ticker for each cron trigger. It only queues ticks; the queue's program
+ * delivers.
  */
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "base/timer.h"
 #include "client/follower.h"
-#include "triggers/cron/job.h"
+#include "triggers/cron/ticker.h"
 #include "triggers/delivery/program.h"
 
 #define TYPE "cron"
@@ -13,8 +14,8 @@
 enum { ROUND_MS = SECOND_MS, PREVIEWS_IN_ROUND = 20, SMALLEST_JUMP_MS = 100 };
 
 struct scheduler {
-    struct job_context context;
-    struct map jobs; /* by NAMESPACE/NAME */
+    struct ticker_context context;
+    struct map tickers; /* by NAMESPACE/NAME */
     struct timer *round;
     int64_t clock_gap; /* from the monotonic clock, which timers follow, to the system's */
 };
@@ -24,7 +25,7 @@ static void on_remove(const char *kind, const char *namespace, const char *name,
     (void)kind;
     struct scheduler *scheduler = arg;
     AUTO_FREE char *key = xasprintf("%s/%s", namespace, name);
-    job_free(map_remove(&scheduler->jobs, slice_of(key)));
+    ticker_free(map_remove(&scheduler->tickers, slice_of(key)));
 }
 
 static void on_put(json_t *trigger, void *arg)
@@ -34,9 +35,10 @@ static void on_put(json_t *trigger, void *arg)
         return;
     AUTO_FREE char *key = xasprintf("%s/%s", json_text_at(trigger, "metadata.namespace", ""),
                                     json_text_at(trigger, "metadata.name", ""));
-    const struct job *job = map_get(&scheduler->jobs, slice_of(key));
-    if (!job || !job_is_current(job, trigger))
-        job_free(map_put(&scheduler->jobs, slice_of(key), job_new(&scheduler->context, trigger)));
+    const struct ticker *ticker = map_get(&scheduler->tickers, slice_of(key));
+    if (!ticker || !ticker_is_current(ticker, trigger))
+        ticker_free(
+            map_put(&scheduler->tickers, slice_of(key), ticker_new(&scheduler->context, trigger)));
 }
 
 static void on_round(void *arg)
@@ -45,10 +47,10 @@ static void on_round(void *arg)
     int64_t gap = clock_wall_ms() - clock_now_ms();
     if (llabs(gap - scheduler->clock_gap) >= SMALLEST_JUMP_MS) {
         scheduler->clock_gap = gap;
-        MAP_FOR_EACH(entry, &scheduler->jobs)
-            job_note_clock_jump(entry->value);
+        MAP_FOR_EACH(entry, &scheduler->tickers)
+            ticker_note_clock_jump(entry->value);
     }
-    job_refresh_previews(&scheduler->context, PREVIEWS_IN_ROUND);
+    ticker_refresh_previews(&scheduler->context, PREVIEWS_IN_ROUND);
     timer_start(scheduler->round, ROUND_MS);
 }
 

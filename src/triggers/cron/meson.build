@@ -1,5 +1,5 @@
 sources = files(
-  'job.c',
   'main.c',
+  'ticker.c',
 )
 uses = [delivery]
