@@ -57,7 +57,8 @@ static int check_mode(const struct arguments *arguments, const char *method, str
     if (async && arguments_has(arguments, "include"))
         return usage_error(err, "--async prints no answer: give -i to \"kaon result\"");
     if (async && text_equal(method, "HEAD"))
-        return usage_error(err, "--async cannot be used with HEAD, whose reply has no room for an id");
+        return usage_error(err,
+                           "--async cannot be used with HEAD, whose reply has no room for an id");
     for (const struct flag *flag = queueing_flags; flag->name && !async; flag++)
         if (arguments_has(arguments, flag->name))
             return usage_error(err, "--%s needs --async", flag->name);
@@ -116,7 +117,7 @@ const struct command call_command = {
     .details =
         "The function needs no route. A body is sent as JSON if it is a JSON object or array,\n"
         "and otherwise as text or bytes. Any status from 400 is a failure.\n"
- "--key, --delay and --idempotency-key go with --async.",
+        "--key, --delay and --idempotency-key go with --async.",
     .example = "kaon call hello -d '{\"name\": \"Ada\"}'",
     .flags = {payload_flags, answer_flags, call_flags, queueing_flags, session_flags},
     .run = call,

@@ -68,7 +68,8 @@ int64_t dead_letters_count(struct session *session, struct dead_letter_filter fi
 
 struct phrase dead_letters_counted(int64_t count)
 {
-    return counted(count, count < DEAD_LETTERS_MOST_COUNTED ? "dead letter" : "or more dead letter");
+    return counted(count,
+                   count < DEAD_LETTERS_MOST_COUNTED ? "dead letter" : "or more dead letter");
 }
 
 static void print_letters(const json_t *letters)
@@ -318,7 +319,8 @@ const struct command dead_letters_replay_command = {
     .operands = "[ID]...",
     .most_words = SIZE_MAX,
     .summary = "Queue them again",
-    .details = "Each goes only to the function that failed, with its old event id and new attempts.",
+    .details =
+        "Each goes only to the function that failed, with its old event id and new attempts.",
     .example = "kaon dead-letters replay --trigger nightly",
     .flags = {filter_flags, all_flags, session_flags},
     .run = replay_letters,

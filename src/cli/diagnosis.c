@@ -96,8 +96,8 @@ static void check_source(const struct situation *situation, const json_t *trigge
         add_problem(problems, "trigger %s %s", name, trouble);
 }
 
-void diagnose_trigger(const struct situation *situation, const json_t *trigger, const char *function,
-                      json_t *problems)
+void diagnose_trigger(const struct situation *situation, const json_t *trigger,
+                      const char *function, json_t *problems)
 {
     check_source(situation, trigger, problems);
     AUTO_JSON json_t *targets = trigger_targets(trigger, situation->functions);

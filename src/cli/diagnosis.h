@@ -17,8 +17,8 @@ void diagnose_function(const struct situation *situation, const json_t *function
                        const json_t *activity, json_t *problems);
 
 /* The same for a trigger. function, unless it is NULL, is the only one of interest. */
-void diagnose_trigger(const struct situation *situation, const json_t *trigger, const char *function,
-                      json_t *problems);
+void diagnose_trigger(const struct situation *situation, const json_t *trigger,
+                      const char *function, json_t *problems);
 
 /* The same for count dead letters, as dead_letters_count gives it for filter. */
 void diagnose_dead_letters(int64_t count, struct dead_letter_filter filter, json_t *problems);

@@ -40,7 +40,8 @@ static void add_trigger(struct table *table, const json_t *trigger)
     table_add(table, "%s", source);
     table_add(table, "%s", targets);
     table_add(table, "%s", trigger_state(trigger));
-    (json_at(trigger, "status.lag") ? table_add_number : table_add_text)(table, trigger, "status.lag");
+    (json_at(trigger, "status.lag") ? table_add_number : table_add_text)(table, trigger,
+                                                                         "status.lag");
 }
 
 static void add_trigger_type(struct table *table, const json_t *type)
@@ -83,7 +84,7 @@ static const struct view {
     [KIND_REVISION] = {{"NAME", "RUNTIME", "HANDLER", "CODE", "BUILD", "AGE"}, add_revision},
     [KIND_FUNCTION] = {{"NAME", "RUNTIME", "STATE", "SERVING", "LATEST", "AGE"}, add_function},
     [KIND_TRIGGER_TYPE] = {{"NAME", "GUARANTEES", "SUMMARY", "AGE"}, add_trigger_type},
-[KIND_TRIGGER] = {{"NAME", "TYPE", "SOURCE", "TARGETS", "STATE", "LAG", "AGE"}, add_trigger},
+    [KIND_TRIGGER] = {{"NAME", "TYPE", "SOURCE", "TARGETS", "STATE", "LAG", "AGE"}, add_trigger},
 };
 
 struct listing {
@@ -290,7 +291,7 @@ const struct command get_command = {
     .details =
         "KIND is functions, revisions, triggers, triggertypes, runtimes, secrets or configs.\n"
         "For revisions, NAME is a function's, or NAME@NUMBER.\n"
- "What -o prints can be applied again.",
+        "What -o prints can be applied again.",
     .example = "kaon get function hello -o yaml",
     .flags = {get_flags, format_flags, session_flags},
     .run = get,

@@ -158,7 +158,8 @@ struct phrase age_of(const char *time)
     size_t i = 0;
     while (i + 1 < ARRAY_LEN(units) && age < 2 * units[i].ms)
         i++;
-    snprintf(phrase.text, sizeof phrase.text, "%jd%c", (intmax_t)(age / units[i].ms), units[i].letter);
+    snprintf(phrase.text, sizeof phrase.text, "%jd%c", (intmax_t)(age / units[i].ms),
+             units[i].letter);
     return phrase;
 }
 

@@ -32,8 +32,9 @@ const struct command publish_command = {
     .least_words = 1,
     .most_words = 1,
     .summary = "Put an event on a built-in topic",
-    .details = "Prints the event's id once it is on disk. Each trigger of the topic gets it; if there\n"
-               "is none, it is kept for the first. The body's type is told as for \"kaon call\".",
+    .details =
+        "Prints the event's id once it is on disk. Each trigger of the topic gets it; if there\n"
+        "is none, it is kept for the first. The body's type is told as for \"kaon call\".",
     .example = "kaon publish orders -d '{\"item\": \"tea\"}' --key customer-7",
     .flags = {payload_flags, queueing_flags, session_flags},
     .run = publish,

@@ -65,8 +65,10 @@ static int print_response(const struct arguments *arguments, const json_t *respo
         return error_set(err, r, "write the output");
     r = answer_conclude(&answer, function, 0, err);
     if (r == 0 && json_bool_at(response, "truncated", false))
-        return error_say(err, -EFBIG, "%s succeeded, but only the first %zu bytes of its answer "
-                         "were kept", function, body.length);
+        return error_say(err, -EFBIG,
+                         "%s succeeded, but only the first %zu bytes of its answer "
+                         "were kept",
+                         function, body.length);
     return r;
 }
 
@@ -113,8 +115,9 @@ const struct command result_command = {
     .least_words = 1,
     .most_words = 1,
     .summary = "Print the answer to an async call",
-    .details = "ID is what \"kaon call --async\" printed. The answer and the exit status are those of\n"
-               "\"kaon call\". Without --wait, a call that has not ended is a failure.",
+    .details =
+        "ID is what \"kaon call --async\" printed. The answer and the exit status are those of\n"
+        "\"kaon call\". Without --wait, a call that has not ended is a failure.",
     .example = "kaon result \"$(kaon call hello --async)\" --wait",
     .flags = {result_flags, answer_flags, format_flags, session_flags},
     .run = show_result,

@@ -110,7 +110,8 @@ static void add_triggers(struct session *session, const struct situation *situat
 {
     struct dead_letter_filter all = {.function = function};
     int64_t dead = dead_letters_count(session, all);
-    json_t *triggers = function ? json_object_get(situation->callers, function) : situation->triggers;
+    json_t *triggers =
+        function ? json_object_get(situation->callers, function) : situation->triggers;
     json_t *summaries = json_array(), *trigger;
     size_t i;
     json_array_foreach(triggers, i, trigger) {
@@ -264,8 +265,8 @@ static void print_details(const json_t *function, const json_t *report, const js
     activity_print(activity);
 }
 
-static void report_function(struct session *session, const struct situation *situation, const char *name,
-                       json_t *problems, enum format format)
+static void report_function(struct session *session, const struct situation *situation,
+                            const char *name, json_t *problems, enum format format)
 {
     const json_t *function = json_object_get(situation->functions, name);
     AUTO_JSON json_t *activity = NULL;
@@ -366,7 +367,7 @@ const struct command status_command = {
     .summary = "Say how things stand, and why something is not working",
     .details = "With a function's name, also shows its instances, recent scaling decisions with\n"
                "their reasons, and recent starts with where the time went. NAME may also be a\n"
-"trigger's; write trigger/NAME if a function has the same name.",
+               "trigger's; write trigger/NAME if a function has the same name.",
     .example = "kaon status hello",
     .flags = {format_flags, session_flags},
     .run = show_status,

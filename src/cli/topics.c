@@ -75,8 +75,9 @@ const struct command topics_purge_command = {
     .least_words = 1,
     .most_words = 1,
     .summary = "Drop the events that no trigger has claimed",
-    .details = "Events that are queued for a trigger stay. Deleting the trigger makes dead letters\n"
-               "of those.",
+    .details =
+        "Events that are queued for a trigger stay. Deleting the trigger makes dead letters\n"
+        "of those.",
     .example = "kaon topics purge orders",
     .flags = {session_flags},
     .run = purge_topic,

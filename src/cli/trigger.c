@@ -86,7 +86,8 @@ static int set_trigger(const struct arguments *arguments, struct error *err)
         return r;
 
     const char *type_name = json_text_at(existing, "spec.type", TRIGGER_TYPE_HTTP);
-    AUTO_JSON json_t *type = trigger_type_fetch(session, arguments_value(arguments, "type", type_name));
+    AUTO_JSON json_t *type =
+        trigger_type_fetch(session, arguments_value(arguments, "type", type_name));
     AUTO_JSON json_t *trigger = NULL;
     r = trigger_flags_apply(arguments, existing, type, patch, err);
     if (r == 0)

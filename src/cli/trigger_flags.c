@@ -196,9 +196,12 @@ int trigger_flags_apply(const struct arguments *arguments, const json_t *existin
     for (const struct given_flag *given = arguments->flags; given < end && r == 0; given++)
         if (text_equal(given->flag->name, "unset"))
             r = unset(given->value, existing, type, patch, err);
+    bool unsets_batch = json_is_null(json_at(patch, BATCH));
     for (const struct given_flag *given = arguments->flags; given < end && r == 0; given++)
         if (given->flag->field)
             r = apply_flag(given, patch, err);
+    if (unsets_batch && json_is_object(json_at(patch, BATCH)))
+        drop_unnamed(patch, existing, BATCH);
     if (r == 0)
         r = replace_targets(patch, existing, err);
     if (r == 0)

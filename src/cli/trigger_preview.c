@@ -54,7 +54,8 @@ static int timetable_of_trigger(const json_t *trigger, const json_t *type, const
         return error_say(err, -EINVAL, "trigger %s has no schedule: its type is %s",
                          reference_of(trigger).name, json_text_at(trigger, "spec.type", ""));
     timestamp_parse(json_text_at(trigger, "status.since", ""), &timetable->origin_ms);
-    return timetable_read(schedule, zone ?: value_of_type(type, config, "timezone"), timetable, err);
+    return timetable_read(schedule, zone ?: value_of_type(type, config, "timezone"), timetable,
+                          err);
 }
 
 /* An array of RFC 3339 times, which the caller owns. */
@@ -80,7 +81,8 @@ char *run_describe(const char *time)
     char text[sizeof(struct timestamp)];
     strftime(text, sizeof text, "%a %Y-%m-%d %H:%M:%S", &local);
     const char *offset = rest + strspn(rest, ".0123456789");
-    return xasprintf("%s %s", text, text_equal(offset, "Z") || text_equal(offset, "+00:00") ? "UTC" : offset);
+    return xasprintf("%s %s", text,
+                     text_equal(offset, "Z") || text_equal(offset, "+00:00") ? "UTC" : offset);
 }
 
 static void print_runs(const json_t *runs, const char *margin)
@@ -123,8 +125,10 @@ static int parse_start(const char *text, const struct zone *zone, int64_t *ret_m
         *ret_ms = (local - zone_span_at(zone, nearly).offset) * SECOND_MS;
         return 0;
     }
-    return usage_error(err, "--from needs a time such as 2027-03-27, '2027-03-27 12:00' or "
-                            "2027-03-27T12:00:00Z, not \"%s\"", text);
+    return usage_error(err,
+                       "--from needs a time such as 2027-03-27, '2027-03-27 12:00' or "
+                       "2027-03-27T12:00:00Z, not \"%s\"",
+                       text);
 }
 
 static int read_stored(const struct arguments *arguments, const char *zone,

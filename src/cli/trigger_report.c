@@ -131,8 +131,8 @@ static void print_policy(const json_t *trigger, const json_t *type)
     else
         buffer_printf(&text, "; no retries");
     if (policy.batch_size)
-        buffer_printf(&text, "\nin batches of up to %jd, filled for %s", (intmax_t)policy.batch_size,
-                      duration_format(policy.batch_wait_ms).text);
+        buffer_printf(&text, "\nin batches of up to %jd, filled for %s",
+                      (intmax_t)policy.batch_size, duration_format(policy.batch_wait_ms).text);
     if (policy.reply_topic)
         buffer_printf(&text, "\nanswers go to the topic %s", policy.reply_topic);
     if (policy.dead_letter_topic)

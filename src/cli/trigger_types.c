@@ -95,8 +95,8 @@ static int find_type(const json_t *types, const char *name, const json_t **ret, 
         json_array_append(names, json_at(type, "metadata.name"));
     }
     if (suggestion.best)
-        return error_say(err, -ENOENT, "there is no trigger type \"%s\"; did you mean \"%s\"?", name,
-                         suggestion.best);
+        return error_say(err, -ENOENT, "there is no trigger type \"%s\"; did you mean \"%s\"?",
+                         name, suggestion.best);
     AUTO_FREE char *all = join(names, ", ");
     return error_say(err, -ENOENT, "there is no trigger type \"%s\"; there are %s", name, all);
 }

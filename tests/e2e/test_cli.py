@@ -21,8 +21,10 @@ ECHO = """
 """
 ESCAPE = "\x1b]0;title\x07\x9b"
 COMMANDS = [
-    *("init", "serve", "run", "deploy", "call", "logs", "status", "rollback", "cancel"),
-    *("trigger set", "trigger pause", "trigger resume"),
+    *("init", "serve", "run", "deploy", "call", "result", "logs", "status", "rollback", "cancel"),
+    *("trigger set", "trigger types", "trigger preview", "trigger pause", "trigger resume"),
+    *("trigger fire", "trigger history", "publish", "topics list", "topics purge"),
+    *("dead-letters list", "dead-letters show", "dead-letters replay", "dead-letters purge"),
     *("secret set", "config set", "get", "apply", "diff", "delete"),
     *("runtime test", "help", "version"),
 ]
@@ -52,9 +54,9 @@ def test_the_examples_work(start_server):
     server = start_server()
     config = "{apiVersion: kaon/v1, kind: Config, metadata: {name: a, labels: {team: shop}}}"
     write_files(server.home, {"hello.py": HELLO, "app.yaml": config})
-    # Those of init, cancel and runtime test are run where those commands are tested.
+    # Those of init and of these need more, and are run where their commands are tested.
     for command in COMMANDS[3:]:
-        if command in ("cancel", "runtime test", "trigger pause", "trigger resume"):
+        if command in ("result", "cancel", "dead-letters show", "runtime test"):
             continue
         if command == "rollback":
             server.cli("deploy", "--name", "hello", "--env", "SECOND=revision")
@@ -82,6 +84,25 @@ def test_the_examples_work(start_server):
         ("call f -H nonsense", "Name: value"),
         ("logs f --since yesterday", "duration"),
         ("trigger set t path=/a", "--function"),
+        ("trigger pasue t", 'did you mean "trigger pause"'),
+        ("trigger set t --function f --selector a=b", "only one of"),
+        ("trigger set t --split f", "NAME[@REV]=WEIGHT"),
+        ("trigger set t --function f --unset retires", 'did you mean "retries"'),
+        ("trigger set t --type queue topic=t --function f --retries many", "--retries"),
+        ("trigger preview 30 2 1 1 1", "quotes"),
+        ("trigger preview @daily --timezone Mars/Olympus", "Mars/Olympus"),
+        ("trigger preview @daily --from 2027-02-30", "--from"),
+        ("trigger preview @daily --count 0", "--count"),
+        ("trigger preview @dialy", "@dialy"),
+        ("publish orders", "-d"),
+        ("publish a/b -d x", "topic"),
+        ("publish orders -d x --delay soon", "--delay"),
+        ("publish orders -d x --idempotency-key=", "--idempotency-key"),
+        ("call f --delay 1s", "needs --async"),
+        ("topics", "kaon topics list|purge"),
+        ("dead-letters purge", "--all"),
+        ("dead-letters purge --trigger=", "--trigger"),
+        ("dead-letters replay 1 --all", "either ids"),
         ("apply", "-f"),
         ("logs f 3", "--build"),
         ("logs f last --build", "not a revision number"),
@@ -281,8 +302,8 @@ def test_tables_line_up(server):
             "-n", namespace, "trigger", "set", name, "--function=f", f"path=/{namespace}/{path}"
         )
     heading, wide, plain = server.cli("get", "triggers", "-n", namespace).stdout.splitlines()
-    assert heading.split() == ["NAME", "TYPE", "ROUTE", "FUNCTIONS", "AGE"]
-    assert heading.index("FUNCTIONS") == plain.index(" f ") + 1 == wide.index(" f ") + 3
+    assert heading.split() == ["NAME", "TYPE", "SOURCE", "TARGETS", "STATE", "LAG", "AGE"]
+    assert heading.index("TARGETS") == plain.index(" f ") + 1 == wide.index(" f ") + 3
 
 
 def test_deleting_a_function_takes_its_route(server):

@@ -1,1 +1,1 @@
-units = ['arguments', 'entry', 'function_flags']
+units = ['arguments', 'entry', 'function_flags', 'trigger_flags']
