@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "model/suggest.h"
 
-enum { FLAG_COLUMN = 30, COMMAND_COLUMN = 21 };
+enum { FLAG_COLUMN = 32, COMMAND_COLUMN = 21 };
 
 const struct command *const commands[] = {
     &init_command,
@@ -77,20 +77,18 @@ static int refuse_verb(const char *group, const char *verb, const struct command
         return usage_error(err, "use \"kaon runtime test NAME\" to test one, \"kaon get runtimes\" "
                                 "to list them, and \"kaon apply\" to add one");
 
-    AUTO_FREE char *choices = describe_group(member);
-    if (!text_equal(verb_of(member), "set"))
-        return usage_error(err, "use \"%s\"", choices);
     struct suggestion suggestion = {.typed = verb};
     for (const struct command *const *command = commands; *command; command++)
         if (slice_equal(group_of(*command), group_of(member)))
             suggest_offer(&suggestion, verb_of(*command));
+    AUTO_FREE char *choices = describe_group(member);
     if (choices && *verb && suggestion.best)
         return usage_error(err, "unknown command \"%s %s\"; did you mean \"%s %s\"?", group, verb,
                            group, suggestion.best);
-    return usage_error(err,
-                       "use \"kaon %s\" to create or change one, and \"kaon get %ss\" or "
-                       "\"kaon delete %s NAME\" for the rest",
-                       member->name, group, group);
+    if (!text_equal(verb_of(member), "set"))
+        return usage_error(err, "use \"%s\"", choices);
+    return usage_error(err, "use \"%s%s\", or \"kaon get %ss\" or \"kaon delete %s NAME\"",
+                       choices ? "" : "kaon ", choices ?: member->name, group, group);
 }
 
 static int refuse_command(const char *word, struct error *err)

@@ -216,14 +216,22 @@ int trigger_flags_apply(const struct arguments *arguments, const json_t *existin
     return 0;
 }
 
+/* What follows field, or a member of it, at the start of message; NULL if it is about another. */
+static const char *after_field(const char *message, const char *field)
+{
+    size_t length = strlen(field);
+    bool matches = strncmp(message, field, length) == 0 && strchr(".:", message[length]);
+    return matches ? message + length : NULL;
+}
+
 int trigger_flags_blame(int result, struct error *err)
 {
-    for (const struct flag *flag = trigger_flags; flag->field; flag++) {
-        size_t length = strlen(flag->field);
-        if (strncmp(err->message, flag->field, length) != 0 || !strchr(": ", err->message[length]))
-            continue;
-        AUTO_FREE char *reason = xstrdup(err->message + length);
-        return usage_error(err, "--%s%s", flag->name, reason);
-    }
+    AUTO_FREE char *message = xstrdup(err->message);
+    const char *rest = after_field(message, CONFIG);
+    if (rest && *rest == '.' && result == -EINVAL)
+        return usage_error(err, "%s", rest + 1);
+    for (const struct flag *flag = trigger_flags; flag->field; flag++)
+        if ((rest = after_field(message, flag->field)))
+            return usage_error(err, "--%s%s", flag->name, strchrnul(rest, ':'));
     return result;
 }

@@ -11,6 +11,6 @@ extern const struct flag trigger_flags[];
 int trigger_flags_apply(const struct arguments *arguments, const json_t *existing,
                         const json_t *type, json_t *patch, struct error *err);
 
-/* If err blames a field that a flag sets, makes it blame the flag and returns WRONG_USAGE.
+/* If err blames a field, makes it blame the flag or key as it was typed, and returns WRONG_USAGE.
  * Otherwise returns result. */
 int trigger_flags_blame(int result, struct error *err);
