@@ -1,0 +1,11 @@
+sources = files(
+  'consumer.c',
+  'health.c',
+  'ledger.c',
+  'main.c',
+  'partition.c',
+  'producer.c',
+  'record.c',
+  'setup.c',
+)
+uses = [delivery, dependency('rdkafka', version: '>=1.8', required: false)]
