@@ -89,8 +89,9 @@ static json_t *summarize(struct session *session, const struct situation *situat
             continue;
         AUTO_FREE char *route = route_describe(trigger);
         AUTO_FREE char *url = route_url(session, trigger);
-        json_array_append_new(routes, json_pack("{ss ss ss}", "trigger", reference_of(trigger).name,
-                                                "route", route, "url", url));
+        json_array_append_new(routes, json_pack("{ss ss ss ss}", "trigger",
+                                                reference_of(trigger).name, "route", route, "url",
+                                                url, "state", trigger_state(trigger)));
     }
     const json_t *load = situation_load(situation, function);
     AUTO_JSON json_t *awaited = revision_awaited(session, function);
@@ -127,6 +128,11 @@ static void add_triggers(struct session *session, const struct situation *situat
     json_object_set_new(report, "deadLetters", json_integer(dead));
 }
 
+static const char *pause_remark(const json_t *route)
+{
+    return text_equal(json_text_at(route, "state", ""), "paused") ? " (paused)" : "";
+}
+
 static void print_functions(const json_t *summaries)
 {
     static const char *const headings[] = {"NAME",      "RUNTIME", "STATE",  "SERVING",
@@ -137,7 +143,8 @@ static void print_functions(const json_t *summaries)
     json_array_foreach(summaries, i, summary) {
         AUTO_BUFFER struct buffer routes = {0};
         json_array_foreach(json_at(summary, "routes"), j, route)
-            buffer_printf(&routes, "%s%s", j ? ", " : "", json_text_at(route, "route", ""));
+            buffer_printf(&routes, "%s%s%s", j ? ", " : "", json_text_at(route, "route", ""),
+                          pause_remark(route));
         table_add_text(&table, summary, "name");
         table_add_text(&table, summary, "runtime");
         table_add_text(&table, summary, "state");
@@ -207,8 +214,9 @@ static void print_routes(const json_t *report, const char *name)
     size_t i;
     json_t *route;
     json_array_foreach(routes, i, route)
-        print("%-9s %s (trigger %s: %s)", i ? "" : "Routes:", json_text_at(route, "url", ""),
-              json_text_at(route, "trigger", ""), json_text_at(route, "route", ""));
+        print("%-9s %s (trigger %s: %s)%s", i ? "" : "Routes:", json_text_at(route, "url", ""),
+              json_text_at(route, "trigger", ""), json_text_at(route, "route", ""),
+              pause_remark(route));
 }
 
 static void print_build(const json_t *build, const char *name)

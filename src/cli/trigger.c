@@ -165,7 +165,8 @@ const struct command trigger_pause_command = {
     .least_words = 1,
     .most_words = 1,
     .summary = "Stop a trigger's calls for now",
-    .details = "Calls that have begun run to their end. Events wait in their queue or broker.",
+    .details = "Calls that have begun run to their end. Events wait in their queue or broker;\n"
+               "a route answers 503.",
     .example = "kaon trigger pause nightly",
     .flags = {wait_flags, session_flags},
     .run = pause_trigger,

@@ -2,6 +2,7 @@
 
 import json
 import re
+import socket
 import subprocess
 import threading
 import time
@@ -67,8 +68,8 @@ def data(result):
 def raw(server, *args, stdin=b""):
     """Runs a command with bytes on both ends."""
     command = [server.binary, *args]
-    options = {"env": server.env, "timeout": scaled(30), "check": False}
-    return subprocess.run(command, input=stdin, capture_output=True, **options)
+    options = {"env": server.env, "timeout": scaled(30)}
+    return subprocess.run(command, input=stdin, capture_output=True, check=False, **options)
 
 
 def offline(tmp_path, *args):
@@ -132,11 +133,18 @@ def test_a_bad_trigger_is_refused_with_the_reason(workbench, kaon, words, reason
     assert workbench.server.api("GET", "triggers/refused").status == 404
 
 
-def test_a_trigger_that_cannot_connect_is_a_note_and_no_failure(kaon, set_trigger, workbench):
-    secret = unique()
-    trigger = set_trigger("--function", workbench.function().name, "--secret", secret)
-    assert re.search(rf"{trigger.name} is not connected.*{secret}", trigger.said.stderr)
-    assert f"needs the secret {secret}" in kaon("status", trigger.name).stdout
+def test_an_unreachable_broker_is_a_note_and_no_failure(workbench, kaon, set_trigger):
+    deaf = workbench.enter_context(socket.socket())
+    deaf.bind(("127.0.0.1", 0))
+    address = f"127.0.0.1:{deaf.getsockname()[1]}"
+    config = ("--type", "kafka", f"brokers={address}", "topic=orders")
+    trigger = set_trigger(*config, "--function", workbench.function().name)
+    assert trigger.said.stdout.endswith("created (disconnected)\n")
+    for text in (trigger.said.stderr, kaon("status").stdout):
+        assert re.search(rf"trigger {trigger.name} is not connected.*{address}", text)
+
+    assert "absent" in kaon("trigger", "set", trigger.name, "--secret", "absent").stderr
+    assert "needs the secret absent" in kaon("status", trigger.name).stdout
 
 
 def test_apply_returns_once_its_triggers_are_served(workbench, kaon):
@@ -433,4 +441,7 @@ def test_a_function_goes_before_a_trigger_of_its_name(workbench, kaon):
     assert kaon("status", name).stdout.startswith("Function:")
     route = data(kaon("status", f"trigger/{name}", "-o", "json"))
     assert (route["state"], route["url"]) == ("serving", f"http://{workbench.server.listen}/{name}")
+    assert kaon("trigger", "pause", name).stdout.startswith(f"trigger {name} paused\n")
+    assert workbench.server.get(f"/{name}").status == 503
+    assert "paused" in kaon("status", name).stdout
     assert kaon("status", "neither", check=False).returncode == 1

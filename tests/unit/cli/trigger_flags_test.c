@@ -66,3 +66,15 @@ TEST(unset_goes_first_so_that_a_policy_can_be_replaced)
     assert_spec_holds("'delivery':{'batch':{'size':'9'}}", "--batch-size=9", "--unset=delivery");
     assert_spec_holds("'batch':{'size':'9'}", "--batch-size=9", "--unset=batch");
 }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_is_not_named_stays),
+        cmocka_unit_test(targets_are_replaced_whole),
+        cmocka_unit_test(only_a_route_trades_its_path_for_a_prefix),
+        cmocka_unit_test(unset_takes_a_key_a_flag_or_a_field),
+        cmocka_unit_test(unset_goes_first_so_that_a_policy_can_be_replaced),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
