@@ -5,6 +5,10 @@ delivery = declare_dependency(
   dependencies: uses,
 )
 
+# For the types that bring their own TLS and threads. Only they need OpenSSL.
+subdir('remote')
+remote = declare_dependency(sources: sources, dependencies: uses)
+
 # Each folder sets sources and uses. A type whose library is missing is left out of the build.
 triggers = {}
 foreach type : ['amqp', 'cron', 'http', 'kafka', 'mqtt', 'nats', 'queue', 'redis']

@@ -73,8 +73,9 @@ static void review_inlets(struct binding *binding)
     review_credentials(binding);
     AUTO_JSON json_t *config = trigger_config(binding->trigger, binding->type);
     AUTO_JSON json_t *settings = source_settings(binding, config);
+    bool fans_out = trigger_fans_out(binding->trigger);
     bool hands_over =
-        driver->hands_over && driver->hands_over(config, trigger_fans_out(binding->trigger));
+        driver->hands_over && driver->hands_over(config, fans_out, binding->policy.at_most_once);
     if (hands_over && !binding->removed)
         lane_get(binding, LANE_OF_HAND_OVER)->wanted = true;
 

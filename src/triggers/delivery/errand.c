@@ -122,7 +122,13 @@ static void publish_to_broker(struct errand *errand)
         finish(errand, -ENOTCONN, "the broker is not connected");
         return;
     }
-    errand->posting = (struct posting){{errand->topic, &errand->publication}, on_posted};
+    struct publication publication = {
+        .topic = errand->topic,
+        .event = &errand->publication,
+        .cause = &FIRST_PARCEL(&errand->parcels)->message.event,
+        .is_dead_letter = errand->kind == ERRAND_PUBLISH_DEAD,
+    };
+    errand->posting = (struct posting){publication, on_posted};
     inlet_post(inlet, &errand->posting);
 }
 
@@ -133,11 +139,12 @@ static json_t *queue_item(const struct errand *errand)
         return json_pack("{ss ss ss so}", "op", "publish", "namespace", binding->namespace, "topic",
                          errand->topic, "event", event_to_json(&errand->publication));
 
-    json_t *event = event_to_json(&FIRST_PARCEL(&errand->parcels)->message.event);
+    const struct message *message = &FIRST_PARCEL(&errand->parcels)->message;
+    json_t *event = event_to_json(&message->event);
     if (errand->kind == ERRAND_HAND_OVER)
-        return json_pack("{ss ss ss so ss*}", "op", "fire", "namespace", binding->namespace,
+        return json_pack("{ss ss ss so ss* ss*}", "op", "fire", "namespace", binding->namespace,
                          "trigger", binding->name, "event", event, "idempotencyKey",
-                         errand->idempotency_key);
+                         errand->idempotency_key, "alsoKey", message->fingerprint);
     return json_pack("{ss ss ss ss so sO}", "op", "dead", "namespace", binding->namespace,
                      "trigger", binding->name, "lane", errand->lane->name, "event", event,
                      "outcome", errand->outcome);
@@ -188,7 +195,10 @@ void errand_bury(struct parcel *parcel, json_t *outcome)
 void errand_hand_over(struct parcel *parcel)
 {
     struct errand *errand = errand_new(ERRAND_HAND_OVER, parcel, NULL);
-    if (parcel->claimed) /* The outbox may send it twice. */
+    const struct message *message = &parcel->message;
+    if (message->fingerprint && message->redelivered)
+        errand->idempotency_key = xstrdup(message->fingerprint);
+    else if (message->fingerprint || parcel->claimed) /* The outbox may send it twice. */
         errand->idempotency_key = random_hex(KEY_BYTES);
     attempt(errand);
 }

@@ -292,7 +292,8 @@ void job_start(struct lane *lane, struct list *parcels)
         list_append(&job->parcels, &parcel->place);
     occupy(job);
 
-    if (!policy->at_most_once) {
+    bool is_recognizable = lane->hands_over && FIRST_PARCEL(&job->parcels)->message.fingerprint;
+    if (!policy->at_most_once || is_recognizable) {
         proceed(job);
         return;
     }

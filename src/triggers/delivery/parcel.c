@@ -12,5 +12,6 @@ void parcel_free(struct parcel *parcel)
     event_release(&parcel->message.event);
     free(parcel->message.receipt.text);
     free(parcel->message.order);
+    free(parcel->message.fingerprint);
     free(parcel);
 }

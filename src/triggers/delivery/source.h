@@ -34,12 +34,19 @@ struct message {
     struct receipt receipt;
     /* Messages that share this text are delivered one after another. Owned; NULL for no order. */
     char *order;
+    /* For at-most-once from a broker that may forget an acknowledgement, in a hand-over. Such a
+     * message is queued first and acknowledged after, and is dropped if it is redelivered and one
+     * with its fingerprint was queued before. Owned; or NULL. */
+    char *fingerprint;
+    bool redelivered;
 };
 
 /* A reply or a dead letter. Lasts until inlet_published, or until the source is closed. */
 struct publication {
     const char *topic;
     const struct event *event;
+    const struct event *cause; /* what the function was called with; the first of a batch */
+    bool is_dead_letter;
 };
 
 /* Lasts until the source is closed. */
@@ -59,7 +66,7 @@ struct source_driver {
     /* True if messages are to be moved to the built-in queue, acknowledged once they are on disk,
      * and delivered from there. That is for a source that cannot give each function of a fan-out
      * its own progress, or cannot wait for a call. The trigger then has one source. May be NULL. */
-    bool (*hands_over)(const json_t *config, bool fans_out);
+    bool (*hands_over)(const json_t *config, bool fans_out, bool at_most_once);
 
     /* Starts to connect. Cannot fail, except through inlet_fail. */
     struct source *(*open)(struct inlet *inlet, const struct source_options *options);

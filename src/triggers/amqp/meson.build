@@ -1,0 +1,13 @@
+sources = files(
+  'consumer.c',
+  'link.c',
+  'main.c',
+  'properties.c',
+  'publisher.c',
+  'session.c',
+)
+uses = [
+  remote,
+  dependency('openssl', required: false),
+  dependency('librabbitmq', version: '>=0.11', required: false),
+]

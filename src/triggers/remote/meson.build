@@ -1,0 +1,7 @@
+sources = files(
+  'companion.c',
+  'correlation.c',
+  'peer.c',
+  'unconfirmed.c',
+)
+uses = [delivery]
