@@ -129,11 +129,20 @@ struct publisher *publisher_new(struct inlet *inlet, const struct source_options
     return publisher;
 }
 
+static const char *objection_to(const struct publisher *publisher, const char *topic)
+{
+    if (strpbrk(topic, "+#"))
+        return "a topic to publish to cannot have a wildcard";
+    if (subscriber_wants(publisher->options->config, topic))
+        return "the trigger subscribes to that topic, and would feed itself";
+    return NULL;
+}
+
 void publisher_send(struct publisher *publisher, struct publication *publication)
 {
-    if (subscriber_wants(publisher->options->config, publication->topic)) {
-        inlet_published(publisher->inlet, publication, -EINVAL,
-                        "the trigger subscribes to that topic, and would feed itself");
+    const char *objection = objection_to(publisher, publication->topic);
+    if (objection) {
+        inlet_published(publisher->inlet, publication, -EINVAL, objection);
         return;
     }
     if (publisher->is_accepted) {
