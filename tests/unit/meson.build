@@ -15,3 +15,12 @@ foreach module : libraries + roles + ['cli']
     endforeach
   endif
 endforeach
+
+# A trigger type is a program and no library, so its test names the source that it needs.
+test('triggers/kafka/ledger', executable(
+  'kafka-ledger',
+  'triggers/kafka/ledger_test.c', '../../src/triggers/kafka/ledger.c',
+  include_directories: include_directories('.'),
+  dependencies: [base, cmocka],
+  build_by_default: false,
+))
