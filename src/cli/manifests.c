@@ -136,7 +136,7 @@ static int check(const struct reading *reading, struct item *item, const json_t 
     drop_servers_fields(item->object);
 
     const char *namespace = json_text_at(item->object, "metadata.namespace", NULL);
-    bool shared = kind_by_name(json_text_at(item->object, "kind", NULL))->shared;
+    bool shared = kind_is_shared(kind_by_name(json_text_at(item->object, "kind", NULL)));
     if (namespace && !shared && reading->required && !text_equal(namespace, reading->required))
         return fault_say(fault, "metadata.namespace", "is %s, but --namespace is %s", namespace,
                          reading->required);

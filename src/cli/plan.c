@@ -31,7 +31,8 @@ const char *change_name(enum change change)
 
 char *reference_describe(const struct session *session, struct reference reference)
 {
-    bool away = !reference.kind->shared && !text_equal(reference.namespace, session->namespace);
+    bool away =
+        !kind_is_shared(reference.kind) && !text_equal(reference.namespace, session->namespace);
     return xasprintf("%s %s%s%s", reference.kind->singular, away ? reference.namespace : "",
                      away ? "/" : "", reference.name);
 }
@@ -269,18 +270,18 @@ static int find_pruned(struct session *session, struct apply_plan *plan, const c
     AUTO_MAP struct map namespaces = {0};
     for (size_t i = 0; i < plan->manifests.count; i++) {
         struct reference declared = plan->manifests.items[i]->reference;
-        if (!declared.kind->shared)
+        if (!kind_is_shared(declared.kind))
             map_put(&namespaces, slice_of(declared.namespace), plan);
     }
 
     int r = 0;
     for (int id = KIND_COUNT - 1; id >= 0; id--) {
         const struct kind *kind = &kinds[id];
-        if (r == 0 && kind->shared)
+        if (r == 0 && kind_is_shared(kind))
             r = find_pruned_in(session, plan, (struct reference){kind, DEFAULT_NAMESPACE}, selector,
                                err);
         MAP_FOR_EACH(namespace, &namespaces)
-            if (r == 0 && kind->spec && !kind->shared)
+            if (r == 0 && kind->spec && !kind_is_shared(kind))
                 r = find_pruned_in(session, plan, (struct reference){kind, namespace->key},
                                    selector, err);
     }

@@ -172,7 +172,7 @@ static void dispatch(struct http_request *request, struct slice body, void *arg)
         call_refuse(request, endpoint->body_limit ? 422 : 404, fault.error.message, fault.field);
         return;
     }
-    if (call.kind && call.kind->shared)
+    if (call.kind && kind_is_shared(call.kind))
         call.namespace = DEFAULT_NAMESPACE;
     endpoint->handle(&call);
 }

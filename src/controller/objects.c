@@ -38,7 +38,7 @@ static int check_given(struct edit *edit, const json_t *given, json_t **ret)
     json_object_update_missing(whole, defaults);
 
     json_t *metadata = json_at(whole, "metadata");
-    if (edit->kind->shared)
+    if (kind_is_shared(edit->kind))
         json_object_del(metadata, "namespace");
     if (agree(edit, whole, "kind", edit->kind->name) < 0 ||
         agree(edit, metadata, "metadata.name", edit->name) < 0 ||

@@ -189,7 +189,7 @@ static int check_key(json_t *key, struct fault *fault)
     if (json_bool_at(key, "required", false))
         return fault_say(fault, "default", "has no use, since the key is required");
 
-    json_t *tidy;
+    json_t *tidy = NULL;
     if (config_key_check(key, given, &tidy, fault) < 0)
         return fault_within(fault, "default");
     json_object_set_new(key, "default", tidy);

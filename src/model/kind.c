@@ -14,8 +14,7 @@ const struct kind kinds[KIND_COUNT] = {
     {KIND_RUNTIME, "Runtime", "runtime", "runtimes", &spec_of_runtime},
     {KIND_REVISION, "Revision", "revision", "revisions", NULL},
     {KIND_FUNCTION, "Function", "function", "functions", &spec_of_function},
-    {KIND_TRIGGER_TYPE, "TriggerType", "triggertype", "triggertypes", &spec_of_trigger_type,
-     .shared = true},
+    {KIND_TRIGGER_TYPE, "TriggerType", "triggertype", "triggertypes", &spec_of_trigger_type},
     {KIND_TRIGGER, "Trigger", "trigger", "triggers", &spec_of_trigger},
 };
 
@@ -35,9 +34,14 @@ const struct kind *kind_by_plural(struct slice plural)
     return NULL;
 }
 
+bool kind_is_shared(const struct kind *kind)
+{
+    return kind->id == KIND_TRIGGER_TYPE;
+}
+
 const char *kind_namespace(const struct kind *kind, const char *namespace)
 {
-    return kind->shared ? DEFAULT_NAMESPACE : namespace;
+    return kind_is_shared(kind) ? DEFAULT_NAMESPACE : namespace;
 }
 
 /* in_object picks the spelling to suggest: "Function" rather than "functions". */
@@ -106,7 +110,7 @@ static const struct schema metadata_fields[] = {
 static int check_spec(json_t *object, struct fault *fault)
 {
     const struct kind *kind = kind_by_name(json_text_at(object, "kind", NULL));
-    if (kind->shared)
+    if (kind_is_shared(kind))
         json_object_set_new(json_at(object, "metadata"), "namespace",
                             json_string(DEFAULT_NAMESPACE));
     return spec_check_part(object, "spec", kind->spec, fault);

@@ -22,7 +22,6 @@ struct kind {
     const char *singular;      /* "function" */
     const char *plural;        /* "functions", as in the API's paths */
     const struct schema *spec; /* NULL if users cannot write the kind */
-    bool shared;               /* kept in the default namespace, and the same from every other */
 };
 
 extern const struct kind kinds[KIND_COUNT];
@@ -30,6 +29,9 @@ extern const struct kind kinds[KIND_COUNT];
 /* Both are exact, and give NULL for anything else. */
 const struct kind *kind_by_name(const char *name);
 const struct kind *kind_by_plural(struct slice plural);
+
+/* Whether its objects are kept in the default namespace, and are the same from every other. */
+bool kind_is_shared(const struct kind *kind);
 
 /* Where an object of that kind is, for someone who works in namespace. */
 const char *kind_namespace(const struct kind *kind, const char *namespace);
