@@ -151,9 +151,7 @@ static bool source_has_changed(const json_t *old, const json_t *next)
 static void stamp_status(const json_t *old, json_t *trigger)
 {
     json_t *status = json_at(trigger, "status");
-    struct slice primary = trigger_choose_primary(old, trigger);
-    if (primary.length)
-        json_object_set_new(status, "primary", json_text(primary));
+    json_object_set_new(status, "lanes", trigger_assign_lanes(old, trigger));
     if (!old || source_has_changed(old, trigger))
         json_object_set_new(status, "since", json_string(timestamp_of(clock_wall_ms()).text));
 }
@@ -213,7 +211,7 @@ static int plan_status(struct edit *edit)
         return edit_fail(edit, -ESTALE, "trigger \"%s\" has another uid", edit->name);
 
     AUTO_JSON json_t *patch = json_copy(json_at(edit->body, "status"));
-    json_object_del(patch, "primary");
+    json_object_del(patch, "lanes");
     json_object_del(patch, "since");
     json_t *status = patch_merge(json_at(edit->old, "status"), patch);
     AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};

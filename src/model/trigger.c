@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/name.h"
 #include "model/scalar.h"
 
 enum {
@@ -111,10 +112,30 @@ static const char *find_listed(const json_t *trigger, struct slice function)
     return NULL;
 }
 
-static void add_lane(json_t *lanes, const json_t *trigger, struct slice function)
+static const char *first_target(const json_t *trigger)
 {
-    bool is_main = slice_equal(function, slice_of(json_text_at(trigger, "status.primary", "")));
-    json_array_append_new(lanes, json_text(is_main ? SLICE(TRIGGER_MAIN_LANE) : function));
+    const char *listed = json_string_value(json_array_get(json_at(trigger, "spec.functions"), 0));
+    return listed ?: json_object_iter_key(json_object_iter(json_at(trigger, "spec.split")));
+}
+
+/* The caller owns the result. */
+static json_t *lane_of(const json_t *trigger, const char *target)
+{
+    struct slice function = function_of(target);
+    json_t *given =
+        json_object_getn(json_at(trigger, "status.lanes"), function.data, function.length);
+    return json_incref(given) ?: json_text(function);
+}
+
+const char *trigger_function(const json_t *trigger, const char *lane)
+{
+    const char *function;
+    json_t *given;
+    json_object_foreach(json_at(trigger, "status.lanes"), function, given)
+        if (text_equal(json_string_value(given), lane))
+            return function;
+    struct error ignored;
+    return name_check(lane, &ignored) == 0 ? lane : first_target(trigger) ?: "";
 }
 
 static bool has_labels(const json_t *labels, const json_t *wanted)
@@ -131,18 +152,18 @@ json_t *trigger_lanes(const json_t *trigger, const json_t *labels)
 {
     json_t *lanes = json_array();
     if (json_at(trigger, "spec.split"))
-        json_array_append_new(lanes, json_string(TRIGGER_MAIN_LANE));
+        json_array_append_new(lanes, lane_of(trigger, first_target(trigger)));
 
     size_t i;
     json_t *value;
     json_array_foreach(json_at(trigger, "spec.functions"), i, value)
-        add_lane(lanes, trigger, function_of(json_string_value(value)));
+        json_array_append_new(lanes, lane_of(trigger, json_string_value(value)));
 
     const json_t *selector = json_at(trigger, "spec.selector");
     const char *function;
     json_object_foreach(selector ? (json_t *)labels : NULL, function, value)
         if (has_labels(value, selector))
-            add_lane(lanes, trigger, slice_of(function));
+            json_array_append_new(lanes, lane_of(trigger, function));
     return lanes;
 }
 
@@ -176,39 +197,46 @@ static const char *pick_share(const json_t *split, const char *event_id)
 
 const char *trigger_target(const json_t *trigger, const char *lane, const char *event_id)
 {
-    bool is_main = text_equal(lane, TRIGGER_MAIN_LANE);
+    const char *function = trigger_function(trigger, lane);
     const json_t *split = json_at(trigger, "spec.split");
-    if (is_main && split)
+    if (split && slice_equal(function_of(function), function_of(first_target(trigger))))
         return pick_share(split, event_id);
-    const char *function = is_main ? json_text_at(trigger, "status.primary", "") : lane;
     return find_listed(trigger, slice_of(function)) ?: function;
 }
 
-static const char *first_target(const json_t *trigger)
+/* Whether next's first function takes over from the only one that old had a lane for. */
+static bool is_succession(const json_t *old, const json_t *next)
 {
-    const char *listed = json_string_value(json_array_get(json_at(trigger, "spec.functions"), 0));
-    return listed ?: json_object_iter_key(json_object_iter(json_at(trigger, "spec.split")));
+    if (trigger_fans_out(old) || !first_target(next))
+        return false;
+    struct slice leaver = function_of(first_target(old));
+    return !slice_equal(leaver, function_of(first_target(next))) && !find_listed(next, leaver);
 }
 
-static bool names_function(const json_t *trigger, struct slice function)
+json_t *trigger_assign_lanes(const json_t *old, const json_t *next)
 {
-    const char *target;
-    json_t *weight;
-    json_object_foreach(json_at(trigger, "spec.split"), target, weight)
-        if (slice_equal(function_of(target), function))
-            return true;
-    return find_listed(trigger, function) != NULL;
-}
+    json_t *lanes = json_copy(json_at(old, "status.lanes")) ?: json_object();
+    if (old ? !is_succession(old, next) : !first_target(next))
+        return lanes;
 
-struct slice trigger_choose_primary(const json_t *old, const json_t *next)
-{
-    struct slice primary = slice_of(json_text_at(old, "status.primary", ""));
-    const char *first = first_target(next);
-    if (!first || names_function(next, primary))
-        return primary;
+    struct slice heir = function_of(first_target(next));
+    json_t *lane = old ? lane_of(old, first_target(old)) : json_string(TRIGGER_MAIN_LANE);
+    json_object_setn_new(lanes, heir.data, heir.length, lane);
+    if (!old)
+        return lanes;
 
-    /* A function that was part of a fan-out has a lane of its own name, and keeps it. */
-    struct slice heir = function_of(first);
-    bool has_lane = json_at(old, "spec.selector") || find_listed(old, heir);
-    return has_lane && !json_at(next, "spec.split") ? primary : heir;
+    /* Should the leaver come back, it must not meet the heir in a lane of its own name. */
+    struct slice leaver = function_of(first_target(old));
+    json_object_deln(lanes, leaver.data, leaver.length);
+    AUTO_FREE char *name = xstrndup(leaver.data, leaver.length);
+    const char *function;
+    json_t *given;
+    bool is_taken = false;
+    json_object_foreach(lanes, function, given)
+        is_taken |= text_equal(json_string_value(given), name);
+    if (is_taken)
+        json_object_set_new(
+            lanes, name,
+            json_sprintf("%s.%jd", name, (intmax_t)json_int_at(old, "metadata.generation", 0)));
+    return lanes;
 }

@@ -1,10 +1,10 @@
 /* trigger.h: what a valid Trigger means, for those who deliver its events.
  *
- * A trigger has a *lane* for each function that gets every event, and each lane has its own
- * progress: a consumer group, a mailbox in the built-in queue. A lane is named after its function,
- * except the main lane, "". That one belongs to status.primary, or to a split, and passes on when
- * the only function is replaced. So no edit of the trigger makes a function see old events again.
- */
+ * A trigger has a *lane* for each function that gets every event, or one for a split, and each lane
+ * has its own progress: a consumer group, a mailbox in the built-in queue. A lane is named after
+ * its function unless status.lanes says otherwise. The first function's is the main lane, "", and
+ * whatever replaces a trigger's only function inherits its lane. So no edit makes a function see
+ * old events again. */
 #pragma once
 
 #include "base/json.h"
@@ -45,5 +45,9 @@ json_t *trigger_lanes(const json_t *trigger, const json_t *labels);
  * split gives the same for the same id. Borrowed from trigger or lane. */
 const char *trigger_target(const json_t *trigger, const char *lane, const char *event_id);
 
-/* What status.primary is to be once old, which may be NULL, has become next. Empty for none. */
-struct slice trigger_choose_primary(const json_t *old, const json_t *next);
+/* The function that a lane belongs to; for a split, its first. Borrowed likewise. */
+const char *trigger_function(const json_t *trigger, const char *lane);
+
+/* What status.lanes is to be once old, which may be NULL, has become next: lanes by function. The
+ * caller owns the result. */
+json_t *trigger_assign_lanes(const json_t *old, const json_t *next);

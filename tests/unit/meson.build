@@ -1,7 +1,7 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
 # Tests mirror the sources: each folder lists in units the NAME of each NAME_test.c.
-foreach module : libraries + roles + ['cli']
+foreach module : libraries + roles + ['cli', 'delivery']
   if import('fs').is_dir(module)
     subdir(module)
     foreach unit : units

@@ -86,9 +86,7 @@ static void report_lanes(struct status *status)
         json_t *summary = json_pack("{sI}", "lag", (json_int_t)lag);
         if (lane->obstacle && lane->parcel_count)
             json_object_set_new(summary, "waiting", json_text(slice_of(lane->obstacle)));
-        const char *name =
-            *lane->name ? lane->name : json_text_at(binding->trigger, "status.primary", "");
-        json_object_set_new(functions, name, summary);
+        json_object_set_new(functions, trigger_function(binding->trigger, lane->name), summary);
     }
     report_set(status->report, "lag", json_integer(total), false);
     report_set(status->report, "functions", functions, false);

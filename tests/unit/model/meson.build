@@ -1,1 +1,12 @@
-units = ['cloudevent', 'kind', 'route', 'schedule', 'timetable', 'trigger_type', 'yaml', 'zone']
+units = [
+  'cloudevent',
+  'event',
+  'kind',
+  'route',
+  'schedule',
+  'timetable',
+  'trigger',
+  'trigger_type',
+  'yaml',
+  'zone',
+]
