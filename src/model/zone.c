@@ -176,7 +176,7 @@ static bool is_name(const char *name)
 
 int zone_load(const char *name, struct zone **ret, struct error *err)
 {
-    if (text_equal(name, "UTC")) {
+    if (strcmp(name, "UTC") == 0) {
         *ret = NULL;
         return 0;
     }
