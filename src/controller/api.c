@@ -3,12 +3,13 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "controller/endpoints.h"
+#include "controller/sending.h"
 #include "http/percent.h"
 
 /* The variable parts of a path, as they were sent. */
 struct captures {
     const struct kind *kind;
-    struct slice namespace, name;
+    struct slice namespace, name, item;
     bool name_is_digest;
 };
 
@@ -26,8 +27,14 @@ static bool match_segment(struct slice pattern, struct slice segment, struct cap
     captures->name_is_digest = slice_equal(pattern, SLICE("{digest}"));
     if (slice_equal(pattern, SLICE("{namespace}")))
         captures->namespace = segment;
-    else if (!slice_equal(pattern, SLICE("{target}")))
+    else if (slice_equal(pattern, SLICE("{name}")) || captures->name_is_digest)
         captures->name = segment;
+    else
+        captures->item = segment;
+
+    int64_t number;
+    if (slice_equal(pattern, SLICE("{letter}")))
+        return text_parse_number(segment, &number) == 0;
     return segment.length > 0;
 }
 
@@ -156,6 +163,7 @@ static void dispatch(struct http_request *request, struct slice body, void *arg)
 
     AUTO_FREE char *namespace = decode(captures.namespace);
     AUTO_FREE char *name = decode(captures.name);
+    AUTO_FREE char *item = decode(captures.item);
     struct call call = {
         .controller = controller,
         .request = request,
@@ -163,18 +171,28 @@ static void dispatch(struct http_request *request, struct slice body, void *arg)
         .kind = captures.kind,
         .namespace = namespace,
         .name = name,
+        .item = item,
         .body = body,
     };
 
     /* What cannot have this name can be neither written nor found. */
     struct fault fault = {0};
     if (check_names(&call, captures.name_is_digest, &fault) < 0) {
-        call_refuse(request, endpoint->body_limit ? 422 : 404, fault.error.message, fault.field);
+        call_refuse(request, endpoint->body_limit > 0 ? 422 : 404, fault.error.message,
+                    fault.field);
         return;
     }
     if (call.kind && kind_is_shared(call.kind))
         call.namespace = DEFAULT_NAMESPACE;
     endpoint->handle(&call);
+}
+
+static int64_t body_limit(const struct endpoint *endpoint, const struct http_request *request,
+                          const struct settings *settings)
+{
+    if (endpoint->body_limit == EVENT_BODY_IF_ASYNC && !sending_is_async(request))
+        return 0;
+    return endpoint->body_limit < 0 ? settings->max_event : endpoint->body_limit;
 }
 
 void api_handle(struct http_request *request, void *arg)
@@ -193,8 +211,9 @@ void api_handle(struct http_request *request, void *arg)
         return;
 
     /* dispatch matches the path again, so that nothing is held while a body arrives. */
-    if (endpoint->body_limit)
-        http_request_collect(request, endpoint->body_limit, dispatch, controller);
+    int64_t limit = body_limit(endpoint, request, &controller->role->settings);
+    if (limit)
+        http_request_collect(request, limit, dispatch, controller);
     else
         dispatch(request, (struct slice){0}, controller);
 }

@@ -10,10 +10,12 @@ struct call {
     struct controller *controller;
     struct http_request *request;
     bool from_role;
+    bool has_waited; /* see post_is_ready */
 
     /* From the path, decoded and checked; NULL where it has none. */
     const struct kind *kind;
     char *namespace, *name;
+    char *item; /* decoded but not checked: a target, a topic, or an id */
 
     struct slice body; /* for the endpoints that have it collected */
 };

@@ -9,6 +9,7 @@
 #include "controller/logs.h"
 #include "controller/lookup.h"
 #include "controller/members.h"
+#include "controller/post.h"
 #include "controller/runtimes.h"
 #include "controller/staffing.h"
 #include "controller/transaction.h"
@@ -80,6 +81,7 @@ static void serve(struct controller *controller)
     controller->logs = logs_new(controller);
     controller->feed = feed_start(controller);
     controller->members = members_new(controller);
+    post_resume(controller);
 
     struct http_server_options options = {
         .header_timeout_ms = role->settings.header_timeout_ms,

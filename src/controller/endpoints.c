@@ -2,19 +2,27 @@
 
 #include "controller/builds.h"
 #include "controller/bundles.h"
+#include "controller/carriers.h"
+#include "controller/dead_letters.h"
+#include "controller/dispatch.h"
 #include "controller/functions.h"
+#include "controller/history.h"
 #include "controller/keyring.h"
 #include "controller/listing.h"
 #include "controller/logs.h"
 #include "controller/members.h"
 #include "controller/objects.h"
 #include "controller/relay.h"
+#include "controller/results.h"
 #include "controller/secrets.h"
+#include "controller/sending.h"
+#include "controller/topics.h"
 #include "controller/triggers.h"
 
 /* Room for the largest Secret with every byte escaped. */
 #define OBJECT_BODY (8 * MIB)
 #define LOGS_BODY (4 * MIB)
+#define CARRIER_BODY (96 * MIB)
 #define SMALL_BODY (4 * KIB)
 
 #define SPACE "/v1/namespaces/{namespace}"
@@ -56,6 +64,8 @@ const struct endpoint endpoints[] = {
     {"POST", "/v1/sync", ACCESS_TOKEN, "", members_sync},
     {"POST", "/v1/members/{name}/ack", ACCESS_ROLE, "", members_acknowledge, SMALL_BODY},
     {"POST", "/v1/logs", ACCESS_ROLE, "", logs_receive, LOGS_BODY},
+    {"GET", "/v1/queue", ACCESS_TOKEN, "carrier", dispatch_stream},
+    {"POST", "/v1/queue", ACCESS_TOKEN, "", carriers_write, CARRIER_BODY},
 
     {"GET", SPACE "/revisions", ACCESS_TOKEN, LISTING " function", listing_start},
     {"GET", SPACE "/{writable}", ACCESS_TOKEN, LISTING, listing_start},
@@ -69,8 +79,10 @@ const struct endpoint endpoints[] = {
     {"GET", SPACE "/bundles/{digest}", ACCESS_TOKEN, "", bundles_download},
     {"HEAD", SPACE "/bundles/{digest}", ACCESS_TOKEN, "", bundles_download},
 
-    {"*", SPACE "/functions/{target}/invoke", ACCESS_TOKEN, NULL, relay_invoke},
-    {"*", SPACE "/functions/{target}/invoke/{path}", ACCESS_TOKEN, NULL, relay_invoke},
+    {"*", SPACE "/functions/{target}/invoke", ACCESS_TOKEN, NULL, sending_invoke,
+     EVENT_BODY_IF_ASYNC},
+    {"*", SPACE "/functions/{target}/invoke/{path}", ACCESS_TOKEN, NULL, sending_invoke,
+     EVENT_BODY_IF_ASYNC},
     {"GET", SPACE "/functions/{name}/activity", ACCESS_TOKEN, "", relay_activity},
     {"GET", SPACE "/functions/{name}/logs", ACCESS_TOKEN, "since request tail follow build",
      logs_serve},
@@ -84,5 +96,21 @@ const struct endpoint endpoints[] = {
     {"PATCH", SPACE "/triggers/{name}/status", ACCESS_TOKEN, "", triggers_patch_status,
      OBJECT_BODY},
     {"GET", SPACE "/secrets/{name}/data", ACCESS_ROLE, "", secrets_get_data},
+
+    {"POST", SPACE "/topics/{topic}/events", ACCESS_TOKEN, "", sending_publish, EVENT_BODY},
+    {"GET", SPACE "/topics", ACCESS_TOKEN, "", topics_list},
+    {"DELETE", SPACE "/topics/{topic}", ACCESS_TOKEN, "", topics_purge},
+    {"POST", SPACE "/triggers/{name}/events", ACCESS_TOKEN, "position overlap", sending_fire,
+     EVENT_BODY},
+    {"GET", SPACE "/triggers/{name}/history", ACCESS_TOKEN, "limit", history_get},
+    {"POST", SPACE "/triggers/{name}/history", ACCESS_TOKEN, "", history_append, LOGS_BODY},
+    {"GET", SPACE "/results/{result}", ACCESS_TOKEN, "wait", results_get},
+    {"GET", SPACE "/dead-letters", ACCESS_TOKEN, "trigger function limit continue",
+     dead_letters_list},
+    {"DELETE", SPACE "/dead-letters", ACCESS_TOKEN, "trigger function", dead_letters_purge},
+    {"POST", SPACE "/dead-letters/replay", ACCESS_TOKEN, "trigger function", dead_letters_replay},
+    {"GET", SPACE "/dead-letters/{letter}", ACCESS_TOKEN, "", dead_letters_get},
+    {"DELETE", SPACE "/dead-letters/{letter}", ACCESS_TOKEN, "", dead_letters_purge},
+    {"POST", SPACE "/dead-letters/{letter}/replay", ACCESS_TOKEN, "", dead_letters_replay},
     {0},
 };

@@ -9,9 +9,15 @@ enum access {
     ACCESS_ROLE,
 };
 
+/* Limits of a body that depend on the settings. */
+enum {
+    EVENT_BODY = -1,
+    EVENT_BODY_IF_ASYNC = -2,
+};
+
 /* In a path, {kind} is any kind's plural and {writable} one that users may write; a plural by
- * itself names its kind too. {namespace}, {name} and {digest} go into the call. {target} is any
- * segment, and {path} whatever is left. */
+ * itself names its kind too. {namespace}, {name} and {digest} go into the call. {target}, {topic},
+ * {result} and {letter}, which is a number, are its item. {path} is whatever is left. */
 struct endpoint {
     const char *method; /* "*" for any */
     const char *path;

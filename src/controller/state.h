@@ -3,10 +3,11 @@
  *   api ──► edit ──► transaction ──► store ──► feed ──► watch ──► members (sync)
  *    │       └─ objects, functions, triggers, secrets
  *    ├──► bundles ──► bundles/
+ *    ├──► post ──► queue
  *    └──► logs ──► logs/
  *
- * No object is held in memory: each request reads what it needs, so neither the controller's size
- * nor its start grows with what is deployed. */
+ * Until the queue is used, no object is held in memory: each request reads what it needs, so
+ * neither the controller's size nor its start grows with what is deployed. */
 #pragma once
 
 #include "model/role.h"
@@ -20,4 +21,5 @@ struct controller {
     struct members *members;
     struct staffing *staffing;
     struct logs *logs;
+    struct post *post; /* NULL until the queue is first used */
 };

@@ -11,6 +11,7 @@ struct transactions {
     struct store *store;
     struct map queues; /* subject: struct list of transactions, of which the first is running */
     size_t count;
+    int64_t last_revision;
 };
 
 struct reading {
@@ -45,6 +46,11 @@ struct transactions *transactions_new(uv_loop_t *loop, struct store *store)
     struct transactions *all = xmalloc(sizeof *all);
     *all = (struct transactions){.loop = loop, .store = store};
     return all;
+}
+
+int64_t transactions_last_revision(const struct transactions *all)
+{
+    return all->last_revision;
 }
 
 void transaction_discard(struct transaction *transaction)
@@ -101,6 +107,9 @@ static void on_committed(struct store_result *result, void *arg)
     if (result->code == -ESTALE)
         result->code = error_say(&result->error, -EBUSY,
                                  "what this write depends on keeps changing; try again");
+    if (result->code == 0)
+        transaction->all->last_revision =
+            MAX(transaction->all->last_revision, result->page.revision);
     finish(transaction, result);
 }
 

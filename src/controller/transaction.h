@@ -21,6 +21,9 @@ struct transaction_events {
 /* While it has no transaction, it is one plain allocation. */
 struct transactions *transactions_new(uv_loop_t *loop, struct store *store);
 
+/* The revision of the latest commit that any transaction has been told of, or 0. */
+int64_t transactions_last_revision(const struct transactions *all);
+
 /* Those with the same subject, unless it is NULL, take turns, so that they do not keep undoing each
  * other's work. Borrows events, and may call them before returning. */
 void transaction_start(struct transactions *all, const char *subject,

@@ -24,6 +24,9 @@ static const struct schema fields[] = {
     {"maxFrozen", SCHEMA_INTEGER, .max = 1000000},
     {"network", SCHEMA_TEXT, .choices = (const char *[]){"host", "private", "none", NULL}},
     {"allowHostNetwork", SCHEMA_BOOLEAN},
+    {"maxQueue", SCHEMA_AMOUNT, .parse = size_parse, .min = 4 * KIB},
+    {"maxEvent", SCHEMA_AMOUNT, .parse = size_parse, .min = 1, .max = 12 * MIB},
+    {"resultRetention", SCHEMA_AMOUNT, .parse = duration_parse, .min = 1},
     {"maxBuilds", SCHEMA_INTEGER, .min = 1, .max = 1000},
     {"maxBuildCache", SCHEMA_AMOUNT, .parse = size_parse},
     {0},
@@ -101,6 +104,10 @@ int settings_from_json(const json_t *document, struct settings *ret, struct erro
         .max_frozen = json_int_at(given, "maxFrozen", 1000),
         .network = default_network(given),
         .allow_host_network = json_bool_at(given, "allowHostNetwork", true),
+        .max_queue = scalar_amount_at(given, "maxQueue", size_parse, GIB),
+        .max_event = scalar_amount_at(given, "maxEvent", size_parse, 8 * MIB),
+        .result_retention_ms =
+            scalar_amount_at(given, "resultRetention", duration_parse, 24 * HOUR_MS),
         .max_builds = json_int_at(given, "maxBuilds", 2),
         .max_build_cache = scalar_amount_at(given, "maxBuildCache", size_parse, 10 * GIB),
     };

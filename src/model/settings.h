@@ -25,6 +25,10 @@ struct settings {
     const char *network; /* of a function that names none */
     bool allow_host_network;
 
+    int64_t max_queue; /* bytes of events, results and dead letters */
+    int64_t max_event; /* bytes in the body of one */
+    int64_t result_retention_ms;
+
     int64_t max_builds;      /* at once */
     int64_t max_build_cache; /* bytes */
 };

@@ -1,0 +1,11 @@
+/* dead_letters.h: the events that could not be delivered. */
+#pragma once
+
+#include "controller/call.h"
+
+void dead_letters_list(const struct call *call);
+void dead_letters_get(const struct call *call);
+
+/* For the one in the path, or else for all that pass the filters. */
+void dead_letters_purge(const struct call *call);
+void dead_letters_replay(const struct call *call);

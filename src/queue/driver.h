@@ -1,0 +1,31 @@
+/* driver.h: what a back end of the queue implements. queue.h has the contract of each call, and
+ * tests/unit/queue/contract_test.c holds every driver to it. */
+#pragma once
+
+#include "queue/queue.h"
+
+/* A location is what follows "SCHEME:" in the URL. */
+struct queue_driver {
+    const char *scheme;
+    bool (*exists)(const char *location);
+    struct queue *(*open)(uv_loop_t *loop, const char *location,
+                          const struct queue_options *options);
+    void (*read)(struct queue *queue, const struct queue_query *query, queue_done_fn *done,
+                 void *arg);
+    void (*commit)(struct queue *queue, struct queue_write *writes, size_t count,
+                   queue_done_fn *done, void *arg);
+    void (*close)(struct queue *queue);
+};
+
+/* A member of each driver's own state. */
+struct queue {
+    const struct queue_driver *driver;
+};
+
+extern const struct queue_driver queue_sqlite;
+
+/* Ends with NULL. */
+extern const struct queue_driver *const queue_drivers[];
+
+/* Takes the entry's strings. */
+void queue_result_append(struct queue_result *result, const struct queue_entry *entry);
