@@ -13,9 +13,10 @@
 #include "model/trigger.h"
 #include "sandbox/packet.h"
 
-#define SURVEY_DELAY_MS 20        /* a burst of writes shares one survey */
-#define NOTICE_MS (2 * SECOND_MS) /* for a controller to take up the deletion of its last trigger \
-                                   */
+/* A burst of writes shares one survey. */
+#define SURVEY_DELAY_MS 20
+/* For a controller to take up the deletion of its last trigger. */
+#define NOTICE_MS (2 * SECOND_MS)
 #define QUEUE_LINGER_MS (3 * MINUTE_MS)
 #define FOREVER INT64_MAX
 

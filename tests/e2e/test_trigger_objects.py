@@ -1,6 +1,7 @@
 """Triggers and TriggerTypes as objects: what is refused, what is stored, and their status."""
 
 import textwrap
+import threading
 
 import pytest
 
@@ -132,6 +133,27 @@ def test_status_is_merged_and_survives_writes_of_the_spec(server, feed):
     refused(server.api("PATCH", path + "-absent/status", {"status": {}}), 404)
 
 
+@pytest.fixture
+def space(server):
+    """A namespace whose triggers a stand-in controller takes up, as `kaon apply` waits for that."""
+    name, done = unique("ns"), threading.Event()
+    path = f"/v1/namespaces/{name}/triggers"
+
+    def observe():
+        while not done.wait(0.02):
+            for found in server.read(path)["items"]:
+                status = {"observedGeneration": found["metadata"]["generation"]}
+                server.api(
+                    "PATCH", f"{path}/{found['metadata']['name']}/status", {"status": status}
+                )
+
+    thread = threading.Thread(target=observe)
+    thread.start()
+    yield name
+    done.set()
+    thread.join()
+
+
 def manifests(server, type_name, key="url", given="url"):
     head = f"apiVersion: kaon/v1\nmetadata: {{name: {type_name}, labels: {{app: {type_name}}}}}\n"
     trigger_text = f"""\
@@ -148,8 +170,8 @@ def manifests(server, type_name, key="url", given="url"):
     )
 
 
-def test_apply_takes_a_type_together_with_its_triggers(server):
-    name, space = unique("feed"), unique("ns")
+def test_apply_takes_a_type_together_with_its_triggers(server, space):
+    name = unique("feed")
 
     def apply(*flags, check=True, **options):
         folder = manifests(server, name, **options)
@@ -167,8 +189,8 @@ def test_apply_takes_a_type_together_with_its_triggers(server):
     assert apply(key="link", given="link").stdout.count("updated") == 2
 
 
-def test_a_declared_type_does_not_extend_pruning_to_the_default_namespace(server):
-    name, space = unique("feed"), unique("ns")
+def test_a_declared_type_does_not_extend_pruning_to_the_default_namespace(server, space):
+    name = unique("feed")
     prune = "-n", space, "--prune", "--selector", f"app={name}"
     write(server, "PUT", f"configs/{name}", {"metadata": {"labels": {"app": name}}})
     server.cli("apply", "-f", manifests(server, name), *prune)
