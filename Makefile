@@ -43,7 +43,7 @@ lint:
 
 bench:
 	@scripts/install-packages build brokers run test bench
-	@scripts/install-tools bench
+	@scripts/install-tools test bench
 	@$(MAKE) --no-print-directory all
 	@PYTHONPATH=tests/e2e $(TOOLS)/python -m bench $(ARGS)
 

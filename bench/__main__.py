@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 
-from bench import crowd, go, native, python, report, starts, throughput
+from bench import crowd, events, go, native, python, report, starts, throughput
 from bench.plan import FULL, SMOKE, Plan
 from bench.report import Row
 
@@ -13,6 +13,8 @@ MEASURES: dict[str, Callable[[Plan], Iterable[Row]]] = {
     "wsgi": python.measure_wsgi,
     "c": native.measure,
     "go": go.measure,
+    "drain": events.measure_drain,
+    "async": events.measure_async,
     "redeploy": python.measure_redeploy,
     "idle": crowd.measure_idle,
     "hello": starts.measure_hello,

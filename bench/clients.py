@@ -4,8 +4,9 @@ import re
 import selectors
 import socket
 import subprocess
+import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 TIMEOUT = 90
@@ -63,9 +64,17 @@ def call_at_once(address: str, paths: Sequence[str]) -> tuple[float, list[Answer
     return seconds, [Answer.parse(reply) for reply in replies]
 
 
-def requests_per_second(url: str, seconds: int) -> float:
-    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=10s", url]
-    output = subprocess.check_output(command, text=True, timeout=seconds + TIMEOUT)
+def requests_per_second(
+    url: str, seconds: int, headers: Mapping[str, str] | None = None, json_body: str = ""
+) -> float:
+    """GET, or with a body POST."""
+    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout=10s"]
+    command += [f"--header={name}: {value}" for name, value in (headers or {}).items()]
+    with tempfile.NamedTemporaryFile("w") as script:
+        if json_body:
+            print(f'wrk.method = "POST"; wrk.body = [[{json_body}]]', file=script, flush=True)
+            command += [f"--script={script.name}", "--header=Content-Type: application/json"]
+        output = subprocess.check_output([*command, url], text=True, timeout=seconds + TIMEOUT)
     rate = re.search(r"Requests/sec:\s*([\d.]+)", output)
     if not rate or "Non-2xx" in output or "Socket errors" in output:
         raise RuntimeError(f"calls failed under load:\n{output}")

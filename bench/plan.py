@@ -14,6 +14,7 @@ class Plan:
     cold_functions: int
     crowd_functions: int
     crowd_frozen: int
+    backlog: int  # events to drain, in each round
 
 
 FULL = Plan(
@@ -26,6 +27,7 @@ FULL = Plan(
     cold_functions=200,
     crowd_functions=10_000,
     crowd_frozen=1000,
+    backlog=160_000,
 )
 
 SMOKE = Plan(
@@ -38,4 +40,5 @@ SMOKE = Plan(
     cold_functions=3,
     crowd_functions=6,
     crowd_frozen=4,
+    backlog=80,
 )
