@@ -123,11 +123,7 @@ def test_f27_records_of_one_key_keep_their_order(workbench, broker, topic, subsc
         assert (call.id, call.topic, call.key) == (f"{topic}:0:{offset}", topic, "tenant é")
         assert (call.type, call.attempt) == ("kaon.kafka", 1)
         assert call.headers["kafka-offset"] == str(offset)
-        assert [call.headers[name] for name in ("trace-id", "raw", "none")] == [
-            "abc",
-            "%FF%0D%0A",
-            "",
-        ]
+        assert call.headers.items() >= {"trace-id": "abc", "raw": "%FF%0D%0A", "none": ""}.items()
 
 
 def test_a_tombstone_differs_from_an_empty_value(workbench, broker, topic, subscribe):
@@ -138,6 +134,17 @@ def test_a_tombstone_differs_from_an_empty_value(workbench, broker, topic, subsc
     assert (tombstone.body, tombstone.headers["kafka-tombstone"]) == (b"", "true")
     assert "kafka-tombstone" not in empty.headers
     assert empty.headers["ce-time"] == "2027-01-15T08:00:00.123Z"
+
+
+def test_large_and_compressed_records_are_read(workbench, broker, topic, subscribe):
+    function = workbench.function()
+    subscribe(function)
+    bodies = {codec: codec.encode() * 1000 for codec in ("gzip", "snappy", "lz4", "zstd")}
+    bodies["none"] = random.randbytes(900_000)
+    for codec, body in bodies.items():
+        broker.produce(topic, into(0, [body]), **{"compression.type": codec})
+    function.wait_for(len(bodies))
+    assert function.bodies() == list(bodies.values())
 
 
 def resident_mib(pid):
@@ -307,9 +314,11 @@ def test_tls_and_logins(workbench, broker, topic, subscribe, way):
 def test_bad_credentials_show_in_status(workbench, broker, subscribe):
     words, secret = login(broker, "PLAIN")
     stranger = make_certificate(broker.folder, "stranger")[0].read_text()
+    under_another_name = words[0].replace("127.0.0.1", "127.1")
     cases = [
         (words, {**secret, "password": "hunter2"}, "Invalid username or password"),
         (words, {**secret, "ca.crt": stranger}, "certificate verify failed"),
+        ([*words, under_another_name], secret, "certificate verify failed"),
         (words, {**secret, "ca.crt": "nonsense"}, "the secret's ca.crt"),
         (words, None, "needs a secret with username and password"),
         ([*words, "tls=false"], secret, "needs tls=true"),

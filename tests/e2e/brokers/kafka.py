@@ -123,10 +123,10 @@ class Kafka(Broker):
         )
         self.produce(topic, records)
 
-    def produce(self, topic, records):
+    def produce(self, topic, records, **config):
         """Each record is the keyword arguments of Producer.produce."""
         # With one request at a time, a retry keeps the order. Idempotence is slow to start.
-        producer = Producer(self.client_config(**{"max.in.flight": 1}))
+        producer = Producer(self.client_config(**{"max.in.flight": 1}, **config))
         failures = []
         for record in records:
             while len(producer) > 50_000:
