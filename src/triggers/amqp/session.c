@@ -36,6 +36,12 @@ void session_release(struct session *session)
     free(session->name);
 }
 
+static bool is_loss(int status)
+{
+    return status == AMQP_STATUS_CONNECTION_CLOSED || status == AMQP_STATUS_SOCKET_CLOSED ||
+           status == AMQP_STATUS_SOCKET_ERROR || status == AMQP_STATUS_SSL_ERROR;
+}
+
 static const char *describe_status(int status)
 {
     switch (status) {
@@ -43,17 +49,12 @@ static const char *describe_status(int status)
         return "the broker did not answer in time";
     case AMQP_STATUS_HEARTBEAT_TIMEOUT:
         return "the broker has gone silent";
-    case AMQP_STATUS_CONNECTION_CLOSED:
-    case AMQP_STATUS_SOCKET_CLOSED:
-    case AMQP_STATUS_SOCKET_ERROR:
-    case AMQP_STATUS_SSL_ERROR:
-        return "the connection was lost";
     case AMQP_STATUS_BAD_AMQP_DATA:
         return "the answer is not AMQP 0-9-1; check the port and tls";
     case AMQP_STATUS_SSL_CONNECTION_FAILED:
         return "the TLS handshake failed; check the port and tls";
     default:
-        return amqp_error_string2(status);
+        return is_loss(status) ? "the connection was lost" : amqp_error_string2(status);
     }
 }
 
@@ -146,6 +147,9 @@ static int log_in(struct session *session, struct error *err)
         session->heartbeat_s, &(amqp_table_t){ARRAY_LEN(properties), properties},
         by_certificate ? AMQP_SASL_METHOD_EXTERNAL : AMQP_SASL_METHOD_PLAIN,
         by_certificate ? "" : (peer->username ?: "guest"), peer->password ?: "guest");
+    if (is_loss(reply.library_error))
+        return peer_explain(peer, "the broker hung up before accepting; check the port and tls",
+                            err);
     return check_reply(session, reply, err);
 }
 
