@@ -1,9 +1,9 @@
 """Real Python projects, with packages from the machine's index."""
 
 import os
+import shutil
 import struct
 import subprocess
-import shutil
 import sys
 import tempfile
 import zlib
