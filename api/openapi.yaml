@@ -407,7 +407,7 @@ paths:
     patch:
       operationId: patchTriggerStatus
       summary: Report a trigger's connection, lag and errors
-      description: For trigger controllers. `primary` and `since` stay as they are.
+      description: For trigger controllers. `lanes` and `since` stay as they are.
       requestBody:
         required: true
         content:
@@ -800,7 +800,7 @@ components:
     TriggerStatus:
       type: object
       properties:
-        primary: {$ref: "#/components/schemas/Name"}
+        lanes: {$ref: "#/components/schemas/TextMap"}
         since: {$ref: "#/components/schemas/Time"}
         observedGeneration: {type: integer}
         connection:

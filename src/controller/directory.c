@@ -159,7 +159,7 @@ static void take_function(struct directory *directory, const char *namespace, co
 
 static bool delivers_alike(const json_t *a, const json_t *b)
 {
-    static const char *const paths[] = {"metadata.uid", "spec", "status.lanes", "status.primary"};
+    static const char *const paths[] = {"metadata.uid", "spec", "status.lanes"};
     for (size_t i = 0; i < ARRAY_LEN(paths); i++)
         if (!json_equal(json_at(a, paths[i]) ?: json_null(), json_at(b, paths[i]) ?: json_null()))
             return false;

@@ -95,16 +95,17 @@ def test_a_type_in_use_cannot_be_deleted_nor_http_changed(server, feed):
     write(server, "PUT", "triggertypes/http", server.read("triggertypes/http"))
 
 
-def test_primary_and_since_follow_the_spec(server, feed):
+def test_lanes_and_since_follow_the_spec(server, feed):
     path = f"{new_space()}/triggers/x"
 
     def change(**spec):
         return write(server, "PATCH", path, {"spec": spec})["status"]
 
     first = write(server, "PUT", path, feed_trigger(feed))["status"]
-    assert first["primary"] == "a"
+    assert first["lanes"] == {"a": ""}
     assert change(functions=["b", "a@2"], delivery={"retries": 1}, paused=False) == first
-    assert change(functions=["c"]) == first | {"primary": "c"}
+    assert change(functions=["a"]) == first
+    assert change(functions=["c"]) == first | {"lanes": {"c": ""}}
 
     limits = iter(range(1000))
     wait_until(lambda: change(config={"limit": next(limits)})["since"] > first["since"])
@@ -121,7 +122,7 @@ def test_status_is_merged_and_survives_writes_of_the_spec(server, feed):
         return server.api("PATCH", path + "/status", {"status": status, **rest})
 
     assert report({"lag": 3, "connection": {"state": "connecting", "message": "m"}}).status == 200
-    patch = {"connection": {"message": None}, "primary": "z", "since": None}
+    patch = {"connection": {"message": None}, "lanes": {"a": "z"}, "since": None}
     after = report(patch, metadata={"uid": made["metadata"]["uid"]}).json()
     assert after["status"] == made["status"] | {"lag": 3, "connection": {"state": "connecting"}}
     assert after["metadata"]["generation"] == 1

@@ -127,6 +127,16 @@ def test_a_controller_runs_only_while_its_type_has_triggers(site):
     assert site.notes("own") == ["start 200", "stop 200"]
 
 
+def test_a_queued_async_call_is_staffed_even_after_a_restart(site):
+    name = site.server.deploy("def handler(event, context): pass", route=False)
+    reply = site.server.api("POST", f"functions/{name}/invoke", headers={"Prefer": "respond-async"})
+    assert reply.status == 202
+    wait_until(lambda: site.notes("queue") == ["start 200"])
+    site.restart()
+    wait_until(lambda: site.notes("queue") == ["start 200", "stop 200", "start 200"])
+    assert site.running() == {"queue"}
+
+
 def test_a_controller_is_restarted_and_outlasts_the_api_server(site):
     server = site.server
     site.staff("own")
