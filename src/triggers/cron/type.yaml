@@ -23,5 +23,6 @@ spec:
       default: once
       help: After an outage, whether the latest tick runs, the latest 100, or none
     - name: payload
+      type: multiline
       help: The body of each event, as JSON or text
   guarantees: [at-least-once, at-most-once]
