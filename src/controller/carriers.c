@@ -108,6 +108,22 @@ static int read_publish(const json_t *item, struct order *order, struct error *e
     return r < 0 ? r : posting_to_topic(&posting, json_text_at(item, "topic", ""), order, err);
 }
 
+static int read_marks(const json_t *marks, struct posting *posting, struct error *err)
+{
+    enum { LONGEST_MARK = 64 };
+
+    if (marks && (!json_is_array(marks) || json_array_size(marks) > QUEUE_WRITE_MARKS))
+        return error_say(err, -EINVAL, "marks must be a list of at most %d", QUEUE_WRITE_MARKS);
+    size_t i;
+    const json_t *mark;
+    json_array_foreach(marks, i, mark) {
+        posting->marks[i] = json_string_value(mark);
+        if (!posting->marks[i] || json_string_length(mark) > LONGEST_MARK)
+            return error_say(err, -EINVAL, "a mark must be text of at most %d bytes", LONGEST_MARK);
+    }
+    return 0;
+}
+
 static int read_fire(const json_t *item, struct order *order, struct error *err)
 {
     AUTO_POSTING struct posting posting = {.is_handed_over = true};
@@ -115,6 +131,8 @@ static int read_fire(const json_t *item, struct order *order, struct error *err)
     int r = read_text(item, "trigger", &trigger, err);
     if (r == 0)
         r = read_posting(item, &posting, err);
+    if (r == 0)
+        r = read_marks(json_object_get(item, "marks"), &posting, err);
     return r < 0 ? r : posting_to_trigger(&posting, trigger, order, err);
 }
 

@@ -134,6 +134,8 @@ int posting_to_trigger(struct posting *posting, const char *name, struct order *
     write.log = order_keep(order, address_of_log(trigger->namespace, name, trigger->uid));
     write.has_position = posting->has_position;
     write.position = posting->position;
+    for (size_t i = 0; i < QUEUE_WRITE_MARKS && posting->marks[i]; i++)
+        write.marks[i] = order_keep(order, xstrdup(posting->marks[i]));
 
     struct recipients recipients = {0};
     recipients_of_trigger(&recipients, trigger, posting->event.id);

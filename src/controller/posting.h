@@ -16,6 +16,7 @@ struct posting {
     bool is_handed_over; /* by a broker, which cannot be told that it is too large */
     bool has_position, forbids_overlap;
     int64_t position;
+    const char *marks[QUEUE_WRITE_MARKS];
 };
 
 /* Each adds one write to the order, or fails and adds none. They give the event an id and the

@@ -50,6 +50,9 @@ static const char schema[] =
     "CREATE TABLE logs (name TEXT PRIMARY KEY, length INTEGER, position INTEGER) WITHOUT ROWID;"
     "CREATE TABLE records (log TEXT, number INTEGER, text TEXT, PRIMARY KEY (log, number))"
     "  WITHOUT ROWID;"
+    "CREATE TABLE marks (log TEXT, number INTEGER, text TEXT, PRIMARY KEY (log, number))"
+    "  WITHOUT ROWID;"
+    "CREATE INDEX marks_by_text ON marks (text);"
     "PRAGMA user_version = 1;"
     "COMMIT;";
 

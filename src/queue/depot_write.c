@@ -42,6 +42,29 @@ static void append_records(struct depot *depot, const struct queue_write *write,
             "sii", write->log, length, write->has_position ? write->position : 0);
 }
 
+static bool is_marked(struct depot *depot, const struct queue_write *write)
+{
+    static const char text[] =
+        "SELECT 1 FROM marks INDEXED BY marks_by_text WHERE text = ? AND log = ?";
+    return write->marks[0] && sql_number(&depot->sql, text, "ss", write->marks[0], write->log);
+}
+
+static void append_marks(struct depot *depot, const struct queue_write *write)
+{
+    struct sql *sql = &depot->sql;
+    if (!write->marks[0])
+        return;
+
+    int64_t last = sql_number(sql, "SELECT max(number) FROM marks WHERE log = ?", "s", write->log);
+    if (!last)
+        sql_run(sql, "INSERT OR IGNORE INTO logs VALUES (?, 0, 0)", "s", write->log);
+    for (size_t i = 0; i < QUEUE_WRITE_MARKS && write->marks[i]; i++)
+        sql_run(sql, "INSERT INTO marks VALUES (?, ?, ?)", "sis", write->log, ++last,
+                write->marks[i]);
+    sql_run(sql, "DELETE FROM marks WHERE log = ? AND number <= ?", "si", write->log,
+            last - QUEUE_LOG_MARKS);
+}
+
 static int record(struct depot *depot, struct queue_write *write)
 {
     if (!is_past_position(depot, write))
@@ -55,6 +78,7 @@ static int record(struct depot *depot, struct queue_write *write)
 static int forget(struct depot *depot, struct queue_write *write)
 {
     sql_run(&depot->sql, "DELETE FROM records WHERE log = ?", "s", write->log);
+    sql_run(&depot->sql, "DELETE FROM marks WHERE log = ?", "s", write->log);
     sql_run(&depot->sql, "DELETE FROM logs WHERE name = ?", "s", write->log);
     return 0;
 }
@@ -93,7 +117,7 @@ static int add(struct depot *depot, struct queue_write *write)
 {
     int64_t used_ms;
     write->text = write->key ? depot_find_note(depot, write->key, &used_ms) : NULL;
-    if (write->text || !is_past_position(depot, write))
+    if (write->text || is_marked(depot, write) || !is_past_position(depot, write))
         return -EALREADY;
     size_t rows = MAX(write->recipient_count, 1) * DEPOT_ROW_BYTES;
     int r = claim_room(depot, write->event.length + write->label.length + rows);
@@ -104,6 +128,7 @@ static int add(struct depot *depot, struct queue_write *write)
         depot_remove_note(depot, write->key);
         depot_add_note(depot, write->key, write->memo);
     }
+    append_marks(depot, write);
     append_records(depot, write, write->records, write->record_count);
 
     struct depot_item item = depot_add_body(depot, write->label, write->event);

@@ -23,6 +23,8 @@
 enum {
     QUEUE_SLICE = 256,        /* the most that one step of a bulk job touches */
     QUEUE_LOG_RECORDS = 1000, /* that each log keeps */
+    QUEUE_LOG_MARKS = 50000,  /* likewise */
+    QUEUE_WRITE_MARKS = 2,
 };
 
 /* A reader gets no more from a mailbox while this much of what it has read is unsettled. */
@@ -49,9 +51,9 @@ struct queue_options {
 /* Writing */
 
 enum queue_action {
-    /* Stores event for each recipient, unless key or position make it a duplicate. While mailbox,
-     * if given, holds events, it goes there instead, so as not to overtake them. Appends records to
-     * log. count is how many recipients it is for. */
+    /* Stores event for each recipient, unless key, marks or position make it a duplicate. While
+     * mailbox, if given, holds events, it goes there instead, so as not to overtake them. Appends
+     * records to log. count is how many recipients it is for. */
     QUEUE_ADD,
     /* Appends records to log, unless position makes them duplicates. */
     QUEUE_RECORD,
@@ -105,6 +107,9 @@ struct queue_write {
     size_t record_count;
     bool has_position; /* a duplicate unless position is above the log's, which it then becomes */
     int64_t position;
+    /* A duplicate if the log has the first; otherwise it gets all that are not NULL. Unlike keys
+     * they are kept by count, so that a steady stream of them cannot fill the queue. */
+    const char *marks[QUEUE_WRITE_MARKS];
 
     /* Filled in by the commit. A write that fails changes nothing: -EALREADY for a duplicate,
      * -ENOENT for no such id, -ENOBUFS for a full queue, -ENOSPC for a full disk. */

@@ -243,6 +243,23 @@ def test_a_bad_item_fails_alone(office):
     refused(office.server.api("GET", "/v1/queue"), 400, "carrier")
 
 
+def test_marks_drop_a_repeat_until_newer_ones_displace_them(office):
+    office.trigger()
+    fire = {"op": "fire", "namespace": office.namespace, "trigger": "t", "event": {"body": "x"}}
+
+    def count_after(*marks):
+        assert set(office.apply([{**fire, "marks": pair} for pair in marks])) == {200}
+        return office.topics()["news"]["queued"]
+
+    assert count_after(["a", "same"], ["b", "same"]) == 2
+    assert count_after(["a", "other"], ["same"]) == 2
+    for batch in range(25):
+        total = count_after(*([f"{batch}.{n}", "filler"] for n in range(1000)))
+    assert count_after(["0.0"]) == total
+    assert count_after(["same"]) == total + 1
+    assert office.apply([{**fire, "marks": bad} for bad in ("a", [1], ["a"] * 3)]) == [422] * 3
+
+
 # Positions and history
 
 

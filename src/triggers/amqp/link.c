@@ -1,5 +1,8 @@
 #include "triggers/amqp/link.h"
 
+/* Well under the number of fingerprints that the built-in queue remembers. */
+enum { MOST_PREFETCH = 10000 };
+
 struct link {
     const struct link_events *events;
     void *arg;
@@ -86,7 +89,7 @@ int link_start(const struct source_options *options, const struct link_events *e
         .config = json_deep_copy(options->config),
     };
     int64_t prefetch = json_int_at(link->config, "prefetch", (int64_t)options->window);
-    json_object_set_new(link->config, "prefetch", json_integer(MIN(prefetch, UINT16_MAX)));
+    json_object_set_new(link->config, "prefetch", json_integer(MIN(prefetch, MOST_PREFETCH)));
 
     link->companion = companion_start(options->loop, &companion_events, link);
     if (!link->companion) {

@@ -8,6 +8,8 @@
 
 #define CLOSE_TIMEOUT_MS (2 * SECOND_MS)
 
+enum { FINGERPRINT_DIGITS = 32 };
+
 struct source {
     struct inlet *inlet;
     const struct source_options *options;
@@ -34,7 +36,7 @@ static char *fingerprint(const struct event *event)
     add_part(&digester, slice_of(event->id ?: ""));
     add_part(&digester, buffer_slice(&event->headers));
     add_part(&digester, buffer_slice(&event->body));
-    return xstrdup(digester_finish(&digester).text);
+    return xstrndup(digest_hex(digester_finish(&digester).text), FINGERPRINT_DIGITS);
 }
 
 static void push(struct source *source, struct note *note)

@@ -141,12 +141,13 @@ static int log_in(struct session *session, struct error *err)
     };
 
     const struct peer *peer = &session->peer;
+    /* The library must be given a user even then; RabbitMQ goes by the certificate alone. */
     bool by_certificate = peer->tls && peer->certificate && !peer->username;
     amqp_rpc_reply_t reply = amqp_login_with_properties(
         session->connection, session->vhost, DECLARING_CHANNEL, AMQP_DEFAULT_FRAME_SIZE,
         session->heartbeat_s, &(amqp_table_t){ARRAY_LEN(properties), properties},
         by_certificate ? AMQP_SASL_METHOD_EXTERNAL : AMQP_SASL_METHOD_PLAIN,
-        by_certificate ? "" : (peer->username ?: "guest"), peer->password ?: "guest");
+        peer->username ?: "guest", peer->password ?: "guest");
     if (is_loss(reply.library_error))
         return peer_explain(peer, "the broker hung up before accepting; check the port and tls",
                             err);

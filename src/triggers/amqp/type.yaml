@@ -33,7 +33,7 @@ spec:
     - name: prefetch
       type: integer
       min: 1
-      max: 65535
+      max: 10000
       help: The most unacknowledged messages; enough for the trigger's concurrency if not given
     - name: heartbeat
       type: duration

@@ -8,7 +8,7 @@
 #include "triggers/delivery/outbox.h"
 #include "triggers/delivery/status.h"
 
-enum { FIRST_RETRY_MS = 50, LONGEST_RETRY_MS = 2000, KEY_BYTES = 16 };
+enum { FIRST_RETRY_MS = 50, LONGEST_RETRY_MS = 2000, MARK_BYTES = 16 };
 
 enum errand_kind { ERRAND_REPLY, ERRAND_PUBLISH_DEAD, ERRAND_STORE_DEAD, ERRAND_HAND_OVER };
 
@@ -26,7 +26,7 @@ struct errand {
     json_t *outcome;
     char *topic;
     struct event publication;
-    char *idempotency_key;
+    json_t *marks;
     struct posting posting;
     int64_t failures;
     struct timer *retry;
@@ -48,7 +48,7 @@ static void errand_free(struct errand *errand)
     json_decref(errand->outcome);
     event_release(&errand->publication);
     free(errand->topic);
-    free(errand->idempotency_key);
+    json_decref(errand->marks);
     free(errand);
 }
 
@@ -139,12 +139,10 @@ static json_t *queue_item(const struct errand *errand)
         return json_pack("{ss ss ss so}", "op", "publish", "namespace", binding->namespace, "topic",
                          errand->topic, "event", event_to_json(&errand->publication));
 
-    const struct message *message = &FIRST_PARCEL(&errand->parcels)->message;
-    json_t *event = event_to_json(&message->event);
+    json_t *event = event_to_json(&FIRST_PARCEL(&errand->parcels)->message.event);
     if (errand->kind == ERRAND_HAND_OVER)
-        return json_pack("{ss ss ss so ss* ss*}", "op", "fire", "namespace", binding->namespace,
-                         "trigger", binding->name, "event", event, "idempotencyKey",
-                         errand->idempotency_key, "alsoKey", message->fingerprint);
+        return json_pack("{ss ss ss so sO*}", "op", "fire", "namespace", binding->namespace,
+                         "trigger", binding->name, "event", event, "marks", errand->marks);
     return json_pack("{ss ss ss ss so sO}", "op", "dead", "namespace", binding->namespace,
                      "trigger", binding->name, "lane", errand->lane->name, "event", event,
                      "outcome", errand->outcome);
@@ -192,13 +190,19 @@ void errand_bury(struct parcel *parcel, json_t *outcome)
     attempt(errand);
 }
 
+/* The queue drops an event whose first mark it knows. The outbox may send any event twice. */
+static json_t *marks_of(const struct message *message)
+{
+    if (message->fingerprint && message->redelivered)
+        return json_pack("[s]", message->fingerprint);
+    AUTO_FREE char *unique = random_hex(MARK_BYTES);
+    return json_pack("[ss*]", unique, message->fingerprint);
+}
+
 void errand_hand_over(struct parcel *parcel)
 {
     struct errand *errand = errand_new(ERRAND_HAND_OVER, parcel, NULL);
-    const struct message *message = &parcel->message;
-    if (message->fingerprint && message->redelivered)
-        errand->idempotency_key = xstrdup(message->fingerprint);
-    else if (message->fingerprint || parcel->claimed) /* The outbox may send it twice. */
-        errand->idempotency_key = random_hex(KEY_BYTES);
+    if (parcel->claimed || parcel->message.fingerprint)
+        errand->marks = marks_of(&parcel->message);
     attempt(errand);
 }

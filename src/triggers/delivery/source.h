@@ -36,7 +36,7 @@ struct message {
     char *order;
     /* For at-most-once from a broker that may forget an acknowledgement, in a hand-over. Such a
      * message is queued first and acknowledged after, and is dropped if it is redelivered and one
-     * with its fingerprint was queued before. Owned; or NULL. */
+     * with its fingerprint was queued lately. Owned, and of at most 64 bytes; or NULL. */
     char *fingerprint;
     bool redelivered;
 };
