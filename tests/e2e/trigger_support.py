@@ -6,12 +6,13 @@ conftest.py makes them with the fixture `workbench`.
 import base64
 import json
 import socketserver
+import subprocess
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 
-from harness import unique, wait_until
+from harness import BINARY, SANITIZER_REPORT, scaled, unique, wait_until
 
 RECORDER = """
     import base64, json, os, socket, threading
@@ -146,6 +147,10 @@ class Trigger:
     def wait_for_lag(self, lag, timeout=30):
         wait_until(lambda: self.status().get("lag") == lag, timeout, f"a lag of {lag}")
 
+    def wait_for_error(self, timeout=30):
+        """Gives the message of status.lastError, once there is one."""
+        return wait_until(lambda: self.status().get("lastError"), timeout, "an error")["message"]
+
     def history(self):
         return self.server.read(f"{self.path}/history?limit=1000")["items"]
 
@@ -154,6 +159,20 @@ class Trigger:
 
     def delete(self):
         assert self.server.api("DELETE", self.path).status in (200, 204, 404)
+
+
+@contextmanager
+def second_controller(server, kind):
+    """Runs another controller of that type by hand, which must end cleanly."""
+    env = {**server.env, "KAON_URL": f"http://{server.api_address}", "KAON_TOKEN": server.token}
+    program = BINARY.with_name(f"kaon-trigger-{kind}")
+    with subprocess.Popen([program], env=env, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            log = process.communicate(timeout=scaled(10))[1]
+    assert process.returncode == 0 and not SANITIZER_REPORT.search(log), log
 
 
 class Workbench(ExitStack):

@@ -1,0 +1,13 @@
+sources = files(
+  'convert.c',
+  'dial.c',
+  'durable.c',
+  'jetstream.c',
+  'link.c',
+  'main.c',
+  'puller.c',
+  'relay.c',
+  'sender.c',
+  'wire.c',
+)
+uses = [delivery, dependency('libnats', version: '>=3.4', required: false)]

@@ -1,0 +1,303 @@
+#include "triggers/nats/puller.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/text.h"
+#include "base/timer.h"
+#include "triggers/nats/convert.h"
+#include "triggers/nats/durable.h"
+
+#define SAY_DONE "+ACK"
+#define SAY_AGAIN "-NAK"
+#define SAY_WORKING "+WPI"
+
+enum {
+    LARGEST_PULL = 1024,
+    PULL_BYTES = 8 * MIB,
+    PULL_BYTES_FOR_ONE = 128 * MIB, /* above any max_payload */
+    PULL_MS = 2 * SECOND_MS,
+    SHORTEST_TICK_MS = 10,
+};
+
+/* A message that the inlet has, or whose acknowledgement is being confirmed. */
+struct held {
+    struct puller *puller;
+    struct message *message; /* NULL once released */
+    int64_t sequence;
+    char *ack_subject;
+    int64_t touched_ms;
+    bool has_lapsed; /* so the server may have given it to another controller as well */
+};
+
+struct puller {
+    struct inlet *inlet;
+    const struct source_options *options;
+    struct link *link;
+    struct durable durable;
+    bool is_ready;
+
+    /* One pull at a time. */
+    int64_t awaited;     /* how many more it may bring */
+    int64_t pull_end_ms; /* when to give it up, as not every end is announced */
+    bool has_brought;
+    bool next_is_large; /* the last pull was too small for even one message */
+
+    struct map held; /* by sequence */
+    struct timer *tick;
+    bool is_measuring;
+};
+
+static struct slice sequence_key(const int64_t *sequence)
+{
+    return (struct slice){(const char *)sequence, sizeof *sequence};
+}
+
+/* Receiving */
+
+static int64_t within(int64_t wanted, int64_t limit)
+{
+    return limit > 0 ? MIN(wanted, limit) : wanted;
+}
+
+static void pull(struct puller *puller)
+{
+    const struct durable *durable = &puller->durable;
+    int64_t window = (int64_t)puller->options->window;
+    int64_t room = window - (int64_t)map_size(&puller->held);
+    if (puller->awaited > 0 || room <= window / 4 || !inlet_has_room(puller->inlet, NULL))
+        return;
+
+    int64_t batch = puller->next_is_large ? 1 : MIN(room, LARGEST_PULL);
+    int64_t bytes = puller->next_is_large ? PULL_BYTES_FOR_ONE : PULL_BYTES;
+    puller->awaited = within(batch, durable->largest_batch);
+    puller->pull_end_ms = clock_now_ms() + PULL_MS + SECOND_MS;
+    puller->has_brought = puller->next_is_large = false;
+
+    AUTO_FREE char *subject =
+        xasprintf("$JS.API.CONSUMER.MSG.NEXT.%s.%s", durable->stream, durable->name);
+    AUTO_FREE char *request =
+        xasprintf("{\"batch\":%" PRId64 ",\"max_bytes\":%" PRId64 ",\"expires\":%" PRId64 "}",
+                  puller->awaited, within(bytes, durable->largest_batch_bytes),
+                  within(PULL_MS, durable->longest_pull_ms) * NANOSECONDS_IN_MS);
+    link_send(puller->link, subject, link_subject(puller->link), request);
+}
+
+static struct message *make_message(const struct puller *puller, natsMsg *msg,
+                                    const struct jetstream_place *place)
+{
+    struct message *message = message_new();
+    message->receipt.number = place->sequence;
+    convert_to_event(msg, &message->event);
+
+    const char *stream = puller->durable.stream;
+    AUTO_FREE char *id = xasprintf("%s-%" PRId64, stream, place->sequence);
+    AUTO_FREE char *origin = xasprintf("/nats/%s", stream);
+    struct timestamp stored = timestamp_of(place->stored_ms);
+    event_offer_attribute(&message->event, "id", slice_of(id));
+    event_offer_attribute(&message->event, "source", slice_of(origin));
+    event_offer_attribute(&message->event, "time", slice_of(stored.text));
+    return message;
+}
+
+static void take_message(struct puller *puller, natsMsg *msg, const struct jetstream_place *place)
+{
+    puller->awaited--;
+    puller->has_brought = true;
+
+    struct held *held = map_get(&puller->held, sequence_key(&place->sequence));
+    if (held) {
+        replace_string(&held->ack_subject, natsMsg_GetReply(msg));
+        return;
+    }
+    held = xmalloc(sizeof *held);
+    *held = (struct held){
+        .puller = puller,
+        .message = make_message(puller, msg, place),
+        .sequence = place->sequence,
+        .ack_subject = xstrdup(natsMsg_GetReply(msg)),
+        .touched_ms = clock_now_ms(),
+    };
+    map_put(&puller->held, sequence_key(&held->sequence), held);
+    inlet_push(puller->inlet, held->message);
+}
+
+/* The server ends a pull early with an empty message that has a status. */
+static void take_status(struct puller *puller, natsMsg *msg)
+{
+    const char *status = convert_header(msg, "Status") ?: "";
+    const char *description = convert_header(msg, "Description") ?: "no longer there";
+    bool is_full = strstr(description, "Exceeds MaxBytes");
+    if (is_full || text_equal(status, "408") || strstr(description, "Batch Completed")) {
+        puller->next_is_large = is_full && !puller->has_brought;
+        puller->awaited = 0;
+    } else if (strstr(description, "Leadership Change")) {
+        puller->awaited = 0;
+    } else {
+        inlet_fail(puller->inlet, "consumer %s of stream %s: %s", puller->durable.name,
+                   puller->durable.stream, description);
+    }
+}
+
+void puller_advance(struct puller *puller)
+{
+    if (!puller->is_ready)
+        return;
+    for (natsMsg *msg; (msg = link_take(puller->link)); natsMsg_Destroy(msg)) {
+        struct jetstream_place place;
+        if (jetstream_read_place(natsMsg_GetReply(msg), &place))
+            take_message(puller, msg, &place);
+        else
+            take_status(puller, msg);
+    }
+    pull(puller);
+}
+
+/* Settling */
+
+static void forget(struct held *held, const char *last_word)
+{
+    struct puller *puller = held->puller;
+    if (last_word)
+        link_send(puller->link, held->ack_subject, NULL, last_word);
+    map_remove(&puller->held, sequence_key(&held->sequence));
+    free(held->ack_subject);
+    free(held);
+}
+
+static bool has_lapsed(const struct held *held, int64_t now_ms)
+{
+    return held->has_lapsed || now_ms - held->touched_ms >= held->puller->durable.ack_wait_ms;
+}
+
+static void on_confirmed(int result, const char *reason, natsMsg *reply, void *arg)
+{
+    (void)reason, (void)reply;
+    struct held *held = arg;
+    struct puller *puller = held->puller;
+    struct message *message = held->message;
+    /* The server confirms to everyone who acknowledges, and not just to the first. */
+    bool is_ours = result == 0 && !has_lapsed(held, clock_now_ms());
+    forget(held, NULL);
+    inlet_acknowledged(puller->inlet, message, is_ours);
+    pull(puller);
+}
+
+void puller_acknowledge(struct puller *puller, struct message *message)
+{
+    struct held *held = map_get(&puller->held, sequence_key(&message->receipt.number));
+    if (puller->options->at_most_once && !has_lapsed(held, clock_now_ms())) {
+        AUTO_EVENT struct event content = {0};
+        buffer_append(&content.body, SLICE(SAY_DONE));
+        link_request(puller->link, held->ack_subject, &content, on_confirmed, held);
+        return;
+    }
+    /* One that has lapsed is left to whoever has it now, or gets it next. */
+    forget(held, puller->options->at_most_once ? NULL : SAY_DONE);
+    inlet_acknowledged(puller->inlet, message, !puller->options->at_most_once);
+    pull(puller);
+}
+
+/* It goes back a little later, as the pull that is under way would only bring it here again. */
+void puller_release(struct puller *puller, const struct message *message)
+{
+    struct held *held = map_get(&puller->held, sequence_key(&message->receipt.number));
+    held->message = NULL;
+}
+
+/* Housekeeping */
+
+static void touch_held(struct puller *puller, int64_t now_ms)
+{
+    MAP_FOR_EACH(entry, &puller->held) {
+        struct held *held = entry->value;
+        if (now_ms - held->touched_ms < puller->durable.ack_wait_ms / 4)
+            continue;
+        if (!held->message) {
+            forget(held, SAY_AGAIN);
+            continue;
+        }
+        held->has_lapsed = has_lapsed(held, now_ms);
+        held->touched_ms = now_ms;
+        link_send(puller->link, held->ack_subject, NULL, SAY_WORKING);
+    }
+}
+
+static void on_measured(int result, const char *reason, natsMsg *reply, void *arg)
+{
+    struct puller *puller = arg;
+    AUTO_JSON json_t *info = NULL;
+    struct error err;
+    puller->is_measuring = false;
+    if (jetstream_read(result, reason, reply, &info, &err) < 0) {
+        inlet_fail(puller->inlet, "consumer %s of stream %s: %s", puller->durable.name,
+                   puller->durable.stream, err.message);
+        return;
+    }
+    /* What others hold counts too, as it may be a dead controller's. */
+    int64_t elsewhere = json_int_at(info, "num_ack_pending", 0) - (int64_t)map_size(&puller->held);
+    inlet_set_backlog(puller->inlet, json_int_at(info, "num_pending", 0) + MAX(elsewhere, 0));
+}
+
+static void on_tick(void *arg)
+{
+    struct puller *puller = arg;
+    const struct durable *durable = &puller->durable;
+    int64_t now_ms = clock_now_ms();
+    touch_held(puller, now_ms);
+
+    if (now_ms >= puller->pull_end_ms)
+        puller->awaited = 0;
+    pull(puller);
+
+    if (!puller->is_measuring)
+        jetstream_ask(puller->link, NULL, on_measured, puller, "CONSUMER.INFO.%s.%s",
+                      durable->stream, durable->name);
+    puller->is_measuring = true;
+    timer_start(puller->tick, CLAMP(durable->ack_wait_ms / 8, SHORTEST_TICK_MS, SECOND_MS));
+}
+
+/* Life */
+
+static void on_ready(void *arg)
+{
+    struct puller *puller = arg;
+    puller->is_ready = true;
+    inlet_connected(puller->inlet);
+    on_tick(puller);
+}
+
+struct puller *puller_new(struct inlet *inlet, const struct source_options *options,
+                          struct link *link, const char *group)
+{
+    /* A consumer's name is one token of a subject. */
+    char *name = xstrdup(group);
+    for (char *dot = name; (dot = strchr(dot, '.'));)
+        *dot = '_';
+
+    struct puller *puller = xmalloc(sizeof *puller);
+    *puller = (struct puller){
+        .inlet = inlet,
+        .options = options,
+        .link = link,
+        .durable = {inlet, options->config, link, name, on_ready, puller},
+        .tick = timer_new(options->loop, on_tick, puller),
+    };
+    durable_prepare(&puller->durable);
+    return puller;
+}
+
+void puller_free(struct puller *puller)
+{
+    if (!puller)
+        return;
+    /* Or else its own pull would get them back. */
+    link_unsubscribe(puller->link);
+    MAP_FOR_EACH(entry, &puller->held)
+        forget(entry->value, SAY_AGAIN);
+    map_release(&puller->held);
+    timer_free(puller->tick);
+    durable_release(&puller->durable);
+    free(puller);
+}
