@@ -141,25 +141,45 @@ static void print_field(const char *label, const json_t *object, const char *fie
     print_labelled(label, buffer_string(&text));
 }
 
-/* message is an event or a response. */
-static void print_message(const json_t *message, const char *whole_flag)
+static void print_headers(const json_t *message)
 {
     size_t i;
     json_t *pair;
     json_array_foreach(json_at(message, "headers"), i, pair)
         print("  %s: %s", json_text_at(json_array_get(pair, 0), "", ""),
               json_text_at(json_array_get(pair, 1), "", ""));
+}
 
-    AUTO_BUFFER struct buffer body = {0};
+static void print_indented(struct slice bytes)
+{
     AUTO_BUFFER struct buffer safe = {0};
-    struct error ignored;
-    event_get_bytes(message, "body", &body, &ignored);
-    text_append_printable(&safe, (struct slice){body.data, MIN(body.length, LONGEST_BODY)});
+    text_append_printable(&safe, bytes);
     AUTO_FREE char *lines = indent("  ", buffer_string(&safe));
     if (*lines)
         print("\n%s", lines);
+}
+
+static void print_excerpt(const json_t *message, const char *flag_for_all)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    struct error ignored;
+    event_get_bytes(message, "body", &body, &ignored);
+    print_indented((struct slice){body.data, MIN(body.length, LONGEST_BODY)});
     if (body.length > LONGEST_BODY)
-        print("  (the first %d of %zu bytes; %s has all)", LONGEST_BODY, body.length, whole_flag);
+        print("  (the first %d of %zu bytes; %s has all)", LONGEST_BODY, body.length, flag_for_all);
+}
+
+/* A handler's stack trace says more than the problem document around it. */
+static void print_response(const json_t *response)
+{
+    AUTO_JSON json_t *problem = json_loads(json_text_at(response, "body", ""), 0, NULL);
+    const char *trace = json_text_at(problem, "trace", NULL);
+    print("\nLast answer (%jd):", (intmax_t)json_int_at(response, "status", 0));
+    print_headers(response);
+    if (trace)
+        print_indented(slice_of(trace));
+    else
+        print_excerpt(response, "-o json");
 }
 
 static void print_letter(const json_t *letter)
@@ -176,11 +196,10 @@ static void print_letter(const json_t *letter)
 
     print("\nEvent %s (%s %s):", json_text_at(event, "id", ""),
           json_text_at(event, "method", "POST"), json_text_at(event, "path", "/"));
-    print_message(event, "--body");
-    if (response) {
-        print("\nLast answer (%jd):", (intmax_t)json_int_at(response, "status", 0));
-        print_message(response, "-o json");
-    }
+    print_headers(event);
+    print_excerpt(event, "--body");
+    if (response)
+        print_response(response);
 }
 
 static int print_payload(const json_t *letter, struct error *err)

@@ -2,6 +2,11 @@
 #include "cli/output.h"
 #include "cli/payload.h"
 
+static bool reached_nobody(const json_t *receipt)
+{
+    return !json_bool_at(receipt, "duplicate", false) && json_int_at(receipt, "queued", 0) == 0;
+}
+
 static int publish(const struct arguments *arguments, struct error *err)
 {
     const char *topic = arguments->words[0];
@@ -21,7 +26,7 @@ static int publish(const struct arguments *arguments, struct error *err)
     AUTO_FREE char *path = session_path(session, "topics", topic, "/events");
     AUTO_JSON json_t *receipt = NULL;
     r = payload_enqueue(session, &payload, "POST", path, &receipt, err);
-    if (r == 0 && !json_bool_at(receipt, "duplicate", false) && !json_int_at(receipt, "queued", 0))
+    if (r == 0 && reached_nobody(receipt))
         note("No trigger listens to %s yet. The event is kept for the first that does.", topic);
     return r;
 }
@@ -60,8 +65,11 @@ static int fire(const struct arguments *arguments, struct error *err)
     const char *usual = json_text_at(trigger, "spec.config.payload", NULL);
     if (usual && !arguments_has(arguments, "body"))
         buffer_append(&payload.body, slice_of(usual));
-    r = payload_enqueue(session, &payload, "POST", path, NULL, err);
-    if (r == 0 && json_bool_at(trigger, "spec.paused", false))
+    AUTO_JSON json_t *receipt = NULL;
+    r = payload_enqueue(session, &payload, "POST", path, &receipt, err);
+    if (r == 0 && reached_nobody(receipt))
+        note("The trigger calls no function, so the event was skipped.");
+    else if (r == 0 && json_bool_at(trigger, "spec.paused", false))
         note("The trigger is paused: the event waits for \"kaon trigger resume %s\".",
              reference.name);
     return r;

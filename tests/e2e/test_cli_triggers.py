@@ -105,6 +105,7 @@ def test_flags_set_the_policy_and_the_rest_stays(workbench, kaon, set_trigger):
     spec, said = change("--selector", "team=none", "--unset", "batch-size")
     assert (spec["selector"], spec["delivery"]) == ({"team": "none"}, {**policy, **topics})
     assert "No function has the labels team=none" in said.stderr
+    assert "skipped" in kaon("trigger", "fire", trigger.name).stderr
     spec, _ = change("--split", "a@1=3", "--split", "a@2=1", "--unset", "delivery")
     assert spec.keys() - {"delivery"} == {"type", "config", "split"}
     assert row_of(kaon("get", "triggers"), trigger.name)[1:5] == [

@@ -20,7 +20,9 @@ def try_the_triggers(printed, env):
     run(publish)
     wait_until(lambda: run(logs).count("receipt: 2 x tea, 7.00") == before + 1, what="a receipt")
     run("""build/kaon publish orders -d '{"item": "soup"}'""")
-    wait_until(lambda: "soup" in run("build/kaon dead-letters list"), what="a dead letter")
+    listed = wait_until(lambda: run("build/kaon dead-letters list"), what="a dead letter")
+    letter = listed.splitlines()[1].split()[0]
+    assert "\n  KeyError: 'soup'\n" in run(f"build/kaon dead-letters show {letter}")
     run("build/kaon dead-letters purge --all")
 
 
