@@ -321,7 +321,7 @@ def test_tls(broker, attempt, tmp_path):
     trust = {"ca.crt": certificate.read_text()}
     mutual = {**trust, "tls.crt": certificate.read_text(), "tls.key": key.read_text()}
     files = f'cert_file: "{certificate}", key_file: "{key}", ca_file: "{certificate}"'
-    attempt(broker, None, "tls=true").wait_for_state("disconnected", saying="not supported")
+    attempt(broker, None, "tls=true").wait_for_state("disconnected", saying="not available")
 
     with Nats(f"tls {{{files}, verify: true, timeout: 20}}") as secured:
         attempt(secured, None).wait_for_state("disconnected", saying="self-signed")

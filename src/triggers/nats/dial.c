@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/fs.h"
+#include "base/text.h"
 
 enum { TIMEOUT_MS = 5 * SECOND_MS, PING_EVERY_MS = 2 * SECOND_MS, PINGS_UNANSWERED = 2 };
 
@@ -55,6 +56,8 @@ int dial_explain(natsStatus status, struct error *err)
     const char *place_end = text && *text == '(' ? strstr(text, "): ") : NULL;
     if (place_end)
         text = place_end + strlen("): ");
+    if (text_equal(text, "Expected 'PONG', got ''"))
+        text = "the server hung up during the login; it may want a client certificate";
     return error_say(err, -EIO, "%s", text && *text ? text : natsStatus_GetText(status));
 }
 
@@ -101,17 +104,28 @@ static int set_certificates(struct dialling *dialling, struct error *err)
     return 0;
 }
 
+/* cnats puts a login between quotes in its JSON, and escapes nothing. NULL for no such key. */
+static char *escaped_secret(const struct dialling *dialling, const char *key)
+{
+    const json_t *value = json_object_get(dialling->secret, key);
+    if (!value)
+        return NULL;
+    AUTO_BUFFER struct buffer quoted = {0};
+    json_append(&quoted, value);
+    return xstrndup(quoted.data + 1, quoted.length - 2);
+}
+
 static natsStatus set_identity(struct dialling *dialling)
 {
     const char *credentials = secret_text(dialling, "creds");
-    const char *username = secret_text(dialling, "username");
-    const char *token = secret_text(dialling, "token");
+    AUTO_FREE char *username = escaped_secret(dialling, "username");
+    AUTO_FREE char *password = escaped_secret(dialling, "password");
+    AUTO_FREE char *token = escaped_secret(dialling, "token");
     if (credentials)
         return natsOptions_SetUserCredentialsFromFiles(
             dialling->options, as_file(credentials, &dialling->credentials), NULL);
     if (username)
-        return natsOptions_SetUserInfo(dialling->options, username,
-                                       secret_text(dialling, "password"));
+        return natsOptions_SetUserInfo(dialling->options, username, password);
     return token ? natsOptions_SetToken(dialling->options, token) : NATS_OK;
 }
 

@@ -11,7 +11,7 @@
 #include "triggers/nats/wire.h"
 
 enum {
-    CONNECT_TIMEOUT_MS = 30 * SECOND_MS, /* cnats has its own for each server, but not for DNS */
+    CONNECT_TIMEOUT_MS = 10 * SECOND_MS, /* each server; cnats's own misses DNS and the login */
     REPLY_TIMEOUT_MS = 10 * SECOND_MS,
     CLOSE_PATIENCE_MS = 1500,
     COMPLAIN_EVERY_MS = SECOND_MS,
@@ -318,7 +318,8 @@ struct link *link_open(struct inlet *inlet, const struct source_options *options
     };
     link->worker = worker_new(options->loop, wire_run, &link->wire);
     submit(link, WIRE_CONNECT, NULL, 0);
-    timer_start(link->deadline, CONNECT_TIMEOUT_MS);
+    size_t servers = json_array_size(json_object_get(options->config, "servers"));
+    timer_start(link->deadline, (int64_t)servers * CONNECT_TIMEOUT_MS);
     return link;
 }
 
