@@ -6,12 +6,14 @@ The broker has tls_port, certificate, client_certificate and client_key.
 import os
 import signal
 import socket
+import time
 from contextlib import contextmanager
 
 import pytest
 
 from brokers.base import free_port
-from harness import unique, wait_until
+from harness import scaled, unique, wait_until
+from queue_contract import Gate
 from trigger_support import Answer
 
 
@@ -107,6 +109,21 @@ class RemoteContract:
                 trigger.patch(paused=True)
             for trigger in hanging:
                 trigger.wait_for_state("paused")
+
+    @pytest.mark.parametrize("guarantee", ["at-least-once", "at-most-once"])
+    def test_a_pause_lets_a_running_call_reply(self, broker, topic, function, subscribe, guarantee):
+        gate, reply_topic = Gate(), unique("replies")
+        function.answer = lambda call: gate(call) or Answer("done")
+        replies = broker.listen(reply_topic)
+        trigger = subscribe(guarantee=guarantee, replyTopic=reply_topic)
+        broker.publish(topic, [b"running"])
+        function.wait_for(1)
+
+        trigger.patch(paused=True)
+        time.sleep(scaled(0.3))
+        gate.open()
+        assert wait_until(replies, what="the reply") == [b"done"]
+        trigger.wait_for_state("paused")
 
     @pytest.mark.slow
     def test_a_silent_broker_is_noticed(self, broker, topic, function, subscribe):

@@ -7,9 +7,9 @@ import pytest
 
 from brokers.mqtt import LARGEST_MESSAGE, PASSWORD, USERNAME, Mosquitto
 from harness import scaled, unique, wait_until
-from queue_contract import QueueContract, kill_platform
+from queue_contract import Gate, QueueContract, kill_platform
 from remote_contract import RemoteContract, refusal
-from trigger_support import Answer, numbered
+from trigger_support import Answer, Workbench, numbered
 
 VERSIONS = ["version=5", "version=3.1.1"]
 
@@ -63,6 +63,21 @@ class TestMqtt(RemoteContract):
             server.start()
         function.wait_for_numbers(range(10))
         wait_until(lambda: broker.log().count(f"Received PUBACK from {client}") == 10)
+
+    def test_replies_empty_a_full_queue(self, start_server, broker, topic):
+        """The session's backlog arrives ahead of SUBACK, and cannot be stored."""
+        gate, replies = Gate(), broker.listen(f"replies/{topic}")
+        with Workbench(start_server({"maxQueue": "32Ki"})) as workbench:
+            function = workbench.function(lambda call: gate(call) or Answer(str(call.number)))
+            config = broker.config(topic)
+            trigger = workbench.trigger("mqtt", config, function, replyTopic=f"replies/{topic}")
+            broker.publish(topic, numbered(range(300)))
+            wait_until(lambda: trigger.status().get("lastError"), what="the queue to be full")
+
+            workbench.server.kill_role("trigger-mqtt")
+            gate.open()
+            everything = set(numbered(range(300)))
+            wait_until(lambda: set(replies()) == everything, 60, "every reply")
 
     def test_wildcards(self, workbench, broker, topic, function, subscribe):
         subscribe(f"topic={topic}/+/heat/#")

@@ -127,16 +127,14 @@ static int on_frame(const amqp_frame_t *frame, void *arg, struct error *err)
     return 0;
 }
 
-static int settle(struct consumer *consumer, struct list *notes, struct error *err)
+static int acknowledge(struct consumer *consumer, struct list *notes, struct error *err)
 {
     amqp_connection_state_t connection = consumer->session->connection;
     int status = 0;
     LIST_FOR_EACH(note, notes, struct note, node) {
         uint64_t tag = (uint64_t)note->number;
-        if (status == 0 && note->kind == NOTE_ACKNOWLEDGE)
+        if (status == 0)
             status = amqp_basic_ack(connection, SESSION_CHANNEL, tag, /* multiple */ false);
-        else if (status == 0)
-            status = amqp_basic_reject(connection, SESSION_CHANNEL, tag, /* requeue */ true);
         note_free(note);
     }
     return session_check(consumer->session, status, err);
@@ -149,7 +147,7 @@ int consumer_work(struct session *session, const json_t *config, struct error *e
     while (r == 0) {
         struct list notes = {0};
         bool goes_on = companion_collect(session->companion, &notes);
-        r = settle(&consumer, &notes, err);
+        r = acknowledge(&consumer, &notes, err);
         if (!goes_on)
             break;
         if (r == 0)

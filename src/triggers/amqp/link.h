@@ -8,9 +8,8 @@
 #include "triggers/amqp/session.h"
 
 enum note_kind {
-    /* To the consumer, about the delivery of that number. */
-    NOTE_ACKNOWLEDGE,
-    NOTE_REQUEUE,
+    /* To the consumer. */
+    NOTE_ACKNOWLEDGE, /* the number of a delivery */
     /* From it. */
     NOTE_CONSUMING,
     NOTE_DELIVERY, /* number, event, redelivered */

@@ -83,22 +83,12 @@ static void on_consumer_ended(const char *reason, void *arg)
         inlet_fail(source->inlet, "%s", reason);
 }
 
-static void settle(struct source *source, enum note_kind how, const struct message *message)
-{
-    if (source->consumer)
-        link_tell(source->consumer, note_new(how, message->receipt.number));
-}
-
 /* At-most-once rests on the fingerprint, and so needs no confirmation. */
 static void acknowledge(struct source *source, struct message *message)
 {
-    settle(source, NOTE_ACKNOWLEDGE, message);
+    if (source->consumer)
+        link_tell(source->consumer, note_new(NOTE_ACKNOWLEDGE, message->receipt.number));
     inlet_acknowledged(source->inlet, message, true);
-}
-
-static void release(struct source *source, const struct message *message)
-{
-    settle(source, NOTE_REQUEUE, message);
 }
 
 /* The prefetch is what holds the broker back. */
@@ -222,7 +212,7 @@ int main(void)
         .open = open_source,
         .resume = resume,
         .acknowledge = acknowledge,
-        .release = release,
+        /* No release: a requeued message would come straight back. Closing returns them all. */
         .publish = publish,
         .close = close_source,
     };

@@ -13,6 +13,7 @@ enum {
     FIRST_REOPEN_MS = 100,
     LONGEST_REOPEN_MS = 3 * SECOND_MS,
     HEALTHY_AFTER_MS = 10 * SECOND_MS,
+    AWAITED_CHECK_MS = 50,
 };
 
 enum source_state { SOURCE_CLOSED, SOURCE_OPEN, SOURCE_FAILED, SOURCE_CLOSING };
@@ -152,6 +153,21 @@ static bool has_answers(const struct inlet *inlet)
     return inlet->granted.length || inlet->refused.length || inlet->posted.length;
 }
 
+/* The lanes behind a hand-over have no other source for what their last calls will publish. */
+static bool is_awaited(const struct inlet *inlet)
+{
+    const struct binding *binding = inlet->lane->binding;
+    bool publishes = binding->policy.reply_topic || binding->policy.dead_letter_topic;
+    if (!inlet->lane->hands_over || !publishes || binding_may_deliver(binding))
+        return false;
+    MAP_FOR_EACH(entry, &binding->lanes) {
+        const struct lane *lane = entry->value;
+        if (lane->running_jobs)
+            return true;
+    }
+    return false;
+}
+
 static void step(void *arg)
 {
     struct inlet *inlet = arg;
@@ -160,7 +176,9 @@ static void step(void *arg)
 
     bool drained = inlet->retired && !inlet->held.length && !inlet->postings.length;
     int64_t pause = inlet->reopen_at - clock_now_ms();
-    if (inlet->state == SOURCE_FAILED || (inlet->state == SOURCE_OPEN && drained)) {
+    if (inlet->state == SOURCE_OPEN && drained && is_awaited(inlet)) {
+        timer_start_by(inlet->step, AWAITED_CHECK_MS);
+    } else if (inlet->state == SOURCE_FAILED || (inlet->state == SOURCE_OPEN && drained)) {
         close_source(inlet);
     } else if (inlet->state == SOURCE_OPEN && inlet->has_new_room && !inlet->retired) {
         inlet->has_new_room = false;

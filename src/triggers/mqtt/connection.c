@@ -185,6 +185,7 @@ static void read_packets(struct connection *connection)
         /* Whatever handles a packet may leave EAGAIN behind too. */
         bool is_drained = errno == EAGAIN && !connection->has_read_packet;
         check(connection, code);
+        write_packets(connection); /* The next packet may be one that has output held back. */
         if (is_drained)
             return;
     }
@@ -215,7 +216,6 @@ static void exchange(struct connection *connection)
 {
     write_packets(connection);
     read_packets(connection);
-    write_packets(connection);
     if (mosquitto_socket(connection->client) < 0 ||
         (connection->stage == STAGE_GREETING && was_hung_up_on(connection)))
         check(connection, MOSQ_ERR_CONN_LOST);

@@ -39,11 +39,6 @@ static void acknowledge(struct source *source, struct message *message)
     inlet_acknowledged(source->inlet, message, true);
 }
 
-static void release(struct source *source, const struct message *message)
-{
-    subscriber_release(source->subscriber, message);
-}
-
 static void publish(struct source *source, struct publication *publication)
 {
     publisher_send(source->publisher, publication);
@@ -64,7 +59,6 @@ int main(void)
         .open = open_source,
         .resume = resume,
         .acknowledge = acknowledge,
-        .release = release,
         .publish = publish,
         .close = close_source,
     };

@@ -9,6 +9,8 @@
 
 #define SUBSCRIBE_TIMEOUT_MS (30 * SECOND_MS)
 
+enum { MOST_BEFORE_SUBACK = 1024 };
+
 struct subscriber {
     struct inlet *inlet;
     const struct source_options *options;
@@ -18,7 +20,7 @@ struct subscriber {
     int qos;
     char *session; /* the broker and the client id */
     size_t unsafe; /* messages whose PUBACK is queued, and must not leave */
-    bool draining;
+    bool draining, subscribed;
 };
 
 /* The filter that each session was last given. A session outlives its source, and MQTT has no way
@@ -72,6 +74,7 @@ static void on_subscribed(int code, void *arg)
     } else {
         char *filter = xstrdup(subscriber->filter);
         free(map_put(&filters_by_session, slice_of(subscriber->session), filter));
+        subscriber->subscribed = true;
         inlet_connected(subscriber->inlet);
     }
 }
@@ -106,6 +109,9 @@ static void on_received(const struct mosquitto_message *received,
 static bool may_read(void *arg)
 {
     struct subscriber *subscriber = arg;
+    /* A session's backlog comes before SUBACK, and no reply leaves until that has been read. */
+    if (!subscriber->subscribed && subscriber->unsafe < MOST_BEFORE_SUBACK)
+        return true;
     return !subscriber->draining && inlet_has_room(subscriber->inlet, NULL);
 }
 
@@ -166,13 +172,6 @@ void subscriber_acknowledge(struct subscriber *subscriber, const struct message 
     subscriber->draining = subscriber->unsafe > 0;
     if (!subscriber->draining)
         connection_wake(subscriber->connection);
-}
-
-/* A broker sends a message again only on a new connection. */
-void subscriber_release(struct subscriber *subscriber, const struct message *message)
-{
-    if (message->receipt.number)
-        connection_fail(subscriber->connection, "a message could not be stored");
 }
 
 static void on_closed(void *arg)

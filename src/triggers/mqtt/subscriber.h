@@ -16,7 +16,6 @@ struct subscriber;
 struct subscriber *subscriber_open(struct inlet *inlet, const struct source_options *options);
 void subscriber_resume(struct subscriber *subscriber);
 void subscriber_acknowledge(struct subscriber *subscriber, const struct message *message);
-void subscriber_release(struct subscriber *subscriber, const struct message *message);
 
 /* Frees it, and ends with inlet_closed. */
 void subscriber_close(struct subscriber *subscriber);
