@@ -1,0 +1,410 @@
+/* What queue.h promises, tried on every driver. */
+#include "unit.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/fs.h"
+#include "base/text.h"
+#include "queue/driver.h"
+
+#define A "lane/ns/t/uid/a"
+#define B "lane/ns/t/uid/b"
+#define TOPIC "topic/ns/news"
+#define LOG "log/ns/t/uid"
+
+static const struct queue_driver *driver;
+static const struct queue_recipient both[] = {{A, "a@1"}, {B, "b"}};
+
+struct rig {
+    uv_loop_t loop;
+    char *folder, *url;
+    struct queue *queue;
+    struct queue_options options;
+    struct queue_change latest; /* of A */
+    struct queue_result read;   /* the last */
+    struct buffer text;
+};
+
+struct answer {
+    bool done;
+    struct queue_result result;
+};
+
+static void note(struct queue_result *result, void *arg)
+{
+    struct answer *answer = arg;
+    assert_false(answer->done);
+    *answer = (struct answer){true, *result};
+    *result = (struct queue_result){0};
+}
+
+static void note_change(const struct queue_change *change, void *arg)
+{
+    struct rig *rig = arg;
+    if (text_equal(change->mailbox, A))
+        rig->latest = *change;
+}
+
+static int await(struct rig *rig, struct answer *answer)
+{
+    while (!answer->done)
+        uv_run(&rig->loop, UV_RUN_ONCE);
+    return answer->result.code;
+}
+
+static void reopen(struct rig *rig)
+{
+    struct error err;
+    if (rig->queue)
+        queue_close(rig->queue);
+    if (queue_open(&rig->loop, &rig->options, &rig->queue, &err) < 0)
+        fail_msg("%s", err.message);
+}
+
+static int set_up(void **fixture)
+{
+    struct rig *rig = xcalloc(1, sizeof *rig);
+    uv_loop_init(&rig->loop);
+    rig->folder = xasprintf("%s/kaon-queue-XXXXXX", fs_temporary_folder());
+    assert_non_null(mkdtemp(rig->folder));
+    rig->url = xasprintf("%s:%s/queue", driver->scheme, rig->folder);
+    rig->options = (struct queue_options){rig->url, GIB, HOUR_MS, note_change, rig};
+    assert_false(queue_exists(rig->url));
+    reopen(rig);
+    *fixture = rig;
+    return 0;
+}
+
+static int tear_down(void **fixture)
+{
+    AUTO_FREE struct rig *rig = *fixture;
+    struct error err;
+    queue_close(rig->queue);
+    uv_run(&rig->loop, UV_RUN_DEFAULT);
+    int r = fs_remove_tree(AT_FDCWD, rig->folder, &err);
+    queue_result_release(&rig->read);
+    buffer_release(&rig->text);
+    free(rig->folder);
+    free(rig->url);
+    return r < 0 ? r : uv_loop_close(&rig->loop);
+}
+
+/* The write's count, or a negative errno. Leaves its text in the rig. */
+static int64_t apply(struct rig *rig, struct queue_write write)
+{
+    struct answer answer = {0};
+    queue_commit(rig->queue, &write, 1, note, &answer);
+    assert_false(answer.done);
+    int code = await(rig, &answer) ?: write.code;
+    AUTO_FREE char *text = write.text;
+    rig->text.length = 0;
+    buffer_append(&rig->text, slice_of(text ?: ""));
+    return code ?: write.count;
+}
+
+/* To A, or to A and B. */
+static struct queue_write addition(const char *event, size_t recipient_count)
+{
+    return (struct queue_write){QUEUE_ADD, .recipients = both, .recipient_count = recipient_count,
+                                .event = slice_of(event), .label = SLICE("label")};
+}
+
+static int64_t settle(struct rig *rig, int64_t id, bool dead)
+{
+    struct queue_verdict verdict = {dead, NULL, SLICE("summary"), SLICE("outcome")};
+    return apply(rig, (struct queue_write){QUEUE_SETTLE, id, .verdict = verdict});
+}
+
+static size_t ask(struct rig *rig, struct queue_query query)
+{
+    struct answer answer = {0};
+    queue_read(rig->queue, &query, note, &answer);
+    assert_int_equal(await(rig, &answer), 0);
+    queue_result_release(&rig->read);
+    rig->read = answer.result;
+    return rig->read.count;
+}
+
+/* The events, run together. */
+static const char *read_from(struct rig *rig, struct queue_cursor *cursor)
+{
+    ask(rig, (struct queue_query){QUEUE_MAIL, .cursors = cursor, .cursor_count = 1});
+    rig->text.length = 0;
+    for (size_t i = 0; i < rig->read.count; i++) {
+        buffer_append(&rig->text, slice_of(rig->read.entries[i].event));
+        cursor->after = rig->read.entries[i].id;
+    }
+    return buffer_string(&rig->text);
+}
+
+static const char *read_all(struct rig *rig, const char *mailbox)
+{
+    return read_from(rig, &(struct queue_cursor){mailbox, .window = 10000});
+}
+
+static int64_t first_id(struct rig *rig, const char *mailbox)
+{
+    read_all(rig, mailbox);
+    assert_true(rig->read.count > 0);
+    return rig->read.entries->id;
+}
+
+static size_t count_letters(struct rig *rig, const char *trigger, const char *function)
+{
+    return ask(rig, (struct queue_query){QUEUE_LETTERS, .limit = 1000, .namespace = "ns",
+                                         .trigger = trigger, .function = function});
+}
+
+static void each_recipient_gets_events_in_order_and_settles_alone(void **fixture)
+{
+    struct rig *rig = *fixture;
+    assert_int_equal(apply(rig, addition("1", 2)), 2);
+    assert_int_equal(apply(rig, addition("2", 1)), 1);
+    assert_true(rig->latest.due == 2 && rig->latest.gained && !rig->latest.lost);
+
+    int64_t id = first_id(rig, A);
+    assert_int_equal(settle(rig, id, false), 0);
+    assert_true(rig->latest.due == 1 && rig->latest.lost);
+    assert_int_equal(settle(rig, id, false), -ENOENT);
+    assert_string_equal(read_all(rig, A), "2");
+    assert_string_equal(read_all(rig, B), "1");
+}
+
+static void a_cursor_stops_at_its_window(void **fixture)
+{
+    struct rig *rig = *fixture;
+    apply(rig, addition("1", 1));
+    apply(rig, addition("2", 1));
+    apply(rig, addition("3", 1));
+    struct queue_cursor cursor = {A, .window = 2};
+    assert_string_equal(read_from(rig, &cursor), "12");
+    assert_int_equal(cursor.stop, QUEUE_AT_WINDOW);
+    assert_string_equal(read_from(rig, &cursor), "");
+
+    settle(rig, cursor.after, false);
+    assert_string_equal(read_from(rig, &cursor), "3");
+    settle(rig, cursor.after, false);
+    assert_string_equal(read_from(rig, &cursor), "");
+    assert_int_equal(cursor.stop, QUEUE_AT_END);
+}
+
+static void marks_and_ids_outlast_closing(void **fixture)
+{
+    struct rig *rig = *fixture;
+    apply(rig, addition("1", 1));
+    int64_t id = first_id(rig, A);
+    assert_int_equal(apply(rig, (struct queue_write){QUEUE_BEGIN, id}), 0);
+    reopen(rig);
+    assert_true(queue_exists(rig->url));
+    assert_int_equal(first_id(rig, A), id);
+    assert_true(rig->read.entries->begun);
+    assert_int_equal(apply(rig, (struct queue_write){QUEUE_BEGIN, id}), -EALREADY);
+
+    settle(rig, id, false);
+    reopen(rig);
+    apply(rig, addition("2", 1));
+    assert_true(first_id(rig, A) > id);
+}
+
+static void a_delayed_event_joins_the_back_when_due(void **fixture)
+{
+    struct rig *rig = *fixture;
+    struct queue_write writes[] = {addition("3", 1), addition("2", 1), addition("1", 1)};
+    writes[0].due_ms = clock_wall_ms() + HOUR_MS;
+    writes[1].due_ms = clock_wall_ms() + 100;
+    struct answer answer = {0};
+    queue_commit(rig->queue, writes, ARRAY_LEN(writes), note, &answer);
+    await(rig, &answer);
+
+    reopen(rig);
+    while (rig->latest.due < 2)
+        uv_run(&rig->loop, UV_RUN_ONCE);
+    assert_true(clock_wall_ms() >= writes[1].due_ms);
+    assert_int_equal(rig->latest.delayed, 1);
+    assert_string_equal(read_all(rig, A), "12");
+}
+
+static void a_key_or_a_position_is_used_once(void **fixture)
+{
+    struct rig *rig = *fixture;
+    struct queue_write write = addition("1", 1);
+    write.key = "key";
+    write.memo = SLICE("first");
+    assert_int_equal(apply(rig, write), 1);
+    write.memo = SLICE("second");
+    assert_int_equal(apply(rig, write), -EALREADY);
+    assert_string_equal(buffer_string(&rig->text), "first");
+
+    write = addition("2", 1);
+    write.log = LOG;
+    write.has_position = true;
+    write.position = 7;
+    assert_int_equal(apply(rig, write), 1);
+    assert_int_equal(apply(rig, write), -EALREADY);
+    assert_string_equal(read_all(rig, A), "12");
+}
+
+static void a_log_keeps_its_last_records_until_forgotten(void **fixture)
+{
+    struct rig *rig = *fixture;
+    struct slice records[QUEUE_LOG_RECORDS];
+    for (size_t i = 0; i < ARRAY_LEN(records); i++)
+        records[i] = SLICE("old");
+    apply(rig, (struct queue_write){QUEUE_RECORD, .log = LOG, .records = records,
+                                    .record_count = ARRAY_LEN(records)});
+    apply(rig, addition("1", 1));
+    struct queue_write write = addition("2", 1);
+    write.recipients = &(struct queue_recipient){A, "a", SLICE("skipped")};
+    write.log = LOG;
+    assert_int_equal(apply(rig, write), 0);
+
+    struct queue_query all = {QUEUE_RECORDS, LOG, .limit = INT32_MAX};
+    assert_int_equal(ask(rig, all), QUEUE_LOG_RECORDS);
+    assert_string_equal(rig->read.entries[QUEUE_LOG_RECORDS - 1].text, "skipped");
+    assert_int_equal(ask(rig, (struct queue_query){QUEUE_LOGS}), 1);
+    apply(rig, (struct queue_write){QUEUE_FORGET, .log = LOG});
+    assert_int_equal(ask(rig, all), 0);
+    assert_int_equal(ask(rig, (struct queue_query){QUEUE_LOGS}), 0);
+}
+
+static void a_replayed_letter_makes_its_result_pending_again(void **fixture)
+{
+    struct rig *rig = *fixture;
+    struct queue_query result = {QUEUE_RESULT, "result"};
+    struct queue_write write = addition("1", 1);
+    write.result = "result";
+    assert_int_equal(ask(rig, result), 0);
+    apply(rig, write);
+    settle(rig, first_id(rig, A), true);
+    assert_string_equal(buffer_string(&rig->text), "result");
+    assert_int_equal(ask(rig, result), 1);
+    assert_string_equal(rig->read.entries->text, "outcome");
+
+    assert_int_equal(count_letters(rig, "t", "b") + count_letters(rig, "u", NULL), 0);
+    assert_int_equal(count_letters(rig, NULL, "a"), 1);
+    assert_string_equal(rig->read.entries->function, "a@1");
+    int64_t id = rig->read.entries->id;
+    assert_int_equal(ask(rig, (struct queue_query){QUEUE_LETTER, .id = id, .namespace = "x"}), 0);
+
+    apply(rig, (struct queue_write){QUEUE_REPLAY, id, NULL, both + 1, 1});
+    assert_int_equal(count_letters(rig, NULL, NULL), 0);
+    assert_string_equal(read_all(rig, B), "1");
+    assert_int_equal(ask(rig, result), 1);
+    assert_null(rig->read.entries->text);
+}
+
+static void a_mailbox_moves_in_slices_and_is_not_overtaken(void **fixture)
+{
+    struct rig *rig = *fixture;
+    struct queue_write write = addition("1", 0);
+    write.mailbox = TOPIC;
+    for (int i = 0; i < QUEUE_SLICE; i++)
+        apply(rig, write);
+    write = addition("2", 2);
+    write.mailbox = TOPIC;
+    apply(rig, write);
+    assert_int_equal(ask(rig, (struct queue_query){QUEUE_MAILBOXES}), 1);
+
+    struct queue_write move = {QUEUE_MOVE, 0, TOPIC, both, 2};
+    assert_int_equal(apply(rig, move), QUEUE_SLICE);
+    assert_int_equal(apply(rig, move), 1);
+    assert_int_equal(apply(rig, move), 0);
+    assert_int_equal(apply(rig, (struct queue_write){QUEUE_DROP, 0, A}), QUEUE_SLICE);
+    assert_string_equal(read_all(rig, A), "2");
+    assert_int_equal(apply(rig, (struct queue_write){QUEUE_BURY, 0, B}), QUEUE_SLICE);
+    assert_int_equal(count_letters(rig, "t", "b"), QUEUE_SLICE);
+}
+
+static int fill(struct rig *rig)
+{
+    int count = 0;
+    int64_t r;
+    while ((r = apply(rig, addition("x", 2))) == 2)
+        count++;
+    assert_int_equal(r, -ENOBUFS);
+    return count;
+}
+
+static void a_full_queue_drains_and_gets_all_its_room_back(void **fixture)
+{
+    struct rig *rig = *fixture;
+    rig->options.capacity = 8 * KIB;
+    reopen(rig);
+    int count = fill(rig);
+    assert_true(count > 0);
+    for (int i = 0; i < count; i++) {
+        assert_int_equal(settle(rig, first_id(rig, A), true), 0);
+        assert_int_equal(settle(rig, first_id(rig, B), false), 0);
+    }
+    reopen(rig);
+    while (count_letters(rig, NULL, NULL))
+        apply(rig, (struct queue_write){QUEUE_PURGE, rig->read.entries->id});
+    assert_int_equal(fill(rig), count);
+}
+
+static void expired_keys_give_back_their_room(void **fixture)
+{
+    struct rig *rig = *fixture;
+    rig->options.capacity = 8 * KIB;
+    rig->options.retention_ms = 20;
+    reopen(rig);
+    char memo[8 * KIB] = {0};
+    struct queue_write write = addition("1", 0);
+    write.key = "key";
+    write.memo = (struct slice){memset(memo, 'm', sizeof memo), sizeof memo};
+    assert_int_equal(apply(rig, write), 0);
+
+    int64_t deadline_ms = clock_now_ms() + 10 * SECOND_MS;
+    while (apply(rig, write) < 0)
+        assert_true(clock_now_ms() < deadline_ms);
+}
+
+static void what_the_disk_refuses_fails_alone(void **fixture)
+{
+    struct rig *rig = *fixture;
+    apply(rig, addition("1", 1));
+    apply(rig, addition("2", 1));
+    AUTO_FREE char *large = xcalloc(4 * MIB + 1, 1);
+    struct queue_write writes[] = {addition(memset(large, 'x', 4 * MIB), 1),
+                                   {QUEUE_SETTLE, first_id(rig, A)}};
+    struct answer answer = {0};
+
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){MIB, usual.rlim_max});
+    queue_commit(rig->queue, writes, ARRAY_LEN(writes), note, &answer);
+    await(rig, &answer);
+    setrlimit(RLIMIT_FSIZE, &usual);
+
+    assert_int_equal(answer.result.code, 0);
+    assert_int_equal(writes[0].code, -ENOSPC);
+    apply(rig, addition("3", 1));
+    assert_string_equal(read_all(rig, A), "23");
+    assert_int_equal(rig->latest.due, 2);
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(each_recipient_gets_events_in_order_and_settles_alone),
+        CASE(a_cursor_stops_at_its_window),
+        CASE(marks_and_ids_outlast_closing),
+        CASE(a_delayed_event_joins_the_back_when_due),
+        CASE(a_key_or_a_position_is_used_once),
+        CASE(a_log_keeps_its_last_records_until_forgotten),
+        CASE(a_replayed_letter_makes_its_result_pending_again),
+        CASE(a_mailbox_moves_in_slices_and_is_not_overtaken),
+        CASE(a_full_queue_drains_and_gets_all_its_room_back),
+        CASE(expired_keys_give_back_their_room),
+        CASE(what_the_disk_refuses_fails_alone),
+    };
+    int failures = 0;
+    for (size_t i = 0; (driver = queue_drivers[i]); i++)
+        failures += cmocka_run_group_tests_name(driver->scheme, tests, NULL, NULL);
+    return failures;
+}
