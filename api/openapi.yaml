@@ -271,12 +271,15 @@ paths:
 
   /v1/namespaces/{namespace}/functions/{target}/invoke:
     summary: Call a function
-    description: Any method is passed on, with its query, headers and body.
+    description: >-
+      Any method is passed on, with its query, headers and body. With "Prefer: respond-async" the
+      call is queued, takes the headers that publishing does, and its result's path is in Location.
     parameters:
       - $ref: "#/components/parameters/namespace"
       - $ref: "#/components/parameters/target"
     get: &invoke
       responses:
+        "202": {$ref: "#/components/responses/Accepted"}
         default:
           description: The function's reply or, with a Kaon-Error header, the platform's problem.
     head: *invoke
@@ -448,6 +451,206 @@ paths:
           description: The secret.
           content: {application/json: {schema: {$ref: "#/components/schemas/Secret"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/queue:
+    get:
+      operationId: streamQueue
+      summary: Stream the events of a carrier's mailboxes
+      parameters:
+        - name: carrier
+          in: query
+          required: true
+          description: A trigger type.
+          schema: {type: string}
+      responses:
+        "200":
+          description: One record a line, without end. A blank line is a heartbeat.
+          content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/QueueLine"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: writeQueue
+      summary: Settle, publish and record, in one commit
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/QueueItems"}}}
+      responses:
+        "200":
+          description: What became of each item.
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueReport"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/topics:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: listTopics
+      summary: The topics that have triggers or unclaimed events
+      responses:
+        "200":
+          description: In order of name.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Topics"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/topics/{topic}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/topic"
+    delete:
+      operationId: purgeTopic
+      summary: Drop a topic's unclaimed events
+      responses:
+        "200": {$ref: "#/components/responses/Purged"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/topics/{topic}/events:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/topic"
+      - $ref: "#/components/parameters/eventKey"
+      - $ref: "#/components/parameters/eventDelay"
+      - $ref: "#/components/parameters/idempotencyKey"
+    post:
+      operationId: publish
+      summary: Publish an event
+      requestBody: {$ref: "#/components/requestBodies/Event"}
+      responses:
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/triggers/{name}/events:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/eventKey"
+      - $ref: "#/components/parameters/eventDelay"
+      - $ref: "#/components/parameters/idempotencyKey"
+    post:
+      operationId: fire
+      summary: Send an event to one trigger
+      parameters:
+        - name: position
+          in: query
+          description: A duplicate unless this is above the trigger's position, which it becomes.
+          schema: {type: integer, minimum: 0}
+        - name: overlap
+          in: query
+          description: With forbid, a lane that has a due event skips this one.
+          schema: {enum: [allow, forbid]}
+      requestBody: {$ref: "#/components/requestBodies/Event"}
+      responses:
+        "202": {$ref: "#/components/responses/Accepted"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/triggers/{name}/history:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getHistory
+      summary: A trigger's last 1,000 records
+      parameters:
+        - name: limit
+          in: query
+          description: Only the last so many.
+          schema: {type: integer, minimum: 0}
+      responses:
+        "200":
+          description: Oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: appendHistory
+      summary: Add records, unless a position is given and is not above the trigger's
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}
+      responses:
+        "202":
+          description: They are on disk, or were duplicates.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Appended"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/results/{result}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/result"
+    get:
+      operationId: getResult
+      summary: The result of an async call
+      parameters:
+        - name: wait
+          in: query
+          description: How long to wait for it, such as 30s. More than 5m counts as 5m.
+          schema: {type: string}
+      responses:
+        "200":
+          description: It has finished.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}
+        "202":
+          description: It has not.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/dead-letters:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: listDeadLetters
+      summary: List dead letters
+      parameters:
+        - $ref: "#/components/parameters/deadTrigger"
+        - $ref: "#/components/parameters/deadFunction"
+        - name: limit
+          in: query
+          description: 100 by default, and at most 1,000.
+          schema: {type: integer, minimum: 0}
+        - $ref: "#/components/parameters/continue"
+      responses:
+        "200":
+          description: Oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DeadLetters"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: purgeDeadLetters
+      summary: Drop dead letters
+      parameters:
+        - $ref: "#/components/parameters/deadTrigger"
+        - $ref: "#/components/parameters/deadFunction"
+      responses:
+        "200": {$ref: "#/components/responses/Purged"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/dead-letters/replay:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    post:
+      operationId: replayDeadLetters
+      summary: Queue dead letters again
+      parameters:
+        - $ref: "#/components/parameters/deadTrigger"
+        - $ref: "#/components/parameters/deadFunction"
+      responses:
+        "200": {$ref: "#/components/responses/Replayed"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/dead-letters/{letter}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/letter"
+    get:
+      operationId: getDeadLetter
+      summary: A dead letter with its event and the last response
+      responses:
+        "200":
+          description: The dead letter.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DeadLetter"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: purgeDeadLetter
+      summary: Drop a dead letter
+      responses:
+        "200": {$ref: "#/components/responses/Purged"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/dead-letters/{letter}/replay:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/letter"
+    post:
+      operationId: replayDeadLetter
+      summary: Queue a dead letter again
+      responses:
+        "200": {$ref: "#/components/responses/Replayed"}
+        default: {$ref: "#/components/responses/Problem"}
 
 components:
   securitySchemes:
@@ -509,14 +712,68 @@ components:
       in: query
       description: For a watch, the version to go on from. By default, now.
       schema: {type: string}
+    topic: {name: topic, in: path, required: true, schema: {type: string, maxLength: 200}}
+    result: {name: result, in: path, required: true, schema: {type: string}}
+    letter: {name: letter, in: path, required: true, schema: {type: string, pattern: "^[0-9]+$"}}
+    deadTrigger: {name: trigger, in: query, schema: {type: string}}
+    deadFunction: {name: function, in: query, description: Without a revision., schema: {type: string}}
+    eventKey:
+      name: Kaon-Key
+      in: header
+      description: Percent-encoded. Events with one key are delivered in order.
+      schema: {type: string}
+    eventDelay:
+      name: Kaon-Delay
+      in: header
+      description: A duration of up to 30d.
+      schema: {type: string}
+    idempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: A second event with this key and destination is a duplicate.
+      schema: {type: string, maxLength: 256}
 
   requestBodies:
+    Event:
+      description: Any bytes. Content-Type, ce-* and other end-to-end headers go with them.
+      content: {"*/*": {}}
     Object:
       description: The URL supplies apiVersion, kind, name and namespace if they are left out.
       required: true
       content: {application/json: {schema: {$ref: "#/components/schemas/Object"}}}
 
   responses:
+    Accepted:
+      description: It is on disk, or a duplicate. A full queue gives 429, and a full disk 507.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [id, duplicate, queued]
+            properties:
+              id: {type: string}
+              duplicate: {type: boolean}
+              queued: {type: integer, description: How many functions will get it.}
+              result: {type: string, description: For an async call.}
+    Purged:
+      description: How many were dropped.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [purged]
+            properties: {purged: {type: integer}}
+    Replayed:
+      description: How many were queued.
+      content:
+        application/json:
+          schema:
+            type: object
+            additionalProperties: false
+            required: [replayed]
+            properties: {replayed: {type: integer}}
     Probe:
       description: It is.
       content:
@@ -1188,3 +1445,167 @@ components:
               waiting: {type: integer}
               active: {type: integer}
               problem: {type: string}
+    QueuedEvent:
+      description: Bytes that are not UTF-8 are in keyBase64 and bodyBase64.
+      type: object
+      additionalProperties: false
+      properties:
+        id: {type: string}
+        topic: {type: string}
+        key: {type: string}
+        keyBase64: {type: string}
+        method: {type: string}
+        path: {type: string}
+        headers: {type: array, items: {type: array, items: {type: string}, minItems: 2, maxItems: 2}}
+        body: {type: string}
+        bodyBase64: {type: string}
+    FunctionResponse:
+      type: object
+      additionalProperties: false
+      properties:
+        status: {type: integer}
+        headers: {type: array, items: {type: array, items: {type: string}, minItems: 2, maxItems: 2}}
+        body: {type: string}
+        bodyBase64: {type: string}
+        truncated: {type: boolean}
+    Outcome:
+      type: object
+      additionalProperties: false
+      properties:
+        function: {type: string}
+        attempts: {type: integer}
+        error: {type: string}
+        response: {$ref: "#/components/schemas/FunctionResponse"}
+    Result:
+      type: object
+      additionalProperties: false
+      required: [id, state]
+      properties:
+        id: {type: string}
+        state: {enum: [pending, succeeded, failed]}
+        function: {type: string}
+        attempts: {type: integer}
+        error: {type: string}
+        response: {$ref: "#/components/schemas/FunctionResponse"}
+        finishedAt: {type: string, format: date-time}
+        expiresAt: {type: string, format: date-time}
+    Topic:
+      type: object
+      additionalProperties: false
+      required: [name, unclaimed, queued, triggers]
+      properties:
+        name: {type: string}
+        unclaimed: {type: integer}
+        queued: {type: integer}
+        triggers: {type: array, items: {type: string}}
+    Topics:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Topic"}}
+    HistoryRecord:
+      type: object
+      additionalProperties: false
+      required: [time, outcome]
+      properties:
+        time: {type: string, format: date-time}
+        outcome: {enum: [succeeded, retrying, dead-lettered, skipped, missed]}
+        event: {type: string}
+        function: {type: string}
+        attempt: {type: integer}
+        status: {type: integer}
+        durationMs: {type: number}
+        request: {type: string}
+        message: {type: string}
+        count: {type: integer}
+    History:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/HistoryRecord"}}
+        position: {type: integer, minimum: 0}
+    Appended:
+      type: object
+      additionalProperties: false
+      required: [duplicate]
+      properties:
+        duplicate: {type: boolean}
+    DeadLetter:
+      description: A list leaves out event and response.
+      type: object
+      additionalProperties: false
+      required: [id, time, function, attempts, error, eventId, size]
+      properties:
+        id: {type: string}
+        time: {type: string, format: date-time}
+        trigger: {type: string}
+        function: {type: string}
+        attempts: {type: integer}
+        error: {type: string}
+        status: {type: integer}
+        eventId: {type: string}
+        topic: {type: string}
+        size: {type: integer}
+        event: {$ref: "#/components/schemas/QueuedEvent"}
+        response: {$ref: "#/components/schemas/FunctionResponse"}
+    DeadLetters:
+      type: object
+      additionalProperties: false
+      required: [items, metadata]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/DeadLetter"}}
+        metadata: {type: object, properties: {continue: {type: string}}}
+    QueueLine:
+      description: An event with its receipt, or a lag. See docs/trigger-protocol.md.
+      type: object
+      additionalProperties: false
+      required: [namespace]
+      properties:
+        namespace: {type: string}
+        trigger: {type: string}
+        uid: {type: string}
+        lane: {type: string}
+        function: {type: string}
+        receipt: {type: string}
+        begun: {type: boolean}
+        event: {$ref: "#/components/schemas/QueuedEvent"}
+        lag: {type: integer}
+    QueueItem:
+      description: docs/trigger-protocol.md says which fields each op takes.
+      type: object
+      additionalProperties: false
+      required: [op]
+      properties:
+        op: {enum: [begin, settle, publish, fire, dead, history]}
+        receipt: {type: string}
+        dead: {type: boolean}
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        namespace: {type: string}
+        topic: {type: string}
+        trigger: {type: string}
+        lane: {type: string}
+        event: {$ref: "#/components/schemas/QueuedEvent"}
+        idempotencyKey: {type: string}
+        marks: {type: array, maxItems: 2, items: {type: string, maxLength: 64}}
+        records: {type: array, items: {$ref: "#/components/schemas/HistoryRecord"}}
+    QueueItems:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/QueueItem"}}
+    QueueItemStatus:
+      type: object
+      additionalProperties: false
+      required: [status]
+      properties:
+        status: {type: integer}
+        detail: {type: string}
+    QueueReport:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/QueueItemStatus"}}

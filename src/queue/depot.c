@@ -166,18 +166,23 @@ static int open_file(const char *path, int *ret, struct error *err)
     return *ret < 0 ? error_set(err, -errno, "open %s", path) : 0;
 }
 
+/* Not beside the path that we were given, if that is a link. */
+static const char *journal_path(const struct depot *depot)
+{
+    return sqlite3_filename_wal(sqlite3_db_filename(depot->sql.connection, "main"));
+}
+
 int depot_connect(struct depot *depot, struct error *err)
 {
     if (depot->file >= 0)
         return 0;
 
     /* SQLite would make the file readable by everyone. Its journal takes this one's mode. */
-    AUTO_FREE char *journal = xasprintf("%s-wal", depot->path);
     int r = open_file(depot->path, &depot->file, err);
     if (r == 0)
         r = open_tables(depot, err);
     if (r == 0)
-        r = open_file(journal, &depot->journal, err);
+        r = open_file(journal_path(depot), &depot->journal, err);
     if (r < 0)
         disconnect(depot);
     else

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/slice.h"
 
-enum { SQL_MOST_STATEMENTS = 64 };
+enum { SQL_MOST_STATEMENTS = 96 };
 
 struct sql {
     sqlite3 *connection;

@@ -48,8 +48,8 @@ class Carrier:
 class Office:
     """A namespace and a trigger type of one test's own."""
 
-    def __init__(self, server):
-        self.server, self.namespace, self.type = server, unique("ns"), unique("type")
+    def __init__(self, server, namespace=None):
+        self.server, self.namespace, self.type = server, namespace or unique("ns"), unique("type")
         self.space = f"/v1/namespaces/{self.namespace}"
         self.carriers = []
         spec = {

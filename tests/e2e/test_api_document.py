@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+from contextlib import closing
 
 import jsonschema
 import pytest
@@ -10,6 +11,7 @@ import yaml
 
 from api_support import data, function, new_space, refused, settled, stream, tar_of, trigger
 from harness import REPOSITORY, request, unique, wait_until
+from queue_support import Office
 
 DOCUMENT = yaml.safe_load((REPOSITORY / "api/openapi.yaml").read_text())
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
@@ -53,6 +55,7 @@ def access_of(operation):
 
 def fill(path, **values):
     blanks = {"namespace": "nowhere", "kind": "configs", "name": "x", "target": "x", "path": "x"}
+    blanks |= {"topic": "x", "result": "x", "letter": "1"}
     return path.format(**{**blanks, "digest": "sha256:" + "0" * 64, **values})
 
 
@@ -178,6 +181,32 @@ def start_building(server, namespace):
     return "slow"
 
 
+def use_the_queue(server, namespace, check):
+    space = "/v1/namespaces/{namespace}"
+    with closing(Office(server, namespace)) as office:
+        office.trigger("q", "wanted")
+        check("POST", space + "/topics/{topic}/events", b"\xff")
+        check("POST", space + "/triggers/{name}/events", b"text", name="q")
+        validate(office.carrier().take()[0], {"$ref": "#/components/schemas/QueueLine"})
+    record = {"time": "2027-01-01T00:00:00Z", "outcome": "missed"}
+    check("POST", space + "/triggers/{name}/history", {"items": [record]}, name="q")
+    check("GET", space + "/triggers/{name}/history", name="q")
+    check("GET", space + "/topics")
+    check("DELETE", space + "/topics/{topic}")
+
+    dead = {"op": "dead", "namespace": namespace, "trigger": "q", "event": {}}
+    check("POST", "/v1/queue", {"items": [dead, dead, {}]})
+    first, second = (item["id"] for item in check("GET", space + "/dead-letters").json()["items"])
+    check("GET", space + "/dead-letters/{letter}", letter=first)
+    check("DELETE", space + "/dead-letters/{letter}", letter=first)
+    check("POST", space + "/dead-letters/{letter}/replay", letter=second)
+    check("POST", space + "/dead-letters/replay")
+    check("DELETE", space + "/dead-letters")
+
+    result = office.send("functions/x/invoke", Prefer="respond-async")["result"]
+    assert check("GET", space + "/results/{result}", query="?wait=20s", result=result).status == 200
+
+
 def test_real_replies_match_their_schemas(server):
     namespace, succeeded = unique("ns"), set()
     space = "/v1/namespaces/{namespace}"
@@ -213,6 +242,7 @@ def test_real_replies_match_their_schemas(server):
     assert server.api("GET", one + "/invoke").status == 204
     wait_until(lambda: b"hi" in check("GET", space + "/functions/{name}/logs").body)
     check("GET", space + "/functions/{name}/activity")
+    use_the_queue(server, namespace, check)
     check("POST", space + "/functions/{name}/rollback", {"revision": 1})
     check("POST", space + "/functions/{name}/cancel", name=start_building(server, namespace))
     check("PATCH", space + "/triggers/{name}/status", {"status": {"lag": 0}})
@@ -236,5 +266,6 @@ def test_real_replies_match_their_schemas(server):
             if (event["type"], event["object"]["kind"]) == ("DELETED", "Trigger"):
                 break
 
+    succeeded.add(("GET", "/v1/queue"))  # Endless, so its lines were checked apart.
     for_users = {key for key, operation in OPERATIONS.items() if access_of(operation) != "ROLE"}
     assert succeeded == {(method, path) for method, path in for_users if "/invoke" not in path}

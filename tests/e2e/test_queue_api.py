@@ -15,8 +15,7 @@ WINDOW = 256
 FAILURE = {"attempts": 4, "error": "it said 500", "response": {"status": 500, "body": "oh no"}}
 ECHO = """
 def handler(event, context):
-    request = event["extensions"]["request"]
-    return {"data": event["data"], "id": request.headers["ce-id"]}
+    return [event.method, event.path, event.query["b"], event.data, event.headers["ce-id"]]
 """
 
 
@@ -386,7 +385,7 @@ def test_an_async_call_has_a_result(office):
     assert (pending.status, pending.json()) == (202, {"id": result_id, "state": "pending"})
     result = office.server.read(location + "?wait=20s")
     assert (result["state"], result["attempts"]) == ("succeeded", 1)
-    assert result["response"]["body"].replace(" ", "") == '{"data":{"n":1},"id":"mine"}'
+    assert result["response"]["body"].replace(" ", "") == '["PUT","/a","c",{"n":1},"mine"]'
     assert result["finishedAt"] < result["expiresAt"]
 
     again = office.api("PUT", "functions/f@1/invoke/a?b=c", {"n": 1}, **headers)
@@ -396,7 +395,7 @@ def test_an_async_call_has_a_result(office):
 
 
 def test_a_dead_letter_without_its_trigger_is_replayed_as_a_call(office):
-    office.function("f", code="def handler(event, context):\n    print('got', event['data'])\n")
+    office.function("f", code="def handler(event, context):\n    print('got', event.data)\n")
     office.trigger()
     office.publish(b"orphan", Content_Type="text/plain")
     office.api("DELETE", "triggers/t")
