@@ -214,6 +214,9 @@ def test_a_clock_that_was_a_year_ahead_does_not_silence_it(workbench):
 
     trigger.patch(config={"schedule": "@every 1s"})
     function.wait_for(2)
+    workbench.server.kill_role("trigger-cron")
+    wait_for_tick(function, time.time())
+    assert not set(missed_ticks(trigger)) & set(ticks_of(function))
 
 
 def test_a_full_queue_shows_in_status_and_hides_no_tick(start_server):

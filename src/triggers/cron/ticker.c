@@ -91,6 +91,16 @@ static void try_later(struct ticker *ticker, const struct client_reply *reply)
                 ticker->retry_ms / 2 + randombytes_uniform((uint32_t)ticker->retry_ms / 2));
 }
 
+/* After a long step back nobody knows which ticks have run, so none is owed. */
+static void read_clock(struct ticker *ticker)
+{
+    ticker->now = clock_wall_ms();
+    if (ticker->position > ticker->now + LONGEST_SETBACK_MS) {
+        ticker->false_position = MAX(ticker->false_position, ticker->position);
+        ticker->position = ticker->now;
+    }
+}
+
 static void on_position(const struct client_reply *reply, void *arg)
 {
     struct ticker *ticker = arg;
@@ -101,11 +111,9 @@ static void on_position(const struct client_reply *reply, void *arg)
     }
 
     int64_t stored = json_int_at(reply->json, "position", 0);
-    ticker->now = clock_wall_ms();
-    if (stored > ticker->now + LONGEST_SETBACK_MS)
-        ticker->false_position = stored;
-    else
+    if (stored > ticker->false_position)
         ticker->position = MAX(ticker->position, stored);
+    read_clock(ticker);
     ticker->knows_position = ticker->just_asked = true;
     advance(ticker);
 }
@@ -186,15 +194,6 @@ static void claim_tick(struct ticker *ticker)
         .content_type = content_type_of(payload),
     };
     ticker->call = client_send(ticker->context->ticks, &request, on_step_done, ticker);
-}
-
-static void read_clock(struct ticker *ticker)
-{
-    ticker->now = clock_wall_ms();
-    if (ticker->position > ticker->now + LONGEST_SETBACK_MS) {
-        ticker->false_position = MAX(ticker->false_position, ticker->position);
-        ticker->position = ticker->now;
-    }
 }
 
 static void wait_for_tick(struct ticker *ticker)
