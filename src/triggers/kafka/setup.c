@@ -1,5 +1,7 @@
 #include "triggers/kafka/setup.h"
 
+#include <sys/eventfd.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -204,4 +206,7 @@ void setup_wakeup(rd_kafka_queue_t *queue, int event_fd)
 {
     const uint64_t one = 1;
     rd_kafka_queue_io_event_enable(queue, event_fd, &one, sizeof one);
+
+    /* Only a queue that was empty signals, and a refused connection may have filled it already. */
+    eventfd_write(event_fd, one);
 }
