@@ -54,9 +54,12 @@ void autoscaler_observe(struct autoscaler *scaler, int64_t now, const struct aut
     scaler->lag = load->lag;
 }
 
+/* A trigger already sends all that its concurrency and order allow, so more instances cannot take
+ * its lag. That only keeps one awake, unless the function asks to follow the backlog. */
 static int64_t demand_of(const struct autoscaler *scaler)
 {
-    return scaler->waiting + scaler->active + scaler->lag;
+    int64_t calls = scaler->waiting + scaler->active;
+    return calls > 0 ? calls : scaler->lag > 0;
 }
 
 static bool is_idle(const struct autoscaler *scaler, const struct autoscaler_facts *facts)
@@ -144,20 +147,20 @@ static int64_t need_for_crowding(const struct autoscaler *scaler,
 static int64_t need_now(const struct autoscaler *scaler, const struct autoscaler_facts *facts,
                         enum autoscaler_reason *ret_reason)
 {
-    double demand = (double)demand_of(scaler);
-
     switch (facts->scale->metric) {
     case SCALE_RPS: {
         /* A rate takes seconds to show, and calls that wait can spare only a moment. */
-        bool awake = facts->instances > 0 || demand > 0;
+        bool awake = facts->instances > 0 || demand_of(scaler) > 0;
         int64_t for_rate = awake ? round_up(scaler->rate / target_of(facts) - TOLERANCE) : 0;
         int64_t for_calls = need_to_end_within(scaler, facts, DEFAULT_LATENCY_MS);
         *ret_reason = for_rate >= for_calls ? AUTOSCALER_RATE : AUTOSCALER_CONCURRENCY;
         return MAX(for_rate, for_calls);
     }
-    case SCALE_BACKLOG:
+    case SCALE_BACKLOG: {
+        double backlog = (double)(scaler->waiting + scaler->active + scaler->lag);
         *ret_reason = AUTOSCALER_BACKLOG;
-        return round_up(demand / ((double)facts->slots + target_of(facts)));
+        return round_up(backlog / ((double)facts->slots + target_of(facts)));
+    }
     case SCALE_LATENCY: {
         int64_t for_calls = need_to_end_within(scaler, facts, target_of(facts));
         int64_t for_crowding = need_for_crowding(scaler, facts);

@@ -46,6 +46,14 @@ TEST(lag_alone_wakes_a_function_whatever_its_signal)
     }
 }
 
+TEST(lag_adds_no_instance_that_a_trigger_would_leave_idle)
+{
+    struct autoscaler scaler = {0};
+    struct autoscaler_facts facts = facts_with(1, AUTOSCALER_UNKNOWN);
+    struct autoscaler_load load = {.active = 1, .lag = 100000};
+    assert_int_equal(decide_on(&scaler, &facts, load).instances, 1);
+}
+
 TEST(calls_that_come_one_by_one_do_not_outrun_the_measurement)
 {
     struct autoscaler scaler = {0};
@@ -103,6 +111,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_function_at_rest_needs_no_review),
         cmocka_unit_test(lag_alone_wakes_a_function_whatever_its_signal),
+        cmocka_unit_test(lag_adds_no_instance_that_a_trigger_would_leave_idle),
         cmocka_unit_test(calls_that_come_one_by_one_do_not_outrun_the_measurement),
         cmocka_unit_test(asking_twice_gives_the_same_answer),
         cmocka_unit_test(a_lowered_max_holds_at_once),
