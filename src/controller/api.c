@@ -20,8 +20,10 @@ static bool match_segment(struct slice pattern, struct slice segment, struct cap
         return captures->kind && (captures->kind->spec || slice_equal(pattern, SLICE("{kind}")));
     }
     if (!slice_starts_with(pattern, SLICE("{"))) {
-        captures->kind = kind_by_plural(pattern) ?: captures->kind;
-        return slice_equal(pattern, segment);
+        bool matches = slice_equal(pattern, segment);
+        if (matches && captures->namespace.data && !captures->kind)
+            captures->kind = kind_by_plural(pattern);
+        return matches;
     }
 
     captures->name_is_digest = slice_equal(pattern, SLICE("{digest}"));

@@ -16,7 +16,7 @@ void dispatch_note(struct dispatch *dispatch, const struct queue_change *change)
 void dispatch_review(struct dispatch *dispatch, const char *namespace);
 
 /* How many events a mailbox holds, due or delayed. */
-int64_t dispatch_count(const struct dispatch *dispatch, const char *mailbox);
+int64_t dispatch_count(const struct dispatch *dispatch, const char *name);
 
 /* GET /v1/queue */
 void dispatch_stream(const struct call *call);

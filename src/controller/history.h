@@ -3,8 +3,9 @@
 
 #include "controller/order.h"
 
-/* Adds a write of a list of records to the order, or fails and adds none. position may be NULL. */
-int history_order(struct order *order, const char *namespace, const char *trigger,
+/* Adds a write of a trigger's records to the order, or fails and adds none. position may be NULL.
+ */
+int history_order(struct order *order, const char *namespace, const char *name,
                   const json_t *records, const json_t *position, struct error *err);
 
 void history_get(const struct call *call);

@@ -402,3 +402,12 @@ def test_a_dead_letter_without_its_trigger_is_replayed_as_a_call(office):
     office.await_dead_letters(1)
     assert office.api("POST", "dead-letters/replay").json() == {"replayed": 1}
     wait_until(lambda: b"orphan" in office.api("GET", "functions/f/logs").body, 20)
+
+
+def test_a_call_of_a_function_that_was_deleted_meanwhile_fails(office):
+    office.function("f")
+    call = office.send("functions/f/invoke", Prefer="respond-async", Kaon_Delay="1s")
+    office.api("DELETE", "functions/f")
+    assert office.read(f"results/{call['result']}?wait=20s")["state"] == "failed"
+    (letter,) = office.dead_letters()
+    assert letter["function"] == "f" and "trigger" not in letter
