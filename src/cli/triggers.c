@@ -23,9 +23,10 @@ const char *trigger_state(const json_t *trigger)
         return "paused";
     if (trigger_is_route(trigger))
         return "serving";
-    if (!trigger_is_observed(trigger))
-        return "pending";
-    return json_text_at(trigger, "status.connection.state", "connected");
+
+    /* A controller that is still on its first attempt has not confirmed the change yet. */
+    const char *state = json_text_at(trigger, "status.connection.state", "connected");
+    return trigger_is_observed(trigger) || text_equal(state, "connecting") ? state : "pending";
 }
 
 char *trigger_trouble(const json_t *trigger)

@@ -187,6 +187,9 @@ def test_help_comes_from_the_servers_types(workbench, kaon, set_trigger):
     trigger = set_trigger(*words)
     assert trigger.said.stdout.count("00:00:00 +09:00") == 3
     assert "is the pigeon controller running?" in kaon("status", trigger.name).stdout
+    slow = {"status": {"connection": {"state": "connecting"}}}
+    assert workbench.server.api("PATCH", f"{trigger.path}/status", slow).status == 200
+    assert "is not connected, and keeps trying" in kaon("status", trigger.name).stdout
 
 
 @pytest.mark.slow
