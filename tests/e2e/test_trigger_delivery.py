@@ -75,6 +75,15 @@ def test_a_timeout_is_a_failure(workbench, topic):
     assert (letter["attempts"], letter["status"], len(function.calls)) == (2, 504, 2)
 
 
+def test_the_last_error_names_the_exception(workbench, topic):
+    name = workbench.server.deploy("def handler(): return {}['total']", route=False)
+    trigger = topic.subscribe(workbench.function(), retries=0)
+    retarget(trigger, functions=[name])
+    topic.publish([b"1"])
+    error = wait_until(lambda: trigger.status().get("lastError"), what="the error")
+    assert error["message"] == "the function's handler failed: KeyError: 'total'"
+
+
 def test_a_full_queue_uses_up_no_attempt(workbench, topic):
     gate = Gate()
     function = workbench.function(gate, "--max", 1)

@@ -78,23 +78,37 @@ static void read_head(struct call *call, const struct http_head *head)
             keep_header(&result->response, &head->headers[i]);
 }
 
+/* In most languages the frames are indented, and a heading ends in a colon. */
+static struct slice gist_of_trace(struct slice trace)
+{
+    while (trace.length) {
+        struct slice line = slice_split(&trace, '\n');
+        if (line.length && slice_trim(line).data == line.data && line.data[line.length - 1] != ':')
+            return line;
+    }
+    return trace;
+}
+
 static void explain_failure(struct call *call)
 {
     struct call_result *result = &call->result;
-    struct slice body = buffer_slice(&result->response.body);
+    struct slice body = buffer_slice(&result->response.body), excerpt;
+    AUTO_BUFFER struct buffer text = {0};
     AUTO_JSON json_t *problem = NULL;
     struct error ignored;
     if (call->from_platform && json_parse(body, &problem, &ignored) == 0) {
-        error_say(&result->error, 0, "%s", json_text_at(problem, "detail", ""));
-        return;
+        buffer_printf(&text, "%s", json_text_at(problem, "detail", ""));
+        excerpt = gist_of_trace(slice_of(json_text_at(problem, "trace", "")));
+    } else {
+        buffer_printf(&text, "the function answered %d", result->status);
+        excerpt = slice_split(&body, '\n');
     }
 
-    AUTO_BUFFER struct buffer excerpt = {0};
-    struct slice line = slice_split(&body, '\n');
-    line.length = MIN(line.length, (size_t)LONGEST_EXCERPT);
-    text_append_utf8(&excerpt, line);
-    error_say(&result->error, 0, "the function answered %d%s%s", result->status,
-              excerpt.length ? ": " : "", buffer_string(&excerpt));
+    if (excerpt.length)
+        buffer_append(&text, SLICE(": "));
+    excerpt.length = MIN(excerpt.length, (size_t)LONGEST_EXCERPT);
+    text_append_utf8(&text, excerpt);
+    error_say(&result->error, 0, "%s", buffer_string(&text));
 }
 
 static void on_reply(const struct http_reply_part *part, void *arg)
