@@ -243,6 +243,14 @@ def test_a_topic_may_be_made_later(workbench, broker):
     trigger.wait_for_state("connected")
 
 
+def test_a_missing_topic_does_not_hold_up_the_others(workbench, broker, topic, subscribe):
+    function, missing = workbench.function(), unique("missing")
+    trigger = subscribe(function, f"topic={missing},{topic}")
+    broker.publish(topic, [b"1"])
+    function.wait_for(1)
+    assert missing in wait_until(lambda: trigger.status().get("lastError"))["message"]
+
+
 def test_a_reply_that_the_broker_refuses_is_a_dead_letter(workbench, broker, topic, subscribe):
     reply_topic = unique("replies")
     replies = broker.follow(reply_topic, **{"max.message.bytes": "2000"})
