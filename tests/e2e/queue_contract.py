@@ -185,6 +185,7 @@ class QueueContract:
         trigger = subscribe(function, concurrency=1)
         broker.publish(topic, numbered([0]))
         function.wait_for(1)
+        time.sleep(0.5)  # for an acknowledgement that was sent too early to reach the broker
 
         self.publish_around_a_crash(workbench.server, broker, topic, numbered(range(1, 101)))
         gate.open()

@@ -129,11 +129,12 @@ def test_f27_records_of_one_key_keep_their_order(workbench, broker, topic, subsc
 def test_a_tombstone_differs_from_an_empty_value(workbench, broker, topic, subscribe):
     function = workbench.function()
     subscribe(function)
-    broker.produce(topic, into(0, [None, b""], key="k", timestamp=1_800_000_000_123))
+    made = int(time.time()) - 3600
+    broker.produce(topic, into(0, [None, b""], key="k", timestamp=made * 1000 + 123))
     tombstone, empty = function.wait_for(2)
     assert (tombstone.body, tombstone.headers["kafka-tombstone"]) == (b"", "true")
     assert "kafka-tombstone" not in empty.headers
-    assert empty.headers["ce-time"] == "2027-01-15T08:00:00.123Z"
+    assert empty.headers["ce-time"] == time.strftime("%FT%T.123Z", time.gmtime(made))
 
 
 def test_large_and_compressed_records_are_read(workbench, broker, topic, subscribe):
