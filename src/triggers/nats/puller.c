@@ -8,6 +8,7 @@
 #include "base/timer.h"
 #include "triggers/nats/convert.h"
 #include "triggers/nats/durable.h"
+#include "triggers/nats/spent.h"
 
 #define SAY_DONE "+ACK"
 #define SAY_AGAIN "-NAK"
@@ -25,7 +26,7 @@ enum {
 struct held {
     struct puller *puller;
     struct message *message; /* NULL once released */
-    int64_t sequence;
+    struct jetstream_place place;
     char *ack_subject;
     int64_t touched_ms;
     bool has_lapsed; /* so the server may have given it to another controller as well */
@@ -45,6 +46,7 @@ struct puller {
     bool next_is_large; /* the last pull was too small for even one message */
 
     struct map held; /* by sequence */
+    struct spent spent;
     struct timer *tick;
     bool is_measuring;
 };
@@ -105,6 +107,10 @@ static void take_message(struct puller *puller, natsMsg *msg, const struct jetst
 {
     puller->awaited--;
     puller->has_brought = true;
+    if (spent_earlier(&puller->spent, place)) {
+        link_send(puller->link, natsMsg_GetReply(msg), NULL, SAY_DONE);
+        return;
+    }
 
     struct held *held = map_get(&puller->held, sequence_key(&place->sequence));
     if (held) {
@@ -115,11 +121,11 @@ static void take_message(struct puller *puller, natsMsg *msg, const struct jetst
     *held = (struct held){
         .puller = puller,
         .message = make_message(puller, msg, place),
-        .sequence = place->sequence,
+        .place = *place,
         .ack_subject = xstrdup(natsMsg_GetReply(msg)),
         .touched_ms = clock_now_ms(),
     };
-    map_put(&puller->held, sequence_key(&held->sequence), held);
+    map_put(&puller->held, sequence_key(&held->place.sequence), held);
     inlet_push(puller->inlet, held->message);
 }
 
@@ -161,7 +167,7 @@ static void forget(struct held *held, const char *last_word)
     struct puller *puller = held->puller;
     if (last_word)
         link_send(puller->link, held->ack_subject, NULL, last_word);
-    map_remove(&puller->held, sequence_key(&held->sequence));
+    map_remove(&puller->held, sequence_key(&held->place.sequence));
     free(held->ack_subject);
     free(held);
 }
@@ -179,6 +185,8 @@ static void on_confirmed(int result, const char *reason, natsMsg *reply, void *a
     struct message *message = held->message;
     /* The server confirms to everyone who acknowledges, and not just to the first. */
     bool is_ours = result == 0 && !has_lapsed(held, clock_now_ms());
+    if (is_ours)
+        spent_add(&puller->spent, &held->place);
     forget(held, NULL);
     inlet_acknowledged(puller->inlet, message, is_ours);
     pull(puller);
@@ -282,6 +290,7 @@ struct puller *puller_new(struct inlet *inlet, const struct source_options *opti
         .options = options,
         .link = link,
         .durable = {inlet, options->config, link, name, on_ready, puller},
+        .spent.consumer = name,
         .tick = timer_new(options->loop, on_tick, puller),
     };
     durable_prepare(&puller->durable);
@@ -297,6 +306,7 @@ void puller_free(struct puller *puller)
     MAP_FOR_EACH(entry, &puller->held)
         forget(entry->value, SAY_AGAIN);
     map_release(&puller->held);
+    spent_release(&puller->spent, link_is_lost(puller->link));
     timer_free(puller->tick);
     durable_release(&puller->durable);
     free(puller);

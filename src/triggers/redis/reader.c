@@ -149,13 +149,23 @@ static void on_claimed(const redisReply *reply, void *arg)
     on_fetched(reply, reader);
 }
 
+static void on_waited(const redisReply *reply, void *arg)
+{
+    struct reader *reader = arg;
+    /* A full server refuses even to wait, so the next tick looks again. */
+    if (reply_has_code(reply, "OOM"))
+        reader->is_fetching = false;
+    else
+        on_fetched(reply, reader);
+}
+
 static void on_read(const redisReply *reply, void *arg)
 {
     struct reader *reader = arg;
     const redisReply *entries = entries_of(reply);
     receive(reader, entries);
     if (reader->intake && !reply_length(entries) && !reply_is_error(reply))
-        intake_wait(reader->intake, reader->reading, BLOCK_SECONDS, on_fetched, reader);
+        intake_wait(reader->intake, reader->reading, BLOCK_SECONDS, on_waited, reader);
     else
         on_fetched(reply, reader);
 }
@@ -282,6 +292,7 @@ static void on_measured(const redisReply *reply, void *arg)
 static void on_tick(void *arg)
 {
     struct reader *reader = arg;
+    reader_resume(reader);
     touch_held(reader);
     connection_send(reader->control, on_measured, reader,
                     reader->intake ? "LLEN %s" : "XINFO GROUPS %s", reader->topic);
