@@ -53,7 +53,9 @@ def test_ids_headers_and_wildcards(workbench, broker, topic, subscribe):
     broker.publish(f"{topic}.tea.old", [b"not this one"])
     broker.publish(f"{topic}.tea.new", [b"\x00\xff"], {"Trace": "abc"})
     broker.publish(f"{topic}.jam.new", [b""], {"Nats-Msg-Id": "order 7"})
-    broker.publish(f"{topic}.jam.new", [b""], {"Nats-Msg-Id": "8", "ce-id": "mine", "Status": "404"})
+    broker.publish(
+        f"{topic}.jam.new", [b""], {"Nats-Msg-Id": "8", "ce-id": "mine", "Status": "404"}
+    )
 
     plain, named, cloudevent = function.wait_for(3)
     assert (plain.id, plain.body, plain.topic) == (f"{topic}-2", b"\x00\xff", f"{topic}.tea.new")
@@ -126,7 +128,7 @@ def test_large_messages_come_in_several_pulls(workbench, broker, topic, subscrib
 def test_f18_a_long_call_is_not_delivered_again(workbench, broker, topic, subscribe):
     broker.create(topic)
     function = workbench.function(lambda call: time.sleep(scaled(2.5)))
-    subscribe(topic, function, "ackWait=1s")
+    subscribe(topic, function, f"ackWait={scaled(1):g}s")
     broker.publish(topic, [b"slow"])
     wait_until(lambda: function.calls and is_settled(broker, topic), 30)
     assert broker.consumers(topic)[0].delivered.consumer_seq == 1
@@ -143,6 +145,25 @@ def test_a_killed_controllers_message_is_back_in_seconds(workbench, broker, topi
     gate.open()
     first, second = function.wait_for(2, timeout=10)
     assert first.id == second.id
+
+
+def test_at_most_once_outlasts_forgotten_acknowledgements(workbench, broker, topic, subscribe):
+    broker.create(topic)
+    function = workbench.function()
+    trigger = subscribe(topic, function, guarantee="at-most-once")
+    (state,) = broker.folder.glob(f"jetstream/*/streams/{topic}/obs/*/o.dat")
+    untouched = state.read_bytes()
+    broker.publish(topic, numbered(range(20)))
+    function.wait_for(20)
+
+    broker.kill()
+    state.write_bytes(untouched)
+    broker.start()
+    broker.publish(topic, numbered([20]))
+    wait_until(lambda: is_settled(broker, topic), 30)
+    trigger.wait_for_lag(0)
+    function.wait_for_numbers([20])
+    assert sorted(function.numbers()) == list(range(21))
 
 
 # Replies and dead letters
@@ -203,14 +224,25 @@ def test_core_is_shared_by_controllers_and_copied_to_functions(workbench, broker
         trigger.wait_for_lag(0)
     for function in functions:
         assert sorted(function.numbers()) == list(range(500))
-        assert (function.calls[0].topic, function.calls[0].headers["trace"]) == (f"{topic}.a", "abc")
+        assert (function.calls[0].topic, function.calls[0].headers["trace"]) == (
+            f"{topic}.a",
+            "abc",
+        )
 
 
 def test_core_reports_what_it_has_no_room_for(workbench, broker, topic, subscribe):
     gate = Gate()
     trigger = subscribe(topic, workbench.function(gate), "mode=core", concurrency=1)
-    for _ in range(12):
-        broker.announce(topic, [b"x" * 1_000_000] * 12)
+
+    def dropped():
+        complaint = trigger.status().get("lastError", {}).get("message", "0")
+        return int(complaint.split()[0])
+
+    for sent in range(24, 200, 24):
+        broker.announce(topic, [b"x" * 1_000_000] * 24)
+        wait_until(lambda sent=sent: trigger.status()["lag"] + dropped() == sent, 30)
+        if dropped():
+            break
     assert "messages have been dropped" in trigger.wait_for_error()
     assert trigger.status()["connection"]["state"] == "connected"
     trigger.delete()
@@ -223,7 +255,9 @@ def test_a_server_without_jetstream(workbench, topic):
         stored = workbench.trigger("nats", broker.config(topic), function, state=None)
         stored.wait_for_state("disconnected", saying="JetStream")
         heard = broker.overhear("pongs")
-        workbench.trigger("nats", [*broker.config(topic), "mode=core"], function, replyTopic="pongs")
+        workbench.trigger(
+            "nats", [*broker.config(topic), "mode=core"], function, replyTopic="pongs"
+        )
         broker.announce(topic, [b"ping"])
         assert wait_until(lambda: heard)[0].data == b"pong"
 
@@ -307,7 +341,9 @@ def test_a_credentials_file(attempt):
         user = new_key(nkeys.PREFIX_BYTE_USER)
         parts = {"NATS USER JWT": issue(signer, user, type="user", **unlimited)}
         parts["USER NKEY SEED"] = user.seed.decode()
-        blocks = (f"-----BEGIN {k}-----\r\n{v}\r\n------END {k}------\r\n" for k, v in parts.items())
+        blocks = (
+            f"-----BEGIN {k}-----\r\n{v}\r\n------END {k}------\r\n" for k, v in parts.items()
+        )
         return {"creds": "\r\n".join(blocks)}
 
     with Nats(settings, jetstream=False) as broker:

@@ -83,7 +83,7 @@ def test_lag_counts_what_is_unread(workbench, broker, topic, subscribe):
 
 def test_f18_a_long_call_is_not_claimed(workbench, broker, topic, subscribe):
     function = workbench.function(lambda call: time.sleep(scaled(2.5)))
-    trigger = subscribe(function, "reclaimAfter=1s")
+    trigger = subscribe(function, f"reclaimAfter={scaled(1):g}s")
     with second_controller(workbench.server, "redis"):
         (group,) = (group["name"] for group in broker.client.xinfo_groups(topic))
         wait_until(lambda: len(broker.client.xinfo_consumers(topic, group)) == 2)

@@ -7,7 +7,12 @@
 
 #define NANOSECONDS_IN_MS ((int64_t)1000 * 1000)
 
-/* What the subject for acknowledging a message says about it. */
+/* What can be said of a message, to the subject for acknowledging it. */
+#define JETSTREAM_DONE "+ACK"
+#define JETSTREAM_AGAIN "-NAK"
+#define JETSTREAM_WORKING "+WPI"
+
+/* What that subject itself says about the message. */
 struct jetstream_place {
     int64_t sequence; /* in the stream */
     int64_t stored_ms;

@@ -157,11 +157,6 @@ const char *link_subject(const struct link *link)
     return link->wire.subject;
 }
 
-bool link_is_lost(const struct link *link)
-{
-    return link->phase == PHASE_LOST;
-}
-
 /* From the worker */
 
 static void on_connected(struct link *link, const struct wire_job *job)

@@ -30,9 +30,6 @@ struct link *link_open(struct inlet *inlet, const struct source_options *options
 
 const char *link_subject(const struct link *link);
 
-/* Whether the connection has failed, as far as is known yet. */
-bool link_is_lost(const struct link *link);
-
 /* The subscription's next message, which the caller destroys; or NULL. Those that are not taken
  * wait up to a limit, past which they are dropped and the inlet is told. */
 natsMsg *link_take(struct link *link);

@@ -16,6 +16,18 @@ struct source {
     struct puller *puller;
 };
 
+static bool is_core(const json_t *config)
+{
+    return text_equal(json_text_at(config, "mode", ""), "core");
+}
+
+/* JetStream forgets acknowledgements in a crash, even those that it has confirmed. */
+static bool hands_over(const json_t *config, bool fans_out, bool at_most_once)
+{
+    (void)fans_out;
+    return at_most_once && !is_core(config);
+}
+
 static void take_core_messages(struct source *source)
 {
     natsMsg *msg;
@@ -68,7 +80,7 @@ static struct source *open_source(struct inlet *inlet, const struct source_optio
         .options = options,
         .subject = json_text_at(options->config, "topic", ""),
         .group = group_name(options),
-        .is_core = text_equal(json_text_at(options->config, "mode", ""), "core"),
+        .is_core = is_core(options->config),
     };
     if (source->is_core)
         source->link = link_open(inlet, options, source->subject, source->group, &events, source);
@@ -112,6 +124,7 @@ int main(void)
 {
     static const struct source_driver driver = {
         .type = "nats",
+        .hands_over = hands_over,
         .open = open_source,
         .resume = resume,
         .acknowledge = acknowledge,

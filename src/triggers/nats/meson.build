@@ -8,7 +8,6 @@ sources = files(
   'puller.c',
   'relay.c',
   'sender.c',
-  'spent.c',
   'wire.c',
 )
 uses = [delivery, dependency('libnats', version: '>=3.4', required: false)]

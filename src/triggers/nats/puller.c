@@ -8,11 +8,6 @@
 #include "base/timer.h"
 #include "triggers/nats/convert.h"
 #include "triggers/nats/durable.h"
-#include "triggers/nats/spent.h"
-
-#define SAY_DONE "+ACK"
-#define SAY_AGAIN "-NAK"
-#define SAY_WORKING "+WPI"
 
 enum {
     LARGEST_PULL = 1024,
@@ -22,14 +17,12 @@ enum {
     SHORTEST_TICK_MS = 10,
 };
 
-/* A message that the inlet has, or whose acknowledgement is being confirmed. */
+/* A message that the server counts as ours. */
 struct held {
-    struct puller *puller;
-    struct message *message; /* NULL once released */
-    struct jetstream_place place;
+    int64_t sequence;
     char *ack_subject;
     int64_t touched_ms;
-    bool has_lapsed; /* so the server may have given it to another controller as well */
+    bool is_released;
 };
 
 struct puller {
@@ -46,7 +39,6 @@ struct puller {
     bool next_is_large; /* the last pull was too small for even one message */
 
     struct map held; /* by sequence */
-    struct spent spent;
     struct timer *tick;
     bool is_measuring;
 };
@@ -100,6 +92,11 @@ static struct message *make_message(const struct puller *puller, natsMsg *msg,
     event_offer_attribute(&message->event, "id", slice_of(id));
     event_offer_attribute(&message->event, "source", slice_of(origin));
     event_offer_attribute(&message->event, "time", slice_of(stored.text));
+
+    if (puller->options->at_most_once) {
+        message->fingerprint = xasprintf("%" PRId64 " %s", place->sequence, stored.text);
+        message->redelivered = true; /* A server that has crashed may not know. */
+    }
     return message;
 }
 
@@ -107,10 +104,6 @@ static void take_message(struct puller *puller, natsMsg *msg, const struct jetst
 {
     puller->awaited--;
     puller->has_brought = true;
-    if (spent_earlier(&puller->spent, place)) {
-        link_send(puller->link, natsMsg_GetReply(msg), NULL, SAY_DONE);
-        return;
-    }
 
     struct held *held = map_get(&puller->held, sequence_key(&place->sequence));
     if (held) {
@@ -118,15 +111,9 @@ static void take_message(struct puller *puller, natsMsg *msg, const struct jetst
         return;
     }
     held = xmalloc(sizeof *held);
-    *held = (struct held){
-        .puller = puller,
-        .message = make_message(puller, msg, place),
-        .place = *place,
-        .ack_subject = xstrdup(natsMsg_GetReply(msg)),
-        .touched_ms = clock_now_ms(),
-    };
-    map_put(&puller->held, sequence_key(&held->place.sequence), held);
-    inlet_push(puller->inlet, held->message);
+    *held = (struct held){place->sequence, xstrdup(natsMsg_GetReply(msg)), clock_now_ms()};
+    map_put(&puller->held, sequence_key(&held->sequence), held);
+    inlet_push(puller->inlet, make_message(puller, msg, place));
 }
 
 /* The server ends a pull early with an empty message that has a status. */
@@ -162,48 +149,19 @@ void puller_advance(struct puller *puller)
 
 /* Settling */
 
-static void forget(struct held *held, const char *last_word)
+static void forget(struct puller *puller, struct held *held, const char *last_word)
 {
-    struct puller *puller = held->puller;
-    if (last_word)
-        link_send(puller->link, held->ack_subject, NULL, last_word);
-    map_remove(&puller->held, sequence_key(&held->place.sequence));
+    link_send(puller->link, held->ack_subject, NULL, last_word);
+    map_remove(&puller->held, sequence_key(&held->sequence));
     free(held->ack_subject);
     free(held);
 }
 
-static bool has_lapsed(const struct held *held, int64_t now_ms)
-{
-    return held->has_lapsed || now_ms - held->touched_ms >= held->puller->durable.ack_wait_ms;
-}
-
-static void on_confirmed(int result, const char *reason, natsMsg *reply, void *arg)
-{
-    (void)reason, (void)reply;
-    struct held *held = arg;
-    struct puller *puller = held->puller;
-    struct message *message = held->message;
-    /* The server confirms to everyone who acknowledges, and not just to the first. */
-    bool is_ours = result == 0 && !has_lapsed(held, clock_now_ms());
-    if (is_ours)
-        spent_add(&puller->spent, &held->place);
-    forget(held, NULL);
-    inlet_acknowledged(puller->inlet, message, is_ours);
-    pull(puller);
-}
-
+/* No call waits for this: at-most-once has handed the message over by now. */
 void puller_acknowledge(struct puller *puller, struct message *message)
 {
-    struct held *held = map_get(&puller->held, sequence_key(&message->receipt.number));
-    if (puller->options->at_most_once && !has_lapsed(held, clock_now_ms())) {
-        AUTO_EVENT struct event content = {0};
-        buffer_append(&content.body, SLICE(SAY_DONE));
-        link_request(puller->link, held->ack_subject, &content, on_confirmed, held);
-        return;
-    }
-    /* One that has lapsed is left to whoever has it now, or gets it next. */
-    forget(held, puller->options->at_most_once ? NULL : SAY_DONE);
-    inlet_acknowledged(puller->inlet, message, !puller->options->at_most_once);
+    forget(puller, map_get(&puller->held, sequence_key(&message->receipt.number)), JETSTREAM_DONE);
+    inlet_acknowledged(puller->inlet, message, true);
     pull(puller);
 }
 
@@ -211,7 +169,7 @@ void puller_acknowledge(struct puller *puller, struct message *message)
 void puller_release(struct puller *puller, const struct message *message)
 {
     struct held *held = map_get(&puller->held, sequence_key(&message->receipt.number));
-    held->message = NULL;
+    held->is_released = true;
 }
 
 /* Housekeeping */
@@ -222,13 +180,11 @@ static void touch_held(struct puller *puller, int64_t now_ms)
         struct held *held = entry->value;
         if (now_ms - held->touched_ms < puller->durable.ack_wait_ms / 4)
             continue;
-        if (!held->message) {
-            forget(held, SAY_AGAIN);
-            continue;
-        }
-        held->has_lapsed = has_lapsed(held, now_ms);
         held->touched_ms = now_ms;
-        link_send(puller->link, held->ack_subject, NULL, SAY_WORKING);
+        if (held->is_released)
+            forget(puller, held, JETSTREAM_AGAIN);
+        else
+            link_send(puller->link, held->ack_subject, NULL, JETSTREAM_WORKING);
     }
 }
 
@@ -290,7 +246,6 @@ struct puller *puller_new(struct inlet *inlet, const struct source_options *opti
         .options = options,
         .link = link,
         .durable = {inlet, options->config, link, name, on_ready, puller},
-        .spent.consumer = name,
         .tick = timer_new(options->loop, on_tick, puller),
     };
     durable_prepare(&puller->durable);
@@ -304,9 +259,8 @@ void puller_free(struct puller *puller)
     /* Or else its own pull would get them back. */
     link_unsubscribe(puller->link);
     MAP_FOR_EACH(entry, &puller->held)
-        forget(entry->value, SAY_AGAIN);
+        forget(puller, entry->value, JETSTREAM_AGAIN);
     map_release(&puller->held);
-    spent_release(&puller->spent, link_is_lost(puller->link));
     timer_free(puller->tick);
     durable_release(&puller->durable);
     free(puller);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "triggers/nats/dial.h"
 
-enum { FLUSH_TIMEOUT_MS = 5 * SECOND_MS };
+enum { FLUSH_TIMEOUT_MS = 5 * SECOND_MS, LAST_FLUSH_TIMEOUT_MS = SECOND_MS };
 
 static natsStatus subscribe(struct wire *wire, enum relay_line line, const char *subject,
                             const char *group, natsMsgHandler handler)
@@ -62,10 +62,12 @@ static int send_message(struct wire *wire, natsMsg *msg, struct error *err)
 
 static void hang_up(struct wire *wire)
 {
-    /* This flushes, for half a second at most. */
-    natsConnection_Close(wire->connection);
     for (enum relay_line line = 0; line < RELAY_LINES; line++)
         natsSubscription_Destroy(take_ptr(&wire->subscriptions[line]));
+    /* Besides sending the last acknowledgements, this lets a message on its way arrive. cnats would
+     * leak the part that it had read. */
+    if (wire->connection)
+        natsConnection_FlushTimeout(wire->connection, LAST_FLUSH_TIMEOUT_MS);
     natsConnection_Destroy(take_ptr(&wire->connection));
 }
 
