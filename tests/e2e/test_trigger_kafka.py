@@ -2,10 +2,8 @@
 
 import json
 import random
-import subprocess
 import threading
 import time
-from contextlib import contextmanager
 
 import pytest
 from cloudevents.core.bindings import http as ce_http
@@ -15,9 +13,9 @@ from confluent_kafka import Producer
 
 from brokers.base import make_certificate
 from brokers.kafka import Kafka
-from harness import BINARY, SANITIZER_REPORT, read_proc, scaled, unique, wait_until
+from harness import read_proc, scaled, unique, wait_until
 from queue_contract import Gate, QueueContract
-from trigger_support import Answer, numbered
+from trigger_support import Answer, numbered, second_controller
 
 
 @pytest.fixture(scope="module")
@@ -59,19 +57,6 @@ class TestContract(QueueContract):
         super().test_f28_the_broker_is_away(workbench, broker, topic, subscribe)
 
 
-@contextmanager
-def second_controller(server):
-    env = {**server.env, "KAON_URL": f"http://{server.api_address}", "KAON_TOKEN": server.token}
-    program = BINARY.with_name("kaon-trigger-kafka")
-    with subprocess.Popen([program], env=env, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
-            log = process.communicate(timeout=scaled(10))[1]
-    assert process.returncode == 0 and not SANITIZER_REPORT.search(log), log
-
-
 def members(broker, group):
     """The state of a group, and how many partitions each member has."""
     admin = broker.admin()
@@ -86,7 +71,7 @@ def test_f25_a_second_consumer_joins_during_a_long_call(workbench, broker, topic
     broker.publish(topic, numbered(range(40)))
     function.wait_for(broker.partitions)
 
-    with second_controller(workbench.server):
+    with second_controller(workbench.server, "kafka"):
         wait_until(lambda: members(broker, group)[0] == "PREPARING_REBALANCING", what="the join")
         time.sleep(scaled(3))  # longer than a session
         assert members(broker, group)[0] == "PREPARING_REBALANCING"

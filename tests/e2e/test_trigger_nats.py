@@ -369,3 +369,16 @@ def test_tls(broker, attempt, tmp_path):
 
     with Nats(f"tls {{{files}, timeout: 20}}", host="127.0.0.2") as misnamed:
         attempt(misnamed, trust).wait_for_state("disconnected", saying="mismatch")
+
+
+@pytest.mark.parametrize(
+    ("word", "complaint"),
+    [
+        ("topic=a.>.b", "whole last"),
+        ("topic=a b", "without spaces"),
+        ("servers=nats://ann:hers@localhost", "credentials go in a secret"),
+    ],
+)
+def test_a_bad_config_is_refused(workbench, topic, subscribe, word, complaint):
+    with pytest.raises(AssertionError, match=complaint):
+        subscribe(topic, workbench.function(), word)

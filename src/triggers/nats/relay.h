@@ -31,7 +31,7 @@ struct relay_news relay_take_news(struct relay *relay);
 
 /* Any thread. */
 void relay_ref(struct relay *relay);
-void relay_unref(void *relay);
+void relay_unref(void *arg); /* untyped, to serve as a callback */
 
 /* Callbacks for cnats, with the relay as closure. relay_on_closed gives up a reference. */
 void relay_on_message(natsConnection *connection, natsSubscription *from, natsMsg *msg, void *arg);

@@ -13,7 +13,7 @@ uses = [
 ]
 
 hiredis_ssl = dependency('hiredis_ssl', required: false)
-no_tls = '{when: {tls: true}, refuse: true, reason: "this build\'s hiredis has no TLS (hiredis_ssl)"}'
+no_tls = '{when: {tls: true}, refuse: true, reason: "this build\'s hiredis has no TLS"}'
 if hiredis_ssl.found()
   uses += declare_dependency(dependencies: hiredis_ssl, compile_args: '-DHAVE_HIREDIS_SSL')
 endif

@@ -271,12 +271,16 @@ static void touch_held(struct reader *reader)
     connection_send_words(reader->control, on_done, reader, words, count);
 }
 
-static int64_t lag_of(const redisReply *groups, const char *name)
+/* What others hold counts too, as it may be a dead consumer's. */
+static int64_t backlog_of(const struct reader *reader, const redisReply *groups)
 {
     for (size_t i = 0; i < reply_length(groups); i++) {
         const redisReply *group = reply_at(groups, i);
-        if (text_equal(reply_text(reply_field(group, "name")).data, name))
-            return reply_number(reply_field(group, "lag"));
+        if (!text_equal(reply_text(reply_field(group, "name")).data, reader->group))
+            continue;
+        int64_t pending = reply_number(reply_field(group, "pending"));
+        int64_t elsewhere = pending - (int64_t)map_size(&reader->held);
+        return reply_number(reply_field(group, "lag")) + MAX(elsewhere, 0);
     }
     return 0;
 }
@@ -286,7 +290,7 @@ static void on_measured(const redisReply *reply, void *arg)
 {
     struct reader *reader = arg;
     inlet_set_backlog(reader->inlet,
-                      reader->intake ? reply_number(reply) : lag_of(reply, reader->group));
+                      reader->intake ? reply_number(reply) : backlog_of(reader, reply));
 }
 
 static void on_tick(void *arg)
