@@ -32,6 +32,8 @@ bool json_bool_at(const json_t *root, const char *path, bool fallback)
 
 json_t *json_text(struct slice bytes)
 {
+    if (text_is_utf8(bytes))
+        return json_stringn_nocheck(bytes.data ?: "", bytes.length);
     AUTO_BUFFER struct buffer valid = {0};
     text_append_utf8(&valid, bytes);
     return json_stringn_nocheck(buffer_string(&valid), valid.length);
@@ -59,8 +61,70 @@ static int append_piece(const char *data, size_t length, void *out)
     return 0;
 }
 
+static void append_escape(struct buffer *out, unsigned char byte)
+{
+    static const char plain[] = "\"\\\b\f\n\r\t", escaped[] = "\"\\bfnrt";
+    const char *found = memchr(plain, byte, strlen(plain));
+    if (found)
+        buffer_append(out, (struct slice){(char[]){'\\', escaped[found - plain]}, 2});
+    else
+        buffer_printf(out, "\\u%04X", byte);
+}
+
+static void append_string(struct buffer *out, struct slice text)
+{
+    size_t start = 0;
+    buffer_append(out, SLICE("\""));
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned char byte = (unsigned char)text.data[i];
+        if (byte >= ' ' && byte != '"' && byte != '\\')
+            continue;
+        buffer_append(out, (struct slice){text.data + start, i - start});
+        append_escape(out, byte);
+        start = i + 1;
+    }
+    buffer_append(out, slice_skip(text, start));
+    buffer_append(out, SLICE("\""));
+}
+
+static void append_list(struct buffer *out, const json_t *list)
+{
+    buffer_append(out, SLICE("["));
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (i)
+            buffer_append(out, SLICE(","));
+        json_append(out, json_array_get(list, i));
+    }
+    buffer_append(out, SLICE("]"));
+}
+
+static void append_object(struct buffer *out, json_t *object)
+{
+    void *first = json_object_iter(object);
+    buffer_append(out, SLICE("{"));
+    for (void *member = first; member; member = json_object_iter_next(object, member)) {
+        if (member != first)
+            buffer_append(out, SLICE(","));
+        append_string(
+            out, (struct slice){json_object_iter_key(member), json_object_iter_key_len(member)});
+        buffer_append(out, SLICE(":"));
+        json_append(out, json_object_iter_value(member));
+    }
+    buffer_append(out, SLICE("}"));
+}
+
+/* Jansson's own writer checks each string's UTF-8 again and each collection for cycles, which took
+ * a fifth of the time of accepting an event. */
 void json_append(struct buffer *out, const json_t *value)
 {
-    json_dump_callback(value, append_piece, out,
-                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    if (json_is_string(value))
+        append_string(out, (struct slice){json_string_value(value), json_string_length(value)});
+    else if (json_is_array(value))
+        append_list(out, value);
+    else if (json_is_object(value))
+        append_object(out, (json_t *)value);
+    else if (json_is_integer(value) && json_integer_value(value) >= 0)
+        buffer_append_number(out, (uint64_t)json_integer_value(value));
+    else
+        json_dump_callback(value, append_piece, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }

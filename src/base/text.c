@@ -15,7 +15,7 @@ void text_copy(char *target, size_t size, const char *source)
 }
 
 /* Decodes the character that text starts with and returns its length, or 0 if it is invalid. */
-static size_t decode(struct slice text, uint32_t *ret)
+static inline size_t decode(struct slice text, uint32_t *ret)
 {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)text.data;
@@ -41,24 +41,33 @@ static size_t decode(struct slice text, uint32_t *ret)
     return length;
 }
 
+/* How many of the first bytes are valid UTF-8 without a NUL. */
+static size_t valid_length(struct slice bytes)
+{
+    size_t length = 0;
+    while (length < bytes.length) {
+        uint32_t point = 0;
+        size_t step = decode(slice_skip(bytes, length), &point);
+        if (!point)
+            break;
+        length += step;
+    }
+    return length;
+}
+
 bool text_is_utf8(struct slice bytes)
 {
-    while (bytes.length) {
-        uint32_t point = 0;
-        bytes = slice_skip(bytes, decode(bytes, &point));
-        if (!point)
-            return false;
-    }
-    return true;
+    return valid_length(bytes) == bytes.length;
 }
 
 void text_append_utf8(struct buffer *out, struct slice bytes)
 {
     while (bytes.length) {
-        uint32_t point = 0;
-        size_t length = decode(bytes, &point);
-        buffer_append(out, point ? (struct slice){bytes.data, length} : SLICE("\uFFFD"));
-        bytes = slice_skip(bytes, MAX(length, 1));
+        size_t length = valid_length(bytes);
+        buffer_append(out, (struct slice){bytes.data, length});
+        if (length < bytes.length)
+            buffer_append(out, SLICE("\uFFFD"));
+        bytes = slice_skip(bytes, length + 1);
     }
 }
 

@@ -1,1 +1,1 @@
-units = ['map', 'text', 'units']
+units = ['json', 'map', 'text', 'units']
