@@ -11,11 +11,12 @@
 enum { OBJECTS_IN_A_PAGE = 200 };
 
 struct space {
-    struct map triggers; /* name: struct directory_trigger */
-    json_t *routes;      /* name: true, for each http trigger */
-    json_t *labels;      /* function: its labels */
-    json_t *revisions;   /* function: the number of its latest */
-    json_t *topics;      /* NULL until this, and each trigger's lanes, are worked out again */
+    struct map triggers;  /* name: struct directory_trigger */
+    struct map selecting; /* those of them that have a selector */
+    json_t *routes;       /* name: true, for each http trigger */
+    json_t *labels;       /* function: its labels */
+    json_t *revisions;    /* function: the number of its latest */
+    json_t *topics;       /* topic: {trigger: true} */
 };
 
 struct directory {
@@ -26,8 +27,8 @@ struct directory {
 
     struct map spaces;  /* namespace: struct space */
     json_t *types;      /* name: TriggerType */
-    struct map changed; /* namespaces, since the last report */
-    bool all_changed;
+    struct map changed; /* NAMESPACE/TRIGGER, since the last report */
+    bool load_is_reported;
 
     /* The pages of the load are read at different revisions. So it follows the changes from the
      * first of those, and is true to the store once it has passed the last. */
@@ -45,7 +46,11 @@ static struct space *make_space(struct directory *directory, const char *namespa
         return space;
     space = xmalloc(sizeof *space);
     *space = (struct space){
-        .routes = json_object(), .labels = json_object(), .revisions = json_object()};
+        .routes = json_object(),
+        .labels = json_object(),
+        .revisions = json_object(),
+        .topics = json_object(),
+    };
     map_put(&directory->spaces, slice_of(namespace), space);
     return space;
 }
@@ -54,6 +59,7 @@ static void free_trigger(struct directory_trigger *trigger)
 {
     json_decref(trigger->object);
     json_decref(trigger->lanes);
+    json_decref(trigger->topics);
     free(trigger);
 }
 
@@ -62,6 +68,7 @@ static void free_space(struct space *space)
     MAP_FOR_EACH(entry, &space->triggers)
         free_trigger(entry->value);
     map_release(&space->triggers);
+    map_release(&space->selecting);
     json_decref(space->routes);
     json_decref(space->labels);
     json_decref(space->revisions);
@@ -75,22 +82,43 @@ static bool is_empty(const struct space *space)
            !json_object_size(space->labels);
 }
 
-static void note_change(struct directory *directory, struct space *space, const char *namespace)
+static const struct space *find_space(const struct directory *directory, struct slice namespace)
 {
-    json_decref(take_ptr(&space->topics));
-    map_put(&directory->changed, slice_of(namespace), directory);
+    static const struct space nothing;
+    const struct space *space = map_get(&directory->spaces, namespace);
+    return space ?: &nothing;
 }
 
-static void subscribe(json_t *topics, const char *topic, const char *trigger)
+/* Triggers */
+
+static void note_change(struct directory *directory, const struct directory_trigger *trigger)
 {
-    if (!json_object_get(topics, topic))
-        json_object_set_new(topics, topic, json_array());
-    json_t *names = json_object_get(topics, topic);
-    if (!text_equal(json_string_value(json_array_get(names, json_array_size(names) - 1)), trigger))
-        json_array_append_new(names, json_string(trigger));
+    AUTO_FREE char *key = xasprintf("%s/%s", trigger->namespace, trigger->name);
+    map_put(&directory->changed, slice_of(key), directory);
 }
 
-static void work_out(const struct directory *directory, struct space *space,
+static void subscribe(struct space *space, struct directory_trigger *trigger, const char *topic)
+{
+    if (!json_object_get(space->topics, topic))
+        json_object_set_new(space->topics, topic, json_object());
+    json_object_set_new(json_object_get(space->topics, topic), trigger->name, json_true());
+    json_array_append_new(trigger->topics, json_string(topic));
+}
+
+static void unsubscribe(struct space *space, struct directory_trigger *trigger)
+{
+    size_t i;
+    json_t *topic;
+    json_array_foreach(trigger->topics, i, topic) {
+        json_t *subscribers = json_object_get(space->topics, json_string_value(topic));
+        json_object_del(subscribers, trigger->name);
+        if (!json_object_size(subscribers))
+            json_object_del(space->topics, json_string_value(topic));
+    }
+    json_array_clear(trigger->topics);
+}
+
+static void work_out(struct directory *directory, struct space *space,
                      struct directory_trigger *trigger)
 {
     const char *type_name = json_text_at(trigger->object, "spec.type", "");
@@ -101,26 +129,61 @@ static void work_out(const struct directory *directory, struct space *space,
     trigger->carrier = json_bool_at(type, "spec.ownTopics", false) ? type_name : TRIGGER_TYPE_QUEUE;
     trigger->window = (int64_t)trigger_window(&policy);
 
+    unsubscribe(space, trigger);
     AUTO_JSON json_t *config = trigger_config(trigger->object, type);
     size_t i;
     json_t *field;
     json_array_foreach(json_at(type, "spec.config"), i, field) {
         const json_t *topic = json_object_get(config, json_text_at(field, "name", ""));
         if (json_is_string(topic) && text_equal(json_text_at(field, "type", NULL), "topic"))
-            subscribe(space->topics, json_string_value(topic), trigger->name);
+            subscribe(space, trigger, json_string_value(topic));
     }
+    note_change(directory, trigger);
 }
 
-static const struct space *find_space(struct directory *directory, struct slice namespace)
+static void add_trigger(struct directory *directory, struct space *space, json_t *object)
 {
-    static const struct space nothing;
-    struct space *space = map_get(&directory->spaces, namespace);
-    if (space && !space->topics) {
-        space->topics = json_object();
-        MAP_FOR_EACH(entry, &space->triggers)
-            work_out(directory, space, entry->value);
+    struct directory_trigger *trigger = xmalloc(sizeof *trigger);
+    *trigger = (struct directory_trigger){
+        .object = json_incref(object),
+        .namespace = json_text_at(object, "metadata.namespace", ""),
+        .name = json_text_at(object, "metadata.name", ""),
+        .uid = json_text_at(object, "metadata.uid", ""),
+        .topics = json_array(),
+    };
+    map_put(&space->triggers, slice_of(trigger->name), trigger);
+    if (json_at(object, "spec.selector"))
+        map_put(&space->selecting, slice_of(trigger->name), trigger);
+    work_out(directory, space, trigger);
+}
+
+static void drop_trigger(struct directory *directory, struct space *space,
+                         struct directory_trigger *trigger)
+{
+    map_remove(&space->triggers, slice_of(trigger->name));
+    map_remove(&space->selecting, slice_of(trigger->name));
+    unsubscribe(space, trigger);
+    note_change(directory, trigger);
+    free_trigger(trigger);
+}
+
+/* labels is NULL for a function that is gone. */
+static void set_labels(struct directory *directory, struct space *space, const char *function,
+                       json_t *labels)
+{
+    AUTO_JSON json_t *old = json_incref(json_object_get(space->labels, function));
+    if (json_equal(old, labels))
+        return;
+    if (labels)
+        json_object_set(space->labels, function, labels);
+    else
+        json_object_del(space->labels, function);
+
+    MAP_FOR_EACH(entry, &space->selecting) {
+        struct directory_trigger *trigger = entry->value;
+        if (trigger_selects(trigger->object, old) != trigger_selects(trigger->object, labels))
+            work_out(directory, space, trigger);
     }
-    return space ?: &nothing;
 }
 
 /* Taking in objects. Each of these gets NULL for one that was deleted. */
@@ -134,9 +197,14 @@ static void take_type(struct directory *directory, const char *namespace, const 
     else
         json_object_del(directory->types, name);
 
-    directory->all_changed = true;
-    MAP_FOR_EACH(entry, &directory->spaces)
-        note_change(directory, entry->value, entry->key);
+    MAP_FOR_EACH(entry, &directory->spaces) {
+        struct space *space = entry->value;
+        MAP_FOR_EACH(slot, &space->triggers) {
+            struct directory_trigger *trigger = slot->value;
+            if (text_equal(json_text_at(trigger->object, "spec.type", NULL), name))
+                work_out(directory, space, trigger);
+        }
+    }
 }
 
 static void take_function(struct directory *directory, const char *namespace, const char *name,
@@ -144,15 +212,11 @@ static void take_function(struct directory *directory, const char *namespace, co
 {
     struct space *space = make_space(directory, namespace);
     if (!object) {
-        json_object_del(space->labels, name);
+        set_labels(directory, space, name, NULL);
         json_object_del(space->revisions, name);
-        note_change(directory, space, namespace);
         return;
     }
-    json_t *labels = json_at(object, "metadata.labels") ?: json_null();
-    if (!json_equal(labels, json_object_get(space->labels, name)))
-        note_change(directory, space, namespace);
-    json_object_set(space->labels, name, labels);
+    set_labels(directory, space, name, json_at(object, "metadata.labels") ?: json_null());
     json_object_set_new(space->revisions, name,
                         json_integer(json_int_at(object, "status.latestRevision", 1)));
 }
@@ -164,18 +228,6 @@ static bool delivers_alike(const json_t *a, const json_t *b)
         if (!json_equal(json_at(a, paths[i]) ?: json_null(), json_at(b, paths[i]) ?: json_null()))
             return false;
     return true;
-}
-
-static struct directory_trigger *new_trigger(json_t *object)
-{
-    struct directory_trigger *trigger = xmalloc(sizeof *trigger);
-    *trigger = (struct directory_trigger){
-        .object = json_incref(object),
-        .namespace = json_text_at(object, "metadata.namespace", ""),
-        .name = json_text_at(object, "metadata.name", ""),
-        .uid = json_text_at(object, "metadata.uid", ""),
-    };
-    return trigger;
 }
 
 static void take_trigger(struct directory *directory, const char *namespace, const char *name,
@@ -193,15 +245,12 @@ static void take_trigger(struct directory *directory, const char *namespace, con
     if (old ? delivers_alike(old->object, next) : !next)
         return;
 
-    if (next)
-        map_put(&space->triggers, slice_of(name), new_trigger(next));
-    else
-        map_remove(&space->triggers, slice_of(name));
-    note_change(directory, space, namespace);
     if (old && !next)
         directory->events->on_removal(old, directory->arg);
     if (old)
-        free_trigger(old);
+        drop_trigger(directory, space, old);
+    if (next)
+        add_trigger(directory, space, next);
 }
 
 static const struct followed {
@@ -254,7 +303,7 @@ static void start_over(void *arg)
         free_space(entry->value);
     map_release(&directory->spaces);
     json_object_clear(directory->types);
-    directory->all_changed = true;
+    directory->load_is_reported = false;
     directory->loading = 0;
     directory->revision = -1;
     read_page(directory, NULL);
@@ -276,14 +325,17 @@ static bool take_page(struct directory *directory, const struct store_result *re
 
 static void report(struct directory *directory)
 {
-    if (directory->all_changed) {
-        directory->events->on_change(NULL, directory->arg);
+    if (directory->load_is_reported) {
+        MAP_FOR_EACH(entry, &directory->changed) {
+            struct slice name = slice_of(entry->key);
+            struct slice namespace = slice_split(&name, '/');
+            directory->events->on_change(namespace, name, directory->arg);
+        }
     } else {
-        MAP_FOR_EACH(entry, &directory->changed)
-            directory->events->on_change(entry->key, directory->arg);
+        directory->events->on_load(directory->arg);
     }
     map_release(&directory->changed);
-    directory->all_changed = false;
+    directory->load_is_reported = true;
     directory->events->on_progress(0, NULL, directory->arg);
 }
 
@@ -377,9 +429,13 @@ int64_t directory_function(struct directory *directory, const char *namespace, s
     return json_integer_value(json_object_getn(revisions, name.data, name.length));
 }
 
-void directory_each_namespace(struct directory *directory,
-                              void (*visit)(const char *namespace, void *arg), void *arg)
+void directory_each_trigger(struct directory *directory,
+                            void (*visit)(const struct directory_trigger *trigger, void *arg),
+                            void *arg)
 {
-    MAP_FOR_EACH(entry, &directory->spaces)
-        visit(entry->key, arg);
+    MAP_FOR_EACH(entry, &directory->spaces) {
+        const struct space *space = entry->value;
+        MAP_FOR_EACH(slot, &space->triggers)
+            visit(slot->value, arg);
+    }
 }

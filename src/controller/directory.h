@@ -14,14 +14,16 @@ struct directory;
 struct directory_trigger {
     json_t *object;
     const char *namespace, *name, *uid; /* in object */
-    json_t *lanes;
+    json_t *lanes, *topics;             /* lists of names */
     const char *carrier;
     int64_t window;
 };
 
 struct directory_events {
-    /* Once loaded: the lanes, topics or carriers of a namespace may differ; of any, for NULL. */
-    void (*on_change)(const char *namespace, void *arg);
+    /* It has been loaded, perhaps not for the first time, so any trigger may differ. */
+    void (*on_load)(void *arg);
+    /* After that: this trigger is new or gone, or its lanes, topics or carrier may differ. */
+    void (*on_change)(struct slice namespace, struct slice name, void *arg);
     /* A trigger is gone for good. Only its names may be read. */
     void (*on_removal)(const struct directory_trigger *trigger, void *arg);
     /* The revision has risen, or the store has failed and will be tried again. */
@@ -44,12 +46,12 @@ const struct directory_trigger *directory_owner(struct directory *directory,
                                                 const struct address *address);
 bool directory_has_route(struct directory *directory, const char *namespace, const char *name);
 
-/* {TOPIC: [TRIGGER...]}, or NULL. */
+/* {TOPIC: {TRIGGER: true}}, or NULL. */
 const json_t *directory_topics(struct directory *directory, struct slice namespace);
 
 /* The number of a function's latest revision, or 0 if there is no such function. */
 int64_t directory_function(struct directory *directory, const char *namespace, struct slice name);
 
-/* Calls visit with the name of each namespace that has anything. */
-void directory_each_namespace(struct directory *directory,
-                              void (*visit)(const char *namespace, void *arg), void *arg);
+void directory_each_trigger(struct directory *directory,
+                            void (*visit)(const struct directory_trigger *trigger, void *arg),
+                            void *arg);

@@ -15,6 +15,7 @@ struct mailbox {
     char *name;
     char *opening; /* how each of its lines starts */
     int64_t due, delayed;
+    struct list_node in_lanes; /* unless it is for async calls */
 
     struct carrier *carrier; /* NULL until the directory is loaded, and for an orphan */
     struct list_node membership, in_unread, in_untold;
@@ -45,6 +46,7 @@ struct carrier_stream {
 struct dispatch {
     struct post *post;
     struct map mailboxes, carriers; /* by name */
+    struct map lanes;               /* NAMESPACE/TRIGGER: struct list of its mailboxes */
     size_t call_mailboxes;
     struct timer *pump_timer;
 };
@@ -166,15 +168,47 @@ static char *opening_of(const struct address *address)
         SLICE_ARGS(address->lane));
 }
 
+static char *key_of_lanes(struct slice namespace, struct slice trigger)
+{
+    return xasprintf("%.*s/%.*s", SLICE_ARGS(namespace), SLICE_ARGS(trigger));
+}
+
+static void enrol(struct dispatch *dispatch, struct mailbox *mailbox, const struct address *address)
+{
+    if (address->kind == ADDRESS_CALLS) {
+        if (dispatch->call_mailboxes++ == 0)
+            staffing_set_queue_busy(dispatch->post->controller, true);
+        return;
+    }
+    AUTO_FREE char *key = key_of_lanes(address->namespace, address->name);
+    struct list *lanes = map_get(&dispatch->lanes, slice_of(key)) ?: xcalloc(1, sizeof *lanes);
+    map_put(&dispatch->lanes, slice_of(key), lanes);
+    list_append(lanes, &mailbox->in_lanes);
+}
+
+static void strike_off(struct dispatch *dispatch, struct mailbox *mailbox)
+{
+    struct address address = address_parse(mailbox->name);
+    if (address.kind == ADDRESS_CALLS) {
+        if (--dispatch->call_mailboxes == 0)
+            staffing_set_queue_busy(dispatch->post->controller, false);
+        return;
+    }
+    const struct list *lanes = mailbox->in_lanes.owner;
+    list_remove(&mailbox->in_lanes);
+    if (!lanes->length) {
+        AUTO_FREE char *key = key_of_lanes(address.namespace, address.name);
+        free(map_remove(&dispatch->lanes, slice_of(key)));
+    }
+}
+
 static struct mailbox *new_mailbox(struct dispatch *dispatch, const char *name)
 {
     struct address address = address_parse(name);
     struct mailbox *mailbox = xmalloc(sizeof *mailbox);
     *mailbox = (struct mailbox){.name = xstrdup(name), .opening = opening_of(&address)};
     map_put(&dispatch->mailboxes, slice_of(name), mailbox);
-
-    if (address.kind == ADDRESS_CALLS && dispatch->call_mailboxes++ == 0)
-        staffing_set_queue_busy(dispatch->post->controller, true);
+    enrol(dispatch, mailbox, &address);
     if (directory_revision(dispatch->post->directory) >= 0)
         review(dispatch, mailbox);
     return mailbox;
@@ -185,8 +219,7 @@ static void drop_if_spent(struct dispatch *dispatch, struct mailbox *mailbox)
 {
     if (mailbox->due + mailbox->delayed > 0 || (mailbox->carrier && mailbox->told_lag))
         return;
-    if (address_parse(mailbox->name).kind == ADDRESS_CALLS && --dispatch->call_mailboxes == 0)
-        staffing_set_queue_busy(dispatch->post->controller, false);
+    strike_off(dispatch, mailbox);
     assign(mailbox, NULL);
     map_remove(&dispatch->mailboxes, slice_of(mailbox->name));
     free(mailbox->name);
@@ -211,11 +244,22 @@ void dispatch_note(struct dispatch *dispatch, const struct queue_change *change)
     timer_start_by(dispatch->pump_timer, 0);
 }
 
-void dispatch_review(struct dispatch *dispatch, const char *namespace)
+void dispatch_review(struct dispatch *dispatch, struct slice namespace, struct slice trigger)
+{
+    AUTO_FREE char *key = key_of_lanes(namespace, trigger);
+    const struct list *lanes = map_get(&dispatch->lanes, slice_of(key));
+    if (!lanes)
+        return;
+    LIST_FOR_EACH(mailbox, lanes, struct mailbox, in_lanes) {
+        review(dispatch, mailbox);
+        drop_if_spent(dispatch, mailbox);
+    }
+    timer_start_by(dispatch->pump_timer, 0);
+}
+
+void dispatch_review_all(struct dispatch *dispatch)
 {
     MAP_FOR_EACH(entry, &dispatch->mailboxes) {
-        if (namespace && !slice_equal(address_parse(entry->key).namespace, slice_of(namespace)))
-            continue;
         review(dispatch, entry->value);
         drop_if_spent(dispatch, entry->value);
     }

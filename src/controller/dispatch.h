@@ -12,8 +12,9 @@ struct dispatch *dispatch_new(struct post *post);
 /* For the mailbox of a lane or of async calls. */
 void dispatch_note(struct dispatch *dispatch, const struct queue_change *change);
 
-/* Asks the directory again about the mailboxes of a namespace, or of any for NULL. */
-void dispatch_review(struct dispatch *dispatch, const char *namespace);
+/* Asks the directory again about the mailboxes of one trigger, or about all. */
+void dispatch_review(struct dispatch *dispatch, struct slice namespace, struct slice trigger);
+void dispatch_review_all(struct dispatch *dispatch);
 
 /* How many events a mailbox holds, due or delayed. */
 int64_t dispatch_count(const struct dispatch *dispatch, const char *name);

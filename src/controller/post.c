@@ -64,11 +64,20 @@ static void hold_call(struct post *post, const struct call *call, int64_t revisi
 
 /* What happens in the store and in the queue */
 
-static void on_directory_change(const char *namespace, void *arg)
+static void on_directory_load(void *arg)
 {
     struct post *post = arg;
-    dispatch_review(post->dispatch, namespace);
-    sorter_review(post->sorter, namespace);
+    dispatch_review_all(post->dispatch);
+    sorter_review_all(post->sorter);
+}
+
+static void on_trigger_change(struct slice namespace, struct slice name, void *arg)
+{
+    struct post *post = arg;
+    dispatch_review(post->dispatch, namespace, name);
+    const struct directory_trigger *trigger = directory_trigger(post->directory, namespace, name);
+    if (trigger)
+        sorter_review(post->sorter, trigger);
 }
 
 static void on_trigger_removal(const struct directory_trigger *trigger, void *arg)
@@ -100,8 +109,8 @@ static void survey(void *arg);
 
 static void on_surveyed(struct queue_result *result, void *arg)
 {
-    static const struct directory_events events = {on_directory_change, on_trigger_removal,
-                                                   on_progress};
+    static const struct directory_events events = {on_directory_load, on_trigger_change,
+                                                   on_trigger_removal, on_progress};
     struct post *post = arg;
     if (result->code < 0) {
         if (!post->has_failed)

@@ -39,14 +39,12 @@ void recipients_of_topic(struct recipients *recipients, struct directory *direct
                          struct slice namespace, struct slice topic, const char *event_id)
 {
     const json_t *topics = directory_topics(directory, namespace);
-    const json_t *names = json_object_getn(topics, topic.data, topic.length);
-    size_t i;
-    json_t *name;
-    json_array_foreach(names, i, name) {
-        struct slice trigger = slice_of(json_string_value(name));
-        recipients_of_trigger(recipients, directory_trigger(directory, namespace, trigger),
+    json_t *subscribers = json_object_getn(topics, topic.data, topic.length);
+    const char *name;
+    json_t *value;
+    json_object_foreach(subscribers, name, value)
+        recipients_of_trigger(recipients, directory_trigger(directory, namespace, slice_of(name)),
                               event_id);
-    }
 }
 
 void recipients_release(struct recipients *recipients)

@@ -86,24 +86,24 @@ void sorter_add(struct sorter *sorter, const char *name)
     wake(sorter);
 }
 
-static void add_topics(const char *namespace, void *arg)
+void sorter_review(struct sorter *sorter, const struct directory_trigger *trigger)
 {
-    struct sorter *sorter = arg;
-    const char *topic;
-    json_t *triggers;
-    json_t *topics = (json_t *)directory_topics(sorter->post->directory, slice_of(namespace));
-    json_object_foreach(topics, topic, triggers) {
-        AUTO_FREE char *mailbox = address_of_topic(namespace, topic);
+    size_t i;
+    json_t *topic;
+    json_array_foreach(trigger->topics, i, topic) {
+        AUTO_FREE char *mailbox = address_of_topic(trigger->namespace, json_string_value(topic));
         sorter_add(sorter, mailbox);
     }
 }
 
-void sorter_review(struct sorter *sorter, const char *namespace)
+static void review_trigger(const struct directory_trigger *trigger, void *arg)
 {
-    if (namespace)
-        add_topics(namespace, sorter);
-    else
-        directory_each_namespace(sorter->post->directory, add_topics, sorter);
+    sorter_review(arg, trigger);
+}
+
+void sorter_review_all(struct sorter *sorter)
+{
+    directory_each_trigger(sorter->post->directory, review_trigger, sorter);
     wake(sorter);
 }
 

@@ -11,5 +11,6 @@ struct sorter *sorter_new(struct post *post);
 /* Has a mailbox or a log looked at. That does nothing to one that is in the right place. */
 void sorter_add(struct sorter *sorter, const char *name);
 
-/* The same for every topic that has triggers in a namespace, or in any for NULL. */
-void sorter_review(struct sorter *sorter, const char *namespace);
+/* The same for the topics of one trigger, or of all. */
+void sorter_review(struct sorter *sorter, const struct directory_trigger *trigger);
+void sorter_review_all(struct sorter *sorter);

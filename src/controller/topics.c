@@ -44,6 +44,16 @@ static int compare_items(const void *a, const void *b)
                   json_text_at(*(json_t *const *)b, "name", ""));
 }
 
+static json_t *keys_of(json_t *object)
+{
+    json_t *keys = json_array();
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value)
+        json_array_append_new(keys, json_string(key));
+    return keys;
+}
+
 static void gather_wanted(struct listing *listing, struct post *post, const char *namespace)
 {
     json_t *topics = (json_t *)directory_topics(post->directory, slice_of(namespace));
@@ -52,7 +62,7 @@ static void gather_wanted(struct listing *listing, struct post *post, const char
     json_t *triggers;
     json_object_foreach(topics, topic, triggers)
         listing->wanted[listing->wanted_count++] =
-            new_item(topic, count_queued(post, namespace, topic), json_incref(triggers));
+            new_item(topic, count_queued(post, namespace, topic), keys_of(triggers));
     qsort(listing->wanted, listing->wanted_count, sizeof(json_t *), compare_items);
 }
 

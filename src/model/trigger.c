@@ -148,6 +148,12 @@ static bool has_labels(const json_t *labels, const json_t *wanted)
     return true;
 }
 
+bool trigger_selects(const json_t *trigger, const json_t *labels)
+{
+    const json_t *selector = json_at(trigger, "spec.selector");
+    return selector && labels && has_labels(labels, selector);
+}
+
 json_t *trigger_lanes(const json_t *trigger, const json_t *labels)
 {
     json_t *lanes = json_array();

@@ -37,6 +37,9 @@ const json_t *trigger_next_rule(const json_t *type, const json_t *config, size_t
 /* Whether an event may go to more than one function. */
 bool trigger_fans_out(const json_t *trigger);
 
+/* Whether it has a selector that matches a function's labels, which are NULL if it is gone. */
+bool trigger_selects(const json_t *trigger, const json_t *labels);
+
 /* The names of its lanes, as a list that the caller owns. labels has the labels of each function of
  * the namespace by name, and is read only for a selector. */
 json_t *trigger_lanes(const json_t *trigger, const json_t *labels);

@@ -153,6 +153,26 @@ def test_unclaimed_events_go_to_the_first_trigger_in_order(office):
     assert office.topics() == {"news": {"unclaimed": 0, "queued": 3002, "triggers": ["t"]}}
 
 
+def test_an_edit_moves_one_trigger_and_leaves_the_others(office):
+    office.trigger("stays")
+    office.trigger("moves")
+    office.trigger("selects", topic="rare", selector={"team": "shop"})
+    office.publish(b"kept", topic="rare")
+    office.trigger("moves", topic="sport")
+    assert {name: topic["triggers"] for name, topic in office.topics().items()} == {
+        "news": ["stays"],
+        "rare": ["selects"],
+        "sport": ["moves"],
+    }
+
+    office.function("g", {"team": "shop"})
+    assert bodies(office.carrier().take()) == ["kept"]
+    office.function("g", {"team": "bank"})
+    assert office.publish(topic="rare")["queued"] == 0
+    office.api("DELETE", "triggers/moves")
+    assert "sport" not in office.topics()
+
+
 def test_topics_are_listed_in_order_and_purged(office):
     item = {"op": "publish", "namespace": office.namespace, "event": {}}
     names = [f"n{number:03}" for number in range(600)]

@@ -26,12 +26,17 @@ static void put_trigger(struct hub *hub, const char *namespace, const char *name
         binding_of_trigger(hub, json_text_at(trigger, "metadata.uid", ""), namespace, name);
     AUTO_FREE char *key = xasprintf("%s/%s", namespace, name);
     map_put(&hub->named, slice_of(key), binding);
+    if (json_at(trigger, "spec.selector"))
+        map_put(&hub->selecting, slice_of(key), binding);
+    else
+        map_remove(&hub->selecting, slice_of(key));
     binding_update(binding, trigger);
 }
 
 static void remove_trigger(struct hub *hub, const char *namespace, const char *name)
 {
     AUTO_FREE char *key = xasprintf("%s/%s", namespace, name);
+    map_remove(&hub->selecting, slice_of(key));
     struct binding *binding = map_remove(&hub->named, slice_of(key));
     if (binding)
         binding_remove(binding);
@@ -41,7 +46,7 @@ static void remove_trigger(struct hub *hub, const char *namespace, const char *n
 static void set_labels(struct hub *hub, const char *namespace, const char *name, json_t *labels)
 {
     json_t *functions = json_object_get(hub->labels, namespace);
-    const json_t *old = json_object_get(functions, name);
+    AUTO_JSON json_t *old = json_incref(json_object_get(functions, name));
     if (old == labels || json_equal(old, labels))
         return;
     if (!functions) {
@@ -55,9 +60,10 @@ static void set_labels(struct hub *hub, const char *namespace, const char *name,
 
     if (!hub->listed)
         return;
-    MAP_FOR_EACH(entry, &hub->named) {
+    MAP_FOR_EACH(entry, &hub->selecting) {
         struct binding *binding = entry->value;
-        if (text_equal(binding->namespace, namespace) && json_at(binding->trigger, "spec.selector"))
+        if (text_equal(binding->namespace, namespace) &&
+            trigger_selects(binding->trigger, old) != trigger_selects(binding->trigger, labels))
             binding_review(binding);
     }
 }

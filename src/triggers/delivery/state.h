@@ -24,10 +24,11 @@ struct hub {
     struct outbox *outbox;
     struct mailbox *mailbox;
 
-    struct map bindings; /* by a trigger's uid, or NAMESPACE/FUNCTION for async calls */
-    struct map named;    /* those of triggers again, by NAMESPACE/NAME */
-    json_t *types;       /* by name */
-    json_t *labels;      /* of each function, by namespace and then by name */
+    struct map bindings;  /* by a trigger's uid, or NAMESPACE/FUNCTION for async calls */
+    struct map named;     /* those of triggers again, by NAMESPACE/NAME */
+    struct map selecting; /* and those of them that have a selector */
+    json_t *types;        /* by name */
+    json_t *labels;       /* of each function, by namespace and then by name */
     bool listed, stopping;
     struct timer *stillness; /* while stopping */
 };
@@ -59,7 +60,8 @@ struct lane {
     bool wanted;     /* the trigger has this lane now; otherwise it only drains */
     bool hands_over; /* it calls no function, but moves events to the built-in queue */
     struct inlet *inlet;
-    int64_t queued; /* in its mailbox, including those that are here */
+    int64_t queued;   /* in its mailbox, including those that are here */
+    struct list mail; /* its parcels that came from there */
 
     struct map strands; /* by order; "" has those with none */
     struct list ready;  /* strands whose first parcel may go */
