@@ -78,8 +78,24 @@ static void check_target(const struct situation *situation, const json_t *trigge
         add_problem(problems, "trigger %s calls the function %s, which does not exist", name, text);
     else if (revision > json_int_at(function, "status.latestRevision", 0))
         add_problem(problems, "trigger %s calls the revision %s, which does not exist", name, text);
-    else if (*waiting && !json_bool_at(trigger, "spec.paused", false))
+    else if (*waiting && !json_bool_at(trigger, "spec.paused", false) &&
+             !json_at(trigger, "spec.split"))
         add_problem(problems, "trigger %s holds back the events for %s: %s", name, text, waiting);
+}
+
+/* Its shares have one lane, so only the reason tells which of them is meant. */
+static void check_split(const json_t *trigger, json_t *problems)
+{
+    if (!json_at(trigger, "spec.split") || json_bool_at(trigger, "spec.paused", false))
+        return;
+    const char *function;
+    json_t *progress;
+    json_object_foreach(json_at(trigger, "status.functions"), function, progress) {
+        const char *waiting = json_text_at(progress, "waiting", "");
+        if (*waiting)
+            add_problem(problems, "trigger %s holds back events: %s", reference_of(trigger).name,
+                        waiting);
+    }
 }
 
 static void check_source(const struct situation *situation, const json_t *trigger, json_t *problems)
@@ -106,6 +122,7 @@ void diagnose_trigger(const struct situation *situation, const json_t *trigger,
     json_array_foreach(targets, i, target)
         if (!function || slice_equal(target_function(target), slice_of(function)))
             check_target(situation, trigger, target, problems);
+    check_split(trigger, problems);
 
     if (json_array_size(targets) == 0) {
         AUTO_FREE char *labels = trigger_describe_targets(trigger);

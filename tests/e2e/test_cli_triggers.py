@@ -449,3 +449,13 @@ def test_a_function_goes_before_a_trigger_of_its_name(workbench, kaon):
     assert workbench.server.get(f"/{name}").status == 503
     assert "paused" in kaon("status", name).stdout
     assert kaon("status", "neither", check=False).returncode == 1
+
+
+def test_status_blames_no_healthy_share_of_a_split(workbench):
+    server, function, name = workbench.server, workbench.function().name, unique("split")
+    shares = ("--split", f"{function}@1=0", "--split", f"{function}@9=1")
+    server.cli("trigger", "set", name, "--type", "queue", f"topic={name}", *shares)
+    workbench.callback(Trigger(server, name).delete)
+    server.cli("publish", name, "-d", "x")
+    wait_until(lambda: "holds back events" in server.cli("status", name, check=False).stdout)
+    assert f"for {function}@1" not in server.cli("status", name, check=False).stdout
