@@ -7,7 +7,7 @@ import pytest
 from cloudevents.core.bindings import http
 from cloudevents.core.v1.event import CloudEvent
 
-from harness import request, unique
+from harness import request, unique, wait_until
 from wire import MIRROR, assert_problem
 
 ECHO = """
@@ -96,6 +96,20 @@ def test_an_event_crosses_the_queue(workbench, write):
     [call] = function.wait_for(1)
     assert (call.id, call.subject) == (ATTRIBUTES["id"], ATTRIBUTES["subject"])
     assert_holds(call.headers, call.body, event)
+
+
+def test_the_sdk_reads_a_plain_message_a_tick_and_an_async_call(workbench):
+    server, function, topic = workbench.server, workbench.function(), unique("topic")
+    workbench.trigger("queue", [f"topic={topic}"], function)
+    workbench.trigger("cron", ["schedule=@every 1s"], function)
+    server.cli("publish", topic, "-d", "x")
+    server.cli("call", function.name, "--async")
+
+    types = {"kaon.queue", "kaon.cron", "kaon.async"}
+    wait_until(lambda: {call.type for call in function.calls} == types, 30, "one of each")
+    for call in list(function.calls):
+        event = http.from_binary_event(http.HTTPMessage(call.headers, call.body))
+        assert (event.get_id(), call.headers["ce-specversion"]) == (call.id, "1.0")
 
 
 def test_the_sdk_reads_each_event_of_a_batch(workbench):

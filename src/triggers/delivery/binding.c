@@ -201,8 +201,7 @@ void binding_update(struct binding *binding, json_t *trigger)
 void binding_remove(struct binding *binding)
 {
     binding->removed = true;
-    if (binding->hub->mailbox)
-        mailbox_recall(binding->hub->mailbox, binding);
+    mailbox_recall(binding);
     binding_review(binding);
 }
 

@@ -47,6 +47,7 @@ static void on_settled(int status, const char *detail, void *arg)
 static void send_settle(struct parcel *parcel, json_t *outcome, json_t *dead)
 {
     struct mailbox *mailbox = parcel->owner;
+    list_remove(&parcel->of_owner);
     event_release(&parcel->message.event);
     json_t *item = json_pack("{ss ss sO* sO*}", "op", "settle", "receipt",
                              parcel->message.receipt.text, "outcome", outcome, "dead", dead);
@@ -137,6 +138,7 @@ static void receive(struct mailbox *mailbox, struct lane *lane, const json_t *li
     }
     if (!event->id)
         event->id = xstrdup(receipt);
+    event_offer_attribute(event, "specversion", SLICE("1.0"));
     parcel->message.receipt.text = xstrdup(receipt);
     parcel->message.order = order_of(event);
     parcel->origin = &queue;
@@ -147,6 +149,7 @@ static void receive(struct mailbox *mailbox, struct lane *lane, const json_t *li
         AUTO_JSON json_t *outcome = note_interruption(lane, parcel);
         bury(parcel, outcome);
     } else {
+        list_append(&lane->mail, &parcel->of_owner);
         lane_add(lane, parcel);
     }
 }
@@ -214,11 +217,11 @@ struct mailbox *mailbox_start(struct hub *hub)
     return mailbox;
 }
 
-void mailbox_recall(struct mailbox *mailbox, const struct binding *binding)
+void mailbox_recall(const struct binding *binding)
 {
-    MAP_FOR_EACH(entry, &mailbox->parcels) {
-        struct parcel *parcel = entry->value;
-        if (parcel->lane && parcel->lane->binding == binding)
+    MAP_FOR_EACH(entry, &binding->lanes) {
+        const struct lane *lane = entry->value;
+        LIST_FOR_EACH(parcel, &lane->mail, struct parcel, of_owner)
             lane_recall(parcel);
     }
 }

@@ -7,7 +7,7 @@
 struct mailbox *mailbox_start(struct hub *hub);
 
 /* Recalls the parcels that it has given to a binding's lanes. */
-void mailbox_recall(struct mailbox *mailbox, const struct binding *binding);
+void mailbox_recall(const struct binding *binding);
 
 /* Has the server send again whatever is unsettled. */
 void mailbox_restart(struct mailbox *mailbox);
