@@ -1588,6 +1588,7 @@ components:
         lane: {type: string}
         event: {$ref: "#/components/schemas/QueuedEvent"}
         idempotencyKey: {type: string}
+        sequel: {type: boolean}
         marks: {type: array, maxItems: 2, items: {type: string, maxLength: 64}}
         records: {type: array, items: {$ref: "#/components/schemas/HistoryRecord"}}
     QueueItems:

@@ -103,7 +103,7 @@ static int read_posting(const json_t *item, struct posting *posting, struct erro
 
 static int read_publish(const json_t *item, struct order *order, struct error *err)
 {
-    AUTO_POSTING struct posting posting = {0};
+    AUTO_POSTING struct posting posting = {.is_sequel = json_bool_at(item, "sequel", false)};
     int r = read_posting(item, &posting, err);
     return r < 0 ? r : posting_to_topic(&posting, json_text_at(item, "topic", ""), order, err);
 }

@@ -102,6 +102,7 @@ int posting_to_topic(struct posting *posting, const char *topic, struct order *o
     struct queue_write write =
         wrap(posting, &(struct destination){"topics", topic, "kaon.queue"}, order);
     write.mailbox = order_keep(order, address_of_topic(posting->namespace, topic));
+    write.is_sequel = posting->is_sequel;
 
     struct recipients recipients = {0};
     recipients_of_topic(&recipients, order->post->directory, slice_of(posting->namespace),

@@ -12,6 +12,8 @@ struct posting {
     struct slice idempotency_key; /* or empty */
     int64_t delay_ms;
 
+    bool is_sequel; /* for a topic; as in struct queue_write */
+
     /* For a trigger. */
     bool is_handed_over; /* by a broker, which cannot be told that it is too large */
     bool has_position, forbids_overlap;

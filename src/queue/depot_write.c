@@ -113,6 +113,19 @@ static bool must_wait_in_mailbox(struct depot *depot, const struct queue_write *
     return !write->recipient_count || waiting->due + waiting->delayed > 0;
 }
 
+/* The bound keeps a chain of replies that has no end, or no reader, from filling the disk. */
+static bool takes_sequel(struct depot *depot, const struct queue_write *write)
+{
+    enum { MOST_DUE = 16 };
+
+    if (must_wait_in_mailbox(depot, write))
+        return depot_mailbox(depot, write->mailbox)->due < MOST_DUE;
+    for (size_t i = 0; i < write->recipient_count; i++)
+        if (depot_mailbox(depot, write->recipients[i].mailbox)->due >= MOST_DUE)
+            return false;
+    return true;
+}
+
 static int add(struct depot *depot, struct queue_write *write)
 {
     int64_t used_ms;
@@ -121,6 +134,8 @@ static int add(struct depot *depot, struct queue_write *write)
         return -EALREADY;
     size_t rows = MAX(write->recipient_count, 1) * DEPOT_ROW_BYTES;
     int r = claim_room(depot, write->event.length + write->label.length + rows);
+    if (r == -ENOBUFS && write->is_sequel && takes_sequel(depot, write))
+        r = claim_disk(depot);
     if (r < 0)
         return r;
 

@@ -98,6 +98,9 @@ struct queue_write {
     int64_t due_ms;     /* since 1970, or 0 for now */
     const char *result; /* a name under which to keep the outcome, or NULL */
     struct queue_verdict verdict;
+    /* Another event cannot be settled until this one is stored, as with a reply. So that a full
+     * queue can drain, it is taken if each mailbox that gets it has few events due. */
+    bool is_sequel;
 
     const char *key;   /* a duplicate if it was used within the retention time; may be NULL */
     struct slice memo; /* what such a duplicate gets as its text */

@@ -135,6 +135,17 @@ def test_a_full_queue_refuses_and_can_be_drained(start_server):
         assert fill(office, b"x" * 4096)[0] == count
 
 
+def test_a_full_queue_takes_only_a_few_sequels(start_server):
+    with closing(Office(start_server({"maxQueue": "16Ki"}))) as office:
+        office.trigger(topic="answers")
+        fill(office, b"")
+        item = {"op": "publish", "namespace": office.namespace, "event": {"body": "x" * 1000}}
+        assert office.apply([{**item, "topic": "answers"}]) == [429]
+        for topic in ("answers", "unclaimed"):
+            sequel = {**item, "topic": topic, "sequel": True}
+            assert office.apply([sequel] * 17) == [200] * 16 + [429]
+
+
 def test_results_and_keys_expire(start_server):
     office = Office(start_server({"resultRetention": "500ms"}))
     office.function("f")

@@ -333,3 +333,18 @@ def test_an_event_that_the_router_refuses_becomes_a_dead_letter():
             assert (letter["status"], letter["size"] >= 4 << 20) == (413, True)
     finally:
         server.close()
+
+
+@pytest.mark.parametrize(("output", "status"), [("replyTopic", 200), ("deadLetterTopic", 500)])
+def test_a_full_queue_drains_though_each_event_causes_a_larger_one(start_server, output, status):
+    server = start_server({"maxQueue": "16Ki"})
+    with Workbench(server) as workbench:
+        source, sequels, reader = Topic(workbench), Topic(workbench), workbench.function()
+        count = 0
+        while server.api("POST", f"topics/{source.name}/events", b"x").status == 202:
+            count += 1
+        sequels.subscribe(reader)
+        writer = workbench.function(lambda call: Answer("x" * 2000, status))
+        source.subscribe(writer, retries=0, **{output: sequels.name})
+        reader.wait_for(count, timeout=10)
+        assert len(writer.calls) == count > 20

@@ -136,8 +136,9 @@ static json_t *queue_item(const struct errand *errand)
 {
     const struct binding *binding = errand->lane->binding;
     if (errand->topic)
-        return json_pack("{ss ss ss so}", "op", "publish", "namespace", binding->namespace, "topic",
-                         errand->topic, "event", event_to_json(&errand->publication));
+        return json_pack("{ss sb ss ss so}", "op", "publish", "sequel", true, "namespace",
+                         binding->namespace, "topic", errand->topic, "event",
+                         event_to_json(&errand->publication));
 
     json_t *event = event_to_json(&FIRST_PARCEL(&errand->parcels)->message.event);
     if (errand->kind == ERRAND_HAND_OVER)
