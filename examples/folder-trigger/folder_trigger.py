@@ -75,13 +75,19 @@ def send_files(root: Path, trigger_path: str, spec: Any) -> dict[str, str]:
     if spec.get("paused"):
         return {"state": "paused"}
     try:
-        for file in sorted((root / spec["config"]["folder"]).iterdir()):
-            wanted = file.name.endswith(spec["config"].get("suffix", ""))
+        files = sorted((root / spec["config"]["folder"]).iterdir())
+    except OSError as error:
+        return {"state": "disconnected", "message": str(error)}
+
+    connection = {"state": "connected"}
+    for file in files:
+        wanted = file.name.endswith(spec["config"].get("suffix", ""))
+        try:
             if wanted and file.is_file() and not file.name.startswith("."):
                 send_file(trigger_path, file)
-    except FAILURES as error:
-        return {"state": "disconnected", "message": str(error)}
-    return {"state": "connected"}
+        except FAILURES as error:  # One that is refused must not hold up the others.
+            connection = {"state": "disconnected", "message": f"{quote(bytes(file))}: {error}"}
+    return connection
 
 
 def serve_trigger(root: Path, trigger: Any) -> None:

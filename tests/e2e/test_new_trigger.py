@@ -63,6 +63,15 @@ def test_a_file_sent_twice_is_one_event(workbench, root, inbox):
     assert sorted(function.numbers()) == [1, 2]
 
 
+def test_a_refused_file_holds_up_no_other(workbench, inbox):
+    function = workbench.function()
+    trigger = workbench.trigger("folder", [f"folder={inbox.name}"], function)
+    drop(inbox, "a-large-one", bytes(9 << 20))
+    drop(inbox, "b", b"1")
+    function.wait_for_numbers([1])
+    trigger.wait_for_state("disconnected", saying="a-large-one")
+
+
 def test_status_follows_the_folder_and_a_pause(workbench, inbox):
     inbox.rmdir()
     trigger = workbench.trigger("folder", [f"folder={inbox.name}"], workbench.function(), state="")
