@@ -65,6 +65,15 @@ def test_retries_back_off_with_jitter(workbench, topic):
     assert Counter(r["outcome"] for r in trigger.history()) == {"retrying": 24, "dead-lettered": 8}
 
 
+def test_a_shorter_backoff_reaches_the_events_that_wait(workbench, topic):
+    function = workbench.function(lambda call: Answer(status=500 if call.attempt == 1 else 200))
+    trigger = topic.subscribe(function, backoff="1h")
+    topic.publish([b"1"])
+    wait_until(trigger.history, 30, "the failure")
+    trigger.patch(delivery={"backoff": "10ms"})
+    assert [call.attempt for call in function.wait_for(2)] == [1, 2]
+
+
 def test_a_timeout_is_a_failure(workbench, topic):
     gate = Gate()
     function = workbench.function(gate, "--timeout", "200ms")

@@ -6,6 +6,7 @@
 #include "triggers/delivery/credentials.h"
 #include "triggers/delivery/history.h"
 #include "triggers/delivery/inlet.h"
+#include "triggers/delivery/job.h"
 #include "triggers/delivery/mailbox.h"
 #include "triggers/delivery/status.h"
 
@@ -122,6 +123,17 @@ static json_t *carried_type(const struct binding *binding)
     return hub->listed && (binding_is_ours(binding) || !has_own_carrier) ? type : NULL;
 }
 
+static void review_policy(struct binding *binding)
+{
+    struct delivery_policy old = binding->policy;
+    binding->policy = trigger_policy(binding->trigger, binding->type);
+    if (binding->policy.backoff_ms >= old.backoff_ms &&
+        binding->policy.longest_backoff_ms >= old.longest_backoff_ms)
+        return;
+    MAP_FOR_EACH(entry, &binding->lanes)
+        job_shorten_rests(entry->value);
+}
+
 static void review_trigger(struct binding *binding)
 {
     json_t *type = json_incref(carried_type(binding) ?: binding->type);
@@ -130,7 +142,7 @@ static void review_trigger(struct binding *binding)
     if (!type)
         return;
 
-    binding->policy = trigger_policy(binding->trigger, type);
+    review_policy(binding);
     if (!binding->status) {
         binding->status = status_new(binding);
         binding->history = history_new(binding);

@@ -24,7 +24,7 @@ struct job {
     int64_t attempts, doubts;
     bool is_batch;
     char *target;
-    int64_t started_at;
+    int64_t started_at, failed_at;
     struct timer *rest;
 };
 
@@ -120,14 +120,26 @@ static void on_rested(void *arg)
     lane_poke(job->lane);
 }
 
+static void set_alarm(struct job *job)
+{
+    const struct delivery_policy *policy = &job->lane->binding->policy;
+    int64_t pause = backoff_delay(policy->backoff_ms, policy->longest_backoff_ms, job->attempts);
+    timer_start_by(job->rest, MAX(job->failed_at + pause - clock_now_ms(), 0));
+}
+
 static void rest(struct job *job)
 {
-    const struct binding *binding = job->lane->binding;
     if (!job->rest)
-        job->rest = timer_new(binding->hub->program->loop, on_rested, job);
+        job->rest = timer_new(job->lane->binding->hub->program->loop, on_rested, job);
     list_append(&job->lane->resting, &job->node);
-    timer_start(job->rest, backoff_delay(binding->policy.backoff_ms,
-                                         binding->policy.longest_backoff_ms, job->attempts));
+    job->failed_at = clock_now_ms();
+    set_alarm(job);
+}
+
+void job_shorten_rests(struct lane *lane)
+{
+    LIST_FOR_EACH(job, &lane->resting, struct job, node)
+        set_alarm(job);
 }
 
 static void fail(struct job *job, const struct call_result *result, const char *error)

@@ -15,6 +15,9 @@ void job_start(struct lane *lane, struct list *parcels);
 /* Calls again for the first of the lane's due jobs. */
 void job_repeat_first(struct lane *lane);
 
+/* For when the backoff has changed. Ends each rest by when the new one would have. */
+void job_shorten_rests(struct lane *lane);
+
 /* An origin's answer to claim. If it is no, the parcel leaves its lane and is the origin's again.
  */
 void job_claimed(struct parcel *parcel, bool granted);
