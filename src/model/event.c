@@ -8,6 +8,9 @@
 #define ATTRIBUTE_PREFIX "ce-"
 #define RENAMED_PREFIX "x-message-"
 
+/* JSON's escapes can make text six times as long, and too long for the queue to take. */
+#define LONGEST_TEXT_BODY ((size_t)(8 * MIB))
+
 static bool is_reserved(struct slice name)
 {
     static const char *const reserved[] = {
@@ -140,15 +143,20 @@ size_t event_size(const struct event *event)
     return sizeof *event + event->key.length + event->headers.length + event->body.length;
 }
 
+static void set_base64(json_t *document, const char *field, struct slice bytes)
+{
+    AUTO_FREE char *name = xasprintf("%sBase64", field);
+    AUTO_FREE char *encoded = base64_encode(bytes);
+    json_object_set_new(document, name, json_string_nocheck(encoded));
+}
+
 void event_set_bytes(json_t *document, const char *field, struct slice bytes)
 {
     if (text_is_utf8(bytes)) {
         json_object_set_new(document, field, json_stringn_nocheck(bytes.data ?: "", bytes.length));
         return;
     }
-    AUTO_FREE char *name = xasprintf("%sBase64", field);
-    AUTO_FREE char *encoded = base64_encode(bytes);
-    json_object_set_new(document, name, json_string_nocheck(encoded));
+    set_base64(document, field, bytes);
 }
 
 static struct slice text_of(const json_t *string)
@@ -199,7 +207,10 @@ json_t *event_to_json(const struct event *event)
     set_text(document, "method", event->method);
     set_text(document, "path", event->path);
     json_object_set_new(document, "headers", event_headers_to_json(event));
-    event_set_bytes(document, "body", buffer_slice(&event->body));
+    if (event->body.length > LONGEST_TEXT_BODY)
+        set_base64(document, "body", buffer_slice(&event->body));
+    else
+        event_set_bytes(document, "body", buffer_slice(&event->body));
     return document;
 }
 

@@ -39,7 +39,7 @@ void event_remove_header(struct event *event, struct slice name);
 size_t event_size(const struct event *event);
 
 /* {id, topic, key, method, path, headers: [[NAME, VALUE]...], body}. Bytes that are not UTF-8 go in
- * keyBase64 and bodyBase64. The caller owns the result. */
+ * keyBase64 and bodyBase64, as does any body over 8 MiB. The caller owns the result. */
 json_t *event_to_json(const struct event *event);
 
 /* The reverse, into an empty event, which stays empty on failure. The id may be absent. */

@@ -47,6 +47,17 @@ TEST(every_byte_survives_json)
     assert_string_equal(copy.method, "PUT");
 }
 
+TEST(a_large_body_of_zeros_grows_by_only_a_third)
+{
+    AUTO_EVENT struct event event = {0};
+    while (event.body.length < 9 * MIB)
+        buffer_append(&event.body, SLICE("\0\0\0\0\0\0\0\0"));
+
+    AUTO_JSON json_t *document = event_to_json(&event);
+    assert_null(json_object_get(document, "body"));
+    assert_int_equal(json_string_length(json_object_get(document, "bodyBase64")), 12 * MIB);
+}
+
 TEST(a_malformed_event_is_refused_with_its_field)
 {
     static const char *const cases[][2] = {
@@ -68,6 +79,7 @@ int main(void)
         cmocka_unit_test(any_header_is_kept_in_a_form_that_is_safe_to_send),
         cmocka_unit_test(an_offered_attribute_gives_way_to_the_senders),
         cmocka_unit_test(every_byte_survives_json),
+        cmocka_unit_test(a_large_body_of_zeros_grows_by_only_a_third),
         cmocka_unit_test(a_malformed_event_is_refused_with_its_field),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
