@@ -13,6 +13,9 @@ struct slice {
 
 #define SLICE(literal) ((struct slice){"" literal, sizeof(literal) - 1})
 
+/* The bytes of a variable, such as a number that is the key of a map. */
+#define SLICE_BYTES(variable) ((struct slice){(const char *)&(variable), sizeof(variable)})
+
 /* The arguments for a "%.*s". */
 #define SLICE_ARGS(slice) (int)(slice).length, (slice).data ? (slice).data : ""
 

@@ -5,9 +5,10 @@ delivery = declare_dependency(
   dependencies: uses,
 )
 
-# For the types that bring their own TLS and threads. Only they need OpenSSL.
+# What the brokers' drivers share.
 subdir('remote')
 remote = declare_dependency(sources: sources, dependencies: uses)
+peer = declare_dependency(sources: peer_sources)
 
 # Each folder sets sources and uses. A type whose library is missing is left out of the build.
 triggers = {}

@@ -25,7 +25,7 @@ struct source {
 
 static void add_part(struct digester *digester, struct slice part)
 {
-    digester_add(digester, (struct slice){(const char *)&part.length, sizeof part.length});
+    digester_add(digester, SLICE_BYTES(part.length));
     digester_add(digester, part);
 }
 

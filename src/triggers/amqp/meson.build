@@ -8,6 +8,7 @@ sources = files(
 )
 uses = [
   remote,
+  peer,
   dependency('openssl', required: false),
   dependency('librabbitmq', version: '>=0.11', required: false),
 ]

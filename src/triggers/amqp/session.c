@@ -3,7 +3,7 @@
 #include <sys/time.h>
 
 #include "base/clock.h"
-#include "base/units.h"
+#include "triggers/remote/options.h"
 
 enum {
     PLAIN_PORT = 5672,
@@ -18,9 +18,7 @@ static const struct timeval answer_timeout = {.tv_sec = 10};
 
 struct session session_of(const struct source_options *options)
 {
-    int64_t heartbeat_ms = 0;
-    struct error ignored;
-    duration_parse(json_text_at(options->config, "heartbeat", ""), &heartbeat_ms, &ignored);
+    int64_t heartbeat_ms = options_duration_ms(options->config, "heartbeat");
     return (struct session){
         .peer = peer_of(options, PLAIN_PORT, TLS_PORT),
         .vhost = xstrdup(json_text_at(options->config, "vhost", "/")),
@@ -106,6 +104,10 @@ int session_check_answer(const struct session *session, struct error *err)
 static int open_socket(struct session *session, struct error *err)
 {
     struct peer *peer = &session->peer;
+    int r = peer->tls ? 0 : peer_allow_plain(peer, err);
+    if (r < 0)
+        return r;
+
     amqp_socket_t *socket = peer->tls ? amqp_ssl_socket_new(session->connection)
                                       : amqp_tcp_socket_new(session->connection);
     if (!socket)
@@ -113,7 +115,7 @@ static int open_socket(struct session *session, struct error *err)
     if (peer->tls) {
         /* OpenSSL checks the name instead: 0.11 would refuse a certificate for an IP address. */
         amqp_ssl_socket_set_verify_hostname(socket, false);
-        int r = peer_secure(peer, amqp_ssl_socket_get_context(socket), err);
+        r = peer_secure(peer, amqp_ssl_socket_get_context(socket), err);
         if (r < 0)
             return r;
     }
@@ -123,7 +125,7 @@ static int open_socket(struct session *session, struct error *err)
         return error_say(err, -ECONNREFUSED, "connection refused, or the host is unreachable");
     if (status < 0)
         return session_check(session, status, err);
-    int r = companion_use_socket(session->companion, amqp_socket_get_sockfd(socket));
+    r = companion_use_socket(session->companion, amqp_socket_get_sockfd(socket));
     return r < 0 ? error_set(err, r, "watch the socket") : 0;
 }
 

@@ -5,7 +5,7 @@
 
 enum { MOST_GROWTHS = 4 };
 
-struct unconfirmed {
+struct claim {
     struct list_node node;
     struct message *message;
 };
@@ -81,7 +81,7 @@ void partition_acknowledge(struct partition *partition, struct message *message,
         inlet_acknowledged(partition->inlet, message, true);
         return;
     }
-    struct unconfirmed *waiting = xcalloc(1, sizeof *waiting);
+    struct claim *waiting = xcalloc(1, sizeof *waiting);
     waiting->message = message;
     list_append(&partition->unconfirmed, &waiting->node);
 }
@@ -108,7 +108,7 @@ void partition_add_to_commit(struct partition *partition, rd_kafka_topic_partiti
 
 static void answer_before(struct partition *partition, int64_t ticket, bool confirmed)
 {
-    LIST_FOR_EACH(waiting, &partition->unconfirmed, struct unconfirmed, node) {
+    LIST_FOR_EACH(waiting, &partition->unconfirmed, struct claim, node) {
         if (waiting->message->receipt.number >= ticket)
             continue;
         list_remove(&waiting->node);
@@ -174,7 +174,7 @@ int64_t partition_backlog(const struct partition *partition)
 void partition_forget(struct partition *partition)
 {
     partition->lent = 0;
-    LIST_FOR_EACH(waiting, &partition->unconfirmed, struct unconfirmed, node)
+    LIST_FOR_EACH(waiting, &partition->unconfirmed, struct claim, node)
         free(waiting);
     partition->unconfirmed = (struct list){0};
 }

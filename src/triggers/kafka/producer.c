@@ -51,7 +51,14 @@ static int result_of(rd_kafka_resp_err_t code)
 static void finish(struct producer *producer, struct publication *publication,
                    rd_kafka_resp_err_t code)
 {
-    inlet_published(producer->inlet, publication, result_of(code), rd_kafka_err2str(code));
+    bool is_missing =
+        code == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC || code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    AUTO_FREE char *reason = NULL;
+    if (is_missing)
+        reason = xasprintf("topic %s does not exist", publication->topic);
+    else if (code)
+        reason = xasprintf("topic %s: %s", publication->topic, rd_kafka_err2str(code));
+    inlet_published(producer->inlet, publication, result_of(code), reason);
 }
 
 void producer_send(struct producer *producer, struct publication *publication)

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "triggers/remote/options.h"
 
 /* A list of these ends with a NULL name. A NULL value leaves the default. */
 struct property {
@@ -62,12 +62,6 @@ static int set_properties(rd_kafka_conf_t *conf, const struct property *list, st
     return 0;
 }
 
-/* These keys have dots, which json_text_at would follow. */
-static const char *secret_text(const struct source_options *options, const char *key)
-{
-    return json_string_value(json_object_get(options->secret, key));
-}
-
 static int set_certificates(rd_kafka_conf_t *conf, const struct source_options *options, bool tls,
                             struct error *err)
 {
@@ -79,11 +73,11 @@ static int set_certificates(rd_kafka_conf_t *conf, const struct source_options *
         {"tls.crt", RD_KAFKA_CERT_PUBLIC_KEY},
         {"tls.key", RD_KAFKA_CERT_PRIVATE_KEY},
     };
-    if (!secret_text(options, "tls.crt") != !secret_text(options, "tls.key"))
+    if (!options_secret(options->secret, "tls.crt") != !options_secret(options->secret, "tls.key"))
         return error_say(err, -EINVAL, "the secret needs both tls.crt and tls.key, or neither");
 
     for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
-        const char *pem = secret_text(options, kinds[i].key);
+        const char *pem = options_secret(options->secret, kinds[i].key);
         if (!pem)
             continue;
         if (!tls)
@@ -101,8 +95,8 @@ static int set_security(rd_kafka_conf_t *conf, const struct source_options *opti
 {
     bool tls = json_bool_at(options->config, "tls", false);
     const char *mechanism = json_text_at(options->config, "saslMechanism", NULL);
-    const char *username = secret_text(options, "username");
-    const char *password = secret_text(options, "password");
+    const char *username = options_secret(options->secret, "username");
+    const char *password = options_secret(options->secret, "password");
     if (mechanism && (!username || !password))
         return error_say(err, -EINVAL, "saslMechanism needs a secret with username and password");
     if (!mechanism && username)
@@ -138,25 +132,13 @@ static int set_cluster(rd_kafka_conf_t *conf, const struct source_options *optio
     return r < 0 ? r : set_security(conf, options, err);
 }
 
-static char *group_of(const struct source_options *options)
-{
-    const char *group = json_text_at(options->config, "group", NULL);
-    if (!group)
-        return xstrdup(options->consumer);
-    return *options->lane ? xasprintf("%s.%s", group, options->lane) : xstrdup(group);
-}
-
 /* A short session, and not static membership, is what frees a dead controller's partitions. A
  * static member would keep them when it is stopped, and come back to an assignment that may be
  * stale. */
 static int set_group(rd_kafka_conf_t *conf, const struct source_options *options, struct error *err)
 {
-    int64_t session_ms;
-    int r = duration_parse(json_text_at(options->config, "sessionTimeout", ""), &session_ms, err);
-    if (r < 0)
-        return error_wrap(err, r, "sessionTimeout");
-
-    AUTO_FREE char *group = group_of(options);
+    int64_t session_ms = options_duration_ms(options->config, "sessionTimeout");
+    AUTO_FREE char *group = options_group(options);
     AUTO_FREE char *session = xasprintf("%d", (int)session_ms);
     AUTO_FREE char *heartbeat = xasprintf("%d", (int)MIN(session_ms / 6, 3 * SECOND_MS));
     const struct property properties[] = {

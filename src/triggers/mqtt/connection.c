@@ -1,24 +1,15 @@
 #include "triggers/mqtt/connection.h"
 
 #include <fcntl.h>
-#include <netdb.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/poller.h"
-#include "base/text.h"
 #include "base/timer.h"
-#include "base/units.h"
+#include "triggers/mqtt/dialer.h"
 #include "triggers/remote/companion.h"
-#include "triggers/remote/peer.h"
 
-enum {
-    PLAIN_PORT = 1883,
-    TLS_PORT = 8883,
-    SHORTEST_KEEP_ALIVE_S = 5, /* the library's limit */
-    MOST_IN_FLIGHT = 256,
-    PACKETS_AT_ONCE = 256,
-};
+enum { PACKETS_AT_ONCE = 256 };
 
 #define GREETING_TIMEOUT_MS (10 * SECOND_MS)
 #define PARTING_TIMEOUT_MS SECOND_MS
@@ -40,18 +31,15 @@ struct connection {
     int64_t greeting_deadline_ms;
     struct timer *timer;
     struct error failure; /* empty while there is none */
-    bool has_properties, has_read_packet;
+    bool has_read_packet;
 
     /* The library closes its descriptor whenever it likes, so we poll a copy. */
     int socket;
     struct poller *poller;
 
     /* The thread's, while there is one. */
-    struct companion *dialer;
-    struct mosquitto *client;
-    struct peer peer;
-    int keep_alive_s;
-    mosquitto_property *greeting;
+    struct companion *thread;
+    struct dialer dialer;
     struct error dial_failure;
 };
 
@@ -68,7 +56,7 @@ void connection_fail(struct connection *connection, const char *format, ...)
     va_start(args, format);
     AUTO_FREE char *reason = xvasprintf(format, args);
     va_end(args);
-    error_say(&connection->failure, -EIO, "%s: %s", connection->peer.address, reason);
+    error_say(&connection->failure, -EIO, "%s: %s", connection->dialer.peer.address, reason);
     connection_wake(connection);
 }
 
@@ -86,7 +74,7 @@ static void check(struct connection *connection, int code)
     if (code == MOSQ_ERR_SUCCESS)
         return;
     struct error err;
-    peer_explain(&connection->peer, describe(connection, code), &err);
+    peer_explain(&connection->dialer.peer, describe(connection, code), &err);
     connection_fail(connection, "%s", err.message);
 }
 
@@ -102,7 +90,7 @@ static void on_connect(struct mosquitto *client, void *arg, int code)
         connection->events->accepted(connection->arg);
     } else if (code == MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION) {
         connection_fail(connection, "the broker has no MQTT 5; set version to 3.1.1");
-    } else if (connection->has_properties) {
+    } else if (connection->dialer.has_properties) {
         connection_fail(connection, "Connection Refused: %s", mosquitto_reason_string(code));
     } else {
         connection_fail(connection, "%s", mosquitto_connack_string(code));
@@ -163,13 +151,13 @@ static bool may_read(const struct connection *connection)
 static bool has_output(const struct connection *connection)
 {
     return is_allowed(connection, connection->events->may_write) &&
-           mosquitto_want_write(connection->client);
+           mosquitto_want_write(connection->dialer.client);
 }
 
 static void write_packets(struct connection *connection)
 {
     if (has_output(connection))
-        check(connection, mosquitto_loop_write(connection->client, 1));
+        check(connection, mosquitto_loop_write(connection->dialer.client, 1));
 }
 
 static void read_packets(struct connection *connection)
@@ -181,7 +169,7 @@ static void read_packets(struct connection *connection)
         }
         connection->has_read_packet = false;
         errno = 0;
-        int code = mosquitto_loop_read(connection->client, 1);
+        int code = mosquitto_loop_read(connection->dialer.client, 1);
         /* Whatever handles a packet may leave EAGAIN behind too. */
         bool is_drained = errno == EAGAIN && !connection->has_read_packet;
         check(connection, code);
@@ -198,7 +186,7 @@ static void check_deadlines(struct connection *connection)
             connection_fail(connection, "the broker did not answer in time");
         return;
     }
-    int code = mosquitto_loop_misc(connection->client);
+    int code = mosquitto_loop_misc(connection->dialer.client);
     if (code == MOSQ_ERR_KEEPALIVE && !may_read(connection))
         connection_fail(connection, "timed out while the built-in queue took no messages");
     check(connection, code);
@@ -216,7 +204,7 @@ static void exchange(struct connection *connection)
 {
     write_packets(connection);
     read_packets(connection);
-    if (mosquitto_socket(connection->client) < 0 ||
+    if (mosquitto_socket(connection->dialer.client) < 0 ||
         (connection->stage == STAGE_GREETING && was_hung_up_on(connection)))
         check(connection, MOSQ_ERR_CONN_LOST);
 }
@@ -251,9 +239,7 @@ static void connection_free(struct connection *connection)
     poller_free(connection->poller);
     close_fd(&connection->socket);
     timer_free(connection->timer);
-    mosquitto_destroy(connection->client);
-    mosquitto_property_free_all(&connection->greeting);
-    peer_release(&connection->peer);
+    dialer_release(&connection->dialer);
     free(connection);
 }
 
@@ -263,7 +249,7 @@ void connection_drop(struct connection *connection)
         return;
     connection->events = NULL;
     timer_stop(connection->timer);
-    if (!connection->dialer)
+    if (!connection->thread)
         connection_free(connection);
 }
 
@@ -290,8 +276,8 @@ void connection_close(struct connection *connection, void (*done)(void *arg), vo
         return;
     }
 
-    mosquitto_disconnect(connection->client);
-    mosquitto_loop_write(connection->client, 1);
+    mosquitto_disconnect(connection->dialer.client);
+    mosquitto_loop_write(connection->dialer.client, 1);
     shutdown(connection->socket, SHUT_WR);
     connection->stage = STAGE_PARTING;
     connection->parted = done;
@@ -321,44 +307,18 @@ static void on_timer(void *arg)
 
 /* The beginning */
 
-static int secure(struct connection *connection, struct error *err)
-{
-    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
-    if (!context)
-        return error_set(err, -ENOMEM, "prepare TLS");
-    int r = peer_secure(&connection->peer, context, err);
-    if (r == 0 && (mosquitto_int_option(connection->client, MOSQ_OPT_SSL_CTX_WITH_DEFAULTS, 0) ||
-                   mosquitto_void_option(connection->client, MOSQ_OPT_SSL_CTX, context)))
-        r = error_say(err, -ENOTSUP, "this libmosquitto has no TLS");
-    SSL_CTX_free(context);
-    return r;
-}
-
-/* CONNECT is only queued, so a dial that outlives its owner takes nobody's session over. */
 static void dial(struct companion *companion, void *arg)
 {
     (void)companion;
     struct connection *connection = arg;
-    struct peer *peer = &connection->peer;
-    struct error *err = &connection->dial_failure;
-    if (peer->tls && secure(connection, err) < 0)
-        return;
-
-    int code = mosquitto_connect_bind_v5(connection->client, peer->host, peer->port,
-                                         connection->keep_alive_s, NULL, connection->greeting);
-    if (code == MOSQ_ERR_ERRNO)
-        error_set(err, -errno, "connect");
-    else if (code == MOSQ_ERR_EAI)
-        error_say(err, -ENOENT, "%s", gai_strerror(errno));
-    else if (code != MOSQ_ERR_SUCCESS)
-        peer_explain(peer, mosquitto_strerror(code), err);
+    dialer_dial(&connection->dialer, &connection->dial_failure);
 }
 
 static void on_dialed(struct list *uncollected, void *arg)
 {
     (void)uncollected;
     struct connection *connection = arg;
-    connection->dialer = NULL;
+    connection->thread = NULL;
     if (!connection->events) {
         connection_free(connection);
         return;
@@ -368,7 +328,7 @@ static void on_dialed(struct list *uncollected, void *arg)
         return;
     }
 
-    connection->socket = fcntl(mosquitto_socket(connection->client), F_DUPFD_CLOEXEC, 0);
+    connection->socket = fcntl(mosquitto_socket(connection->dialer.client), F_DUPFD_CLOEXEC, 0);
     if (connection->socket < 0) {
         connection_fail(connection, "watch the socket: %s", strerror(errno));
         return;
@@ -378,52 +338,29 @@ static void on_dialed(struct list *uncollected, void *arg)
     advance(connection);
 }
 
-static int64_t seconds_at(const json_t *config, const char *key)
+static int start_dialing(struct connection *connection, const struct connection_spec *spec,
+                         struct error *err)
 {
-    int64_t ms = 0;
-    struct error ignored;
-    duration_parse(json_text_at(config, key, ""), &ms, &ignored);
-    return ms / SECOND_MS;
-}
+    static const struct companion_events dialing = {.run = dial, .ended = on_dialed};
 
-static int prepare_client(struct connection *connection, const struct connection_spec *spec,
-                          struct error *err)
-{
-    struct mosquitto *client = mosquitto_new(spec->client_id, !spec->keeps_session, connection);
-    if (!client)
-        return error_set(err, -errno, "make the client %s", spec->client_id);
-    connection->client = client;
+    int r = dialer_init(&connection->dialer, spec->options, spec->client_id, spec->keeps_session,
+                        connection, err);
+    if (r < 0)
+        return r;
 
-    /* Told that another thread does the writing, the library only queues its packets. */
-    mosquitto_threaded_set(client, true);
-    mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, true);
+    struct mosquitto *client = connection->dialer.client;
     mosquitto_connect_callback_set(client, on_connect);
     mosquitto_disconnect_callback_set(client, on_disconnect);
     mosquitto_subscribe_callback_set(client, on_subscribe);
     mosquitto_message_v5_callback_set(client, on_message);
     mosquitto_publish_v5_callback_set(client, on_publish);
 
-    if (connection->has_properties) {
-        mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, MQTT_PROTOCOL_V5);
-        mosquitto_int_option(client, MOSQ_OPT_RECEIVE_MAXIMUM, MOST_IN_FLIGHT);
-        int64_t expiry_s = MIN(seconds_at(spec->options->config, "sessionExpiry"), UINT32_MAX);
-        mosquitto_property_add_int32(&connection->greeting, MQTT_PROP_SESSION_EXPIRY_INTERVAL,
-                                     spec->keeps_session ? (uint32_t)expiry_s : 0);
-    }
-
-    int code =
-        mosquitto_username_pw_set(client, connection->peer.username, connection->peer.password);
-    if (code != MOSQ_ERR_SUCCESS)
-        return error_say(err, -EINVAL, "the secret's username is missing or is not text");
-    return 0;
+    connection->thread = companion_start(connection->loop, &dialing, connection);
+    return connection->thread ? 0 : error_set(err, -errno, "start a thread");
 }
 
 struct connection *connection_open(const struct connection_spec *spec)
 {
-    static const struct companion_events dialing = {.run = dial, .ended = on_dialed};
-
-    const json_t *config = spec->options->config;
-    int64_t keep_alive_s = seconds_at(config, "keepAlive");
     struct connection *connection = xmalloc(sizeof *connection);
     *connection = (struct connection){
         .loop = spec->options->loop,
@@ -431,30 +368,22 @@ struct connection *connection_open(const struct connection_spec *spec)
         .arg = spec->arg,
         .greeting_deadline_ms = clock_now_ms() + GREETING_TIMEOUT_MS,
         .timer = timer_new(spec->options->loop, on_timer, connection),
-        .has_properties = text_equal(json_text_at(config, "version", "5"), "5"),
         .socket = -1,
-        .peer = peer_of(spec->options, PLAIN_PORT, TLS_PORT),
-        .keep_alive_s = (int)CLAMP(keep_alive_s, SHORTEST_KEEP_ALIVE_S, UINT16_MAX),
     };
     timer_start(connection->timer, TICK_MS);
 
     struct error err;
-    int r = prepare_client(connection, spec, &err);
-    if (r == 0) {
-        connection->dialer = companion_start(connection->loop, &dialing, connection);
-        r = connection->dialer ? 0 : error_set(&err, -errno, "start a thread");
-    }
-    if (r < 0)
+    if (start_dialing(connection, spec, &err) < 0)
         connection_fail(connection, "%s", err.message);
     return connection;
 }
 
 struct mosquitto *connection_client(const struct connection *connection)
 {
-    return connection->client;
+    return connection->dialer.client;
 }
 
 bool connection_has_properties(const struct connection *connection)
 {
-    return connection->has_properties;
+    return connection->dialer.has_properties;
 }

@@ -1,5 +1,6 @@
 sources = files(
   'connection.c',
+  'dialer.c',
   'main.c',
   'properties.c',
   'publisher.c',
@@ -7,6 +8,7 @@ sources = files(
 )
 uses = [
   remote,
+  peer,
   dependency('openssl', required: false),
   dependency('libmosquitto', version: '>=2.0', required: false),
 ]

@@ -3,6 +3,7 @@
 #include <mqtt_protocol.h>
 
 #include "triggers/remote/correlation.h"
+#include "triggers/remote/headers.h"
 
 /* The library gives NULL for an empty text. */
 static struct slice slice_or_empty(const char *text)
@@ -57,13 +58,10 @@ static void add_header(mosquitto_property **properties, struct slice name, struc
 mosquitto_property *properties_of(const struct event *event, const struct event *cause)
 {
     mosquitto_property *properties = NULL;
-    if (event->id) {
-        AUTO_BUFFER struct buffer id = {0};
-        event_encode_attribute(slice_of(event->id), &id);
-        add_header(&properties, SLICE("ce-id"), buffer_slice(&id));
-    }
+    AUTO_BUFFER struct buffer headers = {0};
+    headers_with_id(event, &headers);
 
-    struct slice rest = buffer_slice(&event->headers), name, value;
+    struct slice rest = buffer_slice(&headers), name, value;
     while (event_next_header(&rest, &name, &value))
         add_header(&properties, name, value);
 

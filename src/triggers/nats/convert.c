@@ -1,5 +1,7 @@
 #include "triggers/nats/convert.h"
 
+#include "triggers/remote/headers.h"
+
 const char *convert_header(natsMsg *msg, const char *name)
 {
     const char *value;
@@ -44,13 +46,10 @@ natsMsg *convert_from_bytes(const char *subject, const char *reply_to, struct sl
 natsMsg *convert_from_event(const char *subject, const char *reply_to, const struct event *event)
 {
     natsMsg *msg = convert_from_bytes(subject, reply_to, buffer_slice(&event->body));
-    if (event->id) {
-        AUTO_BUFFER struct buffer id = {0};
-        event_encode_attribute(slice_of(event->id), &id);
-        natsMsgHeader_Add(msg, "ce-id", buffer_string(&id));
-    }
+    AUTO_BUFFER struct buffer headers = {0};
+    headers_with_id(event, &headers);
 
-    struct slice rest = buffer_slice(&event->headers), name, value;
+    struct slice rest = buffer_slice(&headers), name, value;
     while (event_next_header(&rest, &name, &value)) {
         AUTO_FREE char *name_text = xstrndup(name.data, name.length);
         AUTO_FREE char *value_text = xstrndup(value.data, value.length);

@@ -1,7 +1,7 @@
 #include "triggers/nats/durable.h"
 
 #include "base/text.h"
-#include "base/units.h"
+#include "triggers/remote/options.h"
 
 /* Marks the consumers that follow their trigger's config. Any other is used as it is. */
 #define OWN_DESCRIPTION "Managed by a Kaon trigger"
@@ -20,10 +20,7 @@ static void fail(const struct durable *durable, const char *cause)
 /* What an edit of the trigger can change. The caller owns the result. */
 static json_t *wanted_settings(const struct durable *durable)
 {
-    int64_t ms = 0;
-    struct error unused;
-    duration_parse(json_text_at(durable->config, "ackWait", ""), &ms, &unused);
-    json_int_t ack_wait = ms * NANOSECONDS_IN_MS;
+    json_int_t ack_wait = options_duration_ms(durable->config, "ackWait") * NANOSECONDS_IN_MS;
     return json_pack("{ss sI}", "filter_subject", subject_of(durable), "ack_wait", ack_wait);
 }
 

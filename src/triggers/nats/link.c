@@ -46,11 +46,6 @@ struct link {
     struct timer *complaint;
 };
 
-static struct slice ticket_key(const uint64_t *ticket)
-{
-    return (struct slice){(const char *)ticket, sizeof *ticket};
-}
-
 static void lose(struct link *link, const char *cause)
 {
     if (link->phase >= PHASE_LOST)
@@ -67,7 +62,7 @@ static void lose(struct link *link, const char *cause)
 static void end_errand(struct link *link, uint64_t ticket, int result, const char *reason,
                        natsMsg *reply)
 {
-    AUTO_FREE struct errand *errand = map_remove(&link->errands, ticket_key(&ticket));
+    AUTO_FREE struct errand *errand = map_remove(&link->errands, SLICE_BYTES(ticket));
     if (!errand)
         return;
     free(errand->subject);
@@ -235,7 +230,7 @@ static uint64_t begin_errand(struct link *link, const char *subject, link_done_f
         .done = done,
         .arg = arg,
     };
-    map_put(&link->errands, ticket_key(&errand->ticket), errand);
+    map_put(&link->errands, SLICE_BYTES(errand->ticket), errand);
     timer_start_by(link->deadline, REPLY_TIMEOUT_MS);
     return errand->ticket;
 }

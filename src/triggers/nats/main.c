@@ -3,6 +3,7 @@
 #include "triggers/nats/convert.h"
 #include "triggers/nats/puller.h"
 #include "triggers/nats/sender.h"
+#include "triggers/remote/options.h"
 
 struct source {
     struct inlet *inlet;
@@ -63,14 +64,6 @@ static void on_ready(void *arg)
         source->puller = puller_new(source->inlet, source->options, source->link, source->group);
 }
 
-static char *group_name(const struct source_options *options)
-{
-    const char *group = json_text_at(options->config, "group", NULL);
-    if (!group)
-        return xstrdup(options->consumer);
-    return *options->lane ? xasprintf("%s.%s", group, options->lane) : xstrdup(group);
-}
-
 static struct source *open_source(struct inlet *inlet, const struct source_options *options)
 {
     static const struct link_events events = {.ready = on_ready, .readable = on_readable};
@@ -79,7 +72,7 @@ static struct source *open_source(struct inlet *inlet, const struct source_optio
         .inlet = inlet,
         .options = options,
         .subject = json_text_at(options->config, "topic", ""),
-        .group = group_name(options),
+        .group = options_group(options),
         .is_core = is_core(options->config),
     };
     if (source->is_core)

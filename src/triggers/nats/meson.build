@@ -10,4 +10,4 @@ sources = files(
   'sender.c',
   'wire.c',
 )
-uses = [delivery, dependency('libnats', version: '>=3.4', required: false)]
+uses = [remote, dependency('libnats', version: '>=3.4', required: false)]

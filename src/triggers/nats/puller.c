@@ -43,11 +43,6 @@ struct puller {
     bool is_measuring;
 };
 
-static struct slice sequence_key(const int64_t *sequence)
-{
-    return (struct slice){(const char *)sequence, sizeof *sequence};
-}
-
 /* Receiving */
 
 static int64_t within(int64_t wanted, int64_t limit)
@@ -105,14 +100,14 @@ static void take_message(struct puller *puller, natsMsg *msg, const struct jetst
     puller->awaited--;
     puller->has_brought = true;
 
-    struct held *held = map_get(&puller->held, sequence_key(&place->sequence));
+    struct held *held = map_get(&puller->held, SLICE_BYTES(place->sequence));
     if (held) {
         replace_string(&held->ack_subject, natsMsg_GetReply(msg));
         return;
     }
     held = xmalloc(sizeof *held);
     *held = (struct held){place->sequence, xstrdup(natsMsg_GetReply(msg)), clock_now_ms()};
-    map_put(&puller->held, sequence_key(&held->sequence), held);
+    map_put(&puller->held, SLICE_BYTES(held->sequence), held);
     inlet_push(puller->inlet, make_message(puller, msg, place));
 }
 
@@ -152,7 +147,7 @@ void puller_advance(struct puller *puller)
 static void forget(struct puller *puller, struct held *held, const char *last_word)
 {
     link_send(puller->link, held->ack_subject, NULL, last_word);
-    map_remove(&puller->held, sequence_key(&held->sequence));
+    map_remove(&puller->held, SLICE_BYTES(held->sequence));
     free(held->ack_subject);
     free(held);
 }
@@ -160,7 +155,7 @@ static void forget(struct puller *puller, struct held *held, const char *last_wo
 /* No call waits for this: at-most-once has handed the message over by now. */
 void puller_acknowledge(struct puller *puller, struct message *message)
 {
-    forget(puller, map_get(&puller->held, sequence_key(&message->receipt.number)), JETSTREAM_DONE);
+    forget(puller, map_get(&puller->held, SLICE_BYTES(message->receipt.number)), JETSTREAM_DONE);
     inlet_acknowledged(puller->inlet, message, true);
     pull(puller);
 }
@@ -168,7 +163,7 @@ void puller_acknowledge(struct puller *puller, struct message *message)
 /* It goes back a little later, as the pull that is under way would only bring it here again. */
 void puller_release(struct puller *puller, const struct message *message)
 {
-    struct held *held = map_get(&puller->held, sequence_key(&message->receipt.number));
+    struct held *held = map_get(&puller->held, SLICE_BYTES(message->receipt.number));
     held->is_released = true;
 }
 

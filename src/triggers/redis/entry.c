@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "http/percent.h"
+#include "triggers/remote/headers.h"
 
 /* Producers may choose ids that are mere counters. From 2001 to 2286, an id is taken for a time. */
 #define EARLIEST_TIME_MS ((int64_t)1e12)
@@ -51,12 +52,7 @@ void entry_to_event(struct slice id, const redisReply *fields, const char *body_
 struct slice *entry_command(const char *stream, const struct event *event, const char *body_field,
                             struct buffer *scratch, size_t *ret_count)
 {
-    if (event->id) {
-        buffer_append(scratch, SLICE("ce-id: "));
-        event_encode_attribute(slice_of(event->id), scratch);
-        buffer_append(scratch, SLICE("\r\n"));
-    }
-    buffer_append(scratch, buffer_slice(&event->headers));
+    headers_with_id(event, scratch);
 
     const struct slice start[] = {
         SLICE("XADD"),        slice_of(stream),           SLICE("*"),

@@ -16,6 +16,8 @@ static void on_thread(void *arg)
         }
         if (peer_secure(&lookup->peer, lookup->tls, &lookup->err) < 0)
             return;
+    } else if (peer_allow_plain(&lookup->peer, &lookup->err) < 0) {
+        return;
     }
 
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *found;

@@ -8,6 +8,7 @@ sources = files(
 )
 uses = [
   remote,
+  peer,
   dependency('hiredis', version: '>=0.14', required: false),
   dependency('openssl', required: false),
 ]

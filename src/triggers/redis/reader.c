@@ -7,6 +7,7 @@
 #include "base/timer.h"
 #include "base/units.h"
 #include "triggers/redis/entry.h"
+#include "triggers/remote/options.h"
 
 #define FIRST_ID "0-0"
 #define BEYOND_ALL_IDS "18446744073709551615-0"
@@ -336,22 +337,6 @@ static char *consumer_name(const char *consumer)
     return xasprintf("%s@%s-%.8s", consumer, host, digest_hex(digest.text));
 }
 
-static char *group_name(const struct source_options *options)
-{
-    const char *group = json_text_at(options->config, "group", NULL);
-    if (!group)
-        return xstrdup(options->consumer);
-    return *options->lane ? xasprintf("%s.%s", group, options->lane) : xstrdup(group);
-}
-
-static int64_t idle_time(const json_t *config)
-{
-    int64_t ms = 0;
-    struct error unused;
-    duration_parse(json_text_at(config, "reclaimAfter", ""), &ms, &unused);
-    return ms;
-}
-
 struct reader *reader_new(struct inlet *inlet, const struct source_options *options,
                           struct connection *reading, struct connection *control,
                           const struct intake *intake)
@@ -368,10 +353,10 @@ struct reader *reader_new(struct inlet *inlet, const struct source_options *opti
         .topic = topic,
         .stream = intake ? intake->stream : topic,
         .body_field = intake ? INTAKE_BODY_FIELD : json_text_at(config, "bodyField", ""),
-        .group = intake ? xstrdup(INTAKE_GROUP) : group_name(options),
+        .group = intake ? xstrdup(INTAKE_GROUP) : options_group(options),
         .name = consumer_name(options->consumer),
         .origin = entry_source(config),
-        .idle_ms = idle_time(config),
+        .idle_ms = options_duration_ms(config, "reclaimAfter"),
         .is_fetching = true,
         .read_limit = FIRST_READ,
         .pending_cursor = xstrdup(FIRST_ID),

@@ -3,9 +3,11 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 
+#include "triggers/remote/options.h"
+
 static char *copy_secret(const json_t *secret, const char *key)
 {
-    const char *text = json_string_value(json_object_get(secret, key));
+    const char *text = options_secret(secret, key);
     return text ? xstrdup(text) : NULL;
 }
 
@@ -136,6 +138,14 @@ int peer_secure(struct peer *peer, SSL_CTX *context, struct error *err)
         r = present(context, peer, err);
     ERR_clear_error();
     return r;
+}
+
+int peer_allow_plain(const struct peer *peer, struct error *err)
+{
+    if (!peer->authority && !peer->certificate)
+        return 0;
+    return error_say(err, -EINVAL, "the secret has %s, which needs tls=true",
+                     peer->authority ? "ca.crt" : "tls.crt");
 }
 
 int peer_explain(const struct peer *peer, const char *why, struct error *err)

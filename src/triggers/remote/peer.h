@@ -22,6 +22,10 @@ struct peer peer_of(const struct source_options *options, int plain_port, int tl
  * where it is while the context is in use. Blocks, to read the system's authorities. */
 int peer_secure(struct peer *peer, SSL_CTX *context, struct error *err);
 
+/* Without tls, refuses a secret that has certificates: its password was not meant to go
+ * unencrypted. */
+int peer_allow_plain(const struct peer *peer, struct error *err);
+
 /* Fills err for a connection that failed, with the fault of TLS if there was one, else with why. */
 int peer_explain(const struct peer *peer, const char *why, struct error *err);
 

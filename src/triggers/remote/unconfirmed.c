@@ -17,11 +17,6 @@ struct unconfirmed {
     struct timer *timer;
 };
 
-static struct slice key_of(const int64_t *number)
-{
-    return (struct slice){(const char *)number, sizeof *number};
-}
-
 static struct waiting *oldest(const struct unconfirmed *unconfirmed)
 {
     struct map_entry *entry = LIST_FIRST(&unconfirmed->by_number.entries, struct map_entry, order);
@@ -50,13 +45,13 @@ void unconfirmed_add(struct unconfirmed *unconfirmed, int64_t number,
 {
     struct waiting *waiting = xmalloc(sizeof *waiting);
     *waiting = (struct waiting){publication, number, clock_now_ms() + CONFIRM_TIMEOUT_MS};
-    map_put(&unconfirmed->by_number, key_of(&number), waiting);
+    map_put(&unconfirmed->by_number, SLICE_BYTES(number), waiting);
     watch_oldest(unconfirmed);
 }
 
 struct publication *unconfirmed_take(struct unconfirmed *unconfirmed, int64_t number)
 {
-    AUTO_FREE struct waiting *waiting = map_remove(&unconfirmed->by_number, key_of(&number));
+    AUTO_FREE struct waiting *waiting = map_remove(&unconfirmed->by_number, SLICE_BYTES(number));
     watch_oldest(unconfirmed);
     return waiting ? waiting->publication : NULL;
 }
