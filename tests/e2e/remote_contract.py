@@ -1,29 +1,18 @@
-"""What the types that share src/triggers/remote promise of their connections.
+"""What the amqp and mqtt types promise of their connections.
 
 The broker has tls_port, certificate, client_certificate and client_key.
 """
 
 import os
-import signal
 import socket
 import time
-from contextlib import contextmanager
 
 import pytest
 
 from brokers.base import free_port
 from harness import scaled, unique, wait_until
 from queue_contract import Gate
-from trigger_support import Answer
-
-
-@contextmanager
-def frozen(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
+from trigger_support import Answer, frozen
 
 
 def refusal(server, kind, config, **delivery):
@@ -37,6 +26,7 @@ def refusal(server, kind, config, **delivery):
 
 class RemoteContract:
     impatience = ""  # the KEY=VALUE that has a silent broker noticed soonest
+    no_id = None  # the keywords with which the broker publishes as a plain client does
 
     @pytest.fixture
     def topic(self):
@@ -54,6 +44,20 @@ class RemoteContract:
             return workbench.trigger(broker.type, [*broker.config(topic), *words], function, **rest)
 
         return make
+
+    def test_plain_messages_get_ids_that_last(self, broker, topic, function, subscribe):
+        function.answer = lambda call: Answer(status=500 if call.attempt == 1 else 200)
+        subscribe(backoff="10ms")
+        bodies = [b"", b"\0\xff", b"twin", b"twin"]
+        broker.publish(topic, bodies, **self.no_id)
+        calls = function.wait_for(8)
+        first, second = ({c.id: c.body for c in calls if c.attempt == n} for n in (1, 2))
+        assert first == second
+        assert sorted(first.values()) == bodies
+
+    def test_certificates_without_tls_are_refused(self, broker, subscribe):
+        trigger = subscribe(secret={"ca.crt": broker.certificate.read_text()}, state=None)
+        trigger.wait_for_state("disconnected", saying="ca.crt, which needs tls=true")
 
     @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
     def test_tls(self, workbench, broker, topic, function, subscribe, host):

@@ -1,5 +1,6 @@
 import json
 import time
+from types import MappingProxyType
 
 import pytest
 
@@ -16,19 +17,15 @@ def broker():
         yield rabbitmq
 
 
-def wait_for_error(trigger, saying):
-    def is_shown():
-        return saying in trigger.status().get("lastError", {}).get("message", "")
-
-    wait_until(is_shown, 30, f"an error of {saying}")
-
-
 class TestContract(QueueContract):
-    pass
+    @pytest.mark.slow
+    def test_f28_the_broker_is_away(self, workbench, broker, topic, subscribe):
+        super().test_f28_the_broker_is_away(workbench, broker, topic, subscribe)
 
 
 class TestAmqp(RemoteContract):
     impatience = "heartbeat=1s"
+    no_id = MappingProxyType({"message_id": None})
 
     def test_a_missing_queue_is_declared_durable_and_bound(
         self, broker, topic, function, subscribe
@@ -69,6 +66,7 @@ class TestAmqp(RemoteContract):
         function.wait_for(20)
         trigger.wait_for_lag(0)
 
+    @pytest.mark.slow
     def test_f18_heartbeats_go_on_during_a_long_call(self, broker, topic, function, subscribe):
         function.answer = lambda call: time.sleep(4)
         trigger = subscribe("heartbeat=1s")
@@ -131,7 +129,7 @@ class TestAmqp(RemoteContract):
         with broker.channel() as channel:
             channel.queue_delete(reply_queue)
         broker.publish(topic, [b"second"])
-        wait_for_error(trigger, "the queue was deleted")
+        trigger.wait_for_error(saying="the queue was deleted")
         broker.create(reply_queue)
         wait_until(lambda: replies() == [b"first", b"second"], what="the second reply")
 
@@ -142,7 +140,7 @@ class TestAmqp(RemoteContract):
         broker.publish(reply_queue, [b"in the way"])
         trigger = subscribe(replyTopic=reply_queue)
         broker.publish(topic, [b"waits"])
-        wait_for_error(trigger, "may be full")
+        trigger.wait_for_error(saying="may be full")
         trigger.wait_for_lag(1)
 
         broker.take(reply_queue)
@@ -170,7 +168,7 @@ class TestAmqp(RemoteContract):
         broker.control("set_vm_memory_high_watermark", "0")
         try:
             gate.open()
-            wait_for_error(trigger, "blocking publishers: low on memory")
+            trigger.wait_for_error(saying="blocking publishers: low on memory")
             function.wait_for_numbers(range(20))
             trigger.wait_for_lag(1)
         finally:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import threading
 import time
@@ -14,7 +13,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from harness import BINARY, unique, wait_until
-from trigger_support import Workbench
+from trigger_support import Workbench, frozen
 
 EVERY_SECOND = "schedule=* * * * * *"
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -49,15 +48,6 @@ def assert_accounted_for(trigger, function, until):
     wait_until(lambda: wanted <= {*ticks_of(function), *missed_ticks(trigger)}, 20, "every tick")
     ticks = [*set(ticks_of(function)), *missed_ticks(trigger)]
     assert len(ticks) == len(set(ticks))
-
-
-@contextmanager
-def frozen(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
 
 
 @contextmanager

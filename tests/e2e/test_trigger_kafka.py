@@ -64,16 +64,20 @@ def members(broker, group):
     return found.state.name, [len(member.assignment.topic_partitions) for member in found.members]
 
 
-def test_f25_a_second_consumer_joins_during_a_long_call(workbench, broker, topic, subscribe):
+@pytest.mark.parametrize("seconds", [0, pytest.param(10, marks=pytest.mark.slow)])
+def test_f25_a_second_consumer_joins_during_a_long_call(
+    workbench, broker, topic, subscribe, seconds
+):
+    """Ten seconds outlast a session. The quick case takes the sanitizers through a handover."""
     gate, group = Gate(), unique("group")
     function = workbench.function(gate)
     subscribe(function, f"group={group}")
     broker.publish(topic, numbered(range(40)))
-    function.wait_for(broker.partitions)
+    began = function.wait_for(broker.partitions)[-1].began
 
     with second_controller(workbench.server, "kafka"):
         wait_until(lambda: members(broker, group)[0] == "PREPARING_REBALANCING", what="the join")
-        time.sleep(scaled(3))  # longer than a session
+        time.sleep(max(began + seconds - time.monotonic(), 0))
         assert members(broker, group)[0] == "PREPARING_REBALANCING"
         assert len(function.calls) == broker.partitions
         gate.open()
@@ -234,7 +238,17 @@ def test_a_missing_topic_does_not_hold_up_the_others(workbench, broker, topic, s
     trigger = subscribe(function, f"topic={missing},{topic}")
     broker.publish(topic, [b"1"])
     function.wait_for(1)
-    assert missing in wait_until(lambda: trigger.status().get("lastError"))["message"]
+    trigger.wait_for_error(saying=missing)
+
+
+@pytest.mark.slow
+def test_a_reply_waits_for_its_topic(workbench, broker, topic, subscribe):
+    function, reply_topic = workbench.function(lambda call: Answer("pong")), unique("replies")
+    trigger = subscribe(function, replyTopic=reply_topic)
+    broker.publish(topic, [b"ping"])
+    trigger.wait_for_error(saying=f"topic {reply_topic} does not exist")
+    assert wait_until(broker.listen(reply_topic), 30) == [b"pong"]
+    assert function.bodies() == [b"ping"]
 
 
 def test_a_reply_that_the_broker_refuses_is_a_dead_letter(workbench, broker, topic, subscribe):

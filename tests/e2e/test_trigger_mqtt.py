@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import time
+from types import MappingProxyType
 
 import pytest
 
@@ -45,6 +46,7 @@ class TestContract(QueueContract):
 
 class TestMqtt(RemoteContract):
     impatience = "keepAlive=5s"
+    no_id = MappingProxyType({"UserProperty": []})
 
     @pytest.mark.parametrize("version", VERSIONS)
     def test_no_puback_leaves_before_the_message_is_safe(

@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import signal
 import time
 
 import nkeys
@@ -13,7 +12,7 @@ from brokers.base import make_certificate
 from brokers.nats import Nats
 from harness import scaled, unique, wait_until
 from queue_contract import Gate, QueueContract
-from trigger_support import Answer, numbered, second_controller
+from trigger_support import Answer, frozen, numbered, second_controller
 
 
 @pytest.fixture(scope="module")
@@ -270,12 +269,9 @@ def test_a_silent_server_is_noticed(workbench, broker, topic, subscribe):
     broker.create(topic)
     function = workbench.function()
     triggers = subscribe(topic, function), subscribe(unique("core"), function, "mode=core")
-    broker.process.send_signal(signal.SIGSTOP)
-    try:
+    with frozen(broker.process.pid):
         for trigger in triggers:
             trigger.wait_for_state("disconnected", saying="stopped answering")
-    finally:
-        broker.process.send_signal(signal.SIGCONT)
     broker.publish(topic, [b"back"])
     function.wait_for(1)
 

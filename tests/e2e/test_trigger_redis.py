@@ -1,7 +1,6 @@
 """The redis trigger on streams, against redis-server. Lists are in test_trigger_redis_lists.py."""
 
 import json
-import signal
 import time
 
 import pytest
@@ -10,7 +9,7 @@ from brokers.base import free_port, make_certificate
 from brokers.redis import Redis
 from harness import scaled, unique, wait_until
 from queue_contract import Gate, QueueContract
-from trigger_support import Answer, numbered, second_controller
+from trigger_support import Answer, frozen, numbered, second_controller
 
 
 @pytest.fixture(scope="module")
@@ -152,11 +151,8 @@ def test_an_error_topic_of_another_type_loses_nothing(workbench, broker, topic, 
 def test_a_silent_server_is_noticed(workbench, broker, topic, subscribe):
     function = workbench.function()
     trigger = subscribe(function)
-    broker.process.send_signal(signal.SIGSTOP)
-    try:
+    with frozen(broker.process.pid):
         trigger.wait_for_state("disconnected", saying="stopped answering")
-    finally:
-        broker.process.send_signal(signal.SIGCONT)
     broker.publish(topic, [b"back"])
     function.wait_for(1)
 
@@ -172,6 +168,8 @@ def test_passwords_and_users(workbench, topic):
 
         attempt(topic).wait_for_state("disconnected", saying="NOAUTH")
         attempt(topic, password="a guess").wait_for_state("disconnected", saying="WRONGPASS")
+        unencrypted = attempt(topic, password="open sesame", **{"ca.crt": "any"})
+        unencrypted.wait_for_state("disconnected", saying="ca.crt, which needs tls=true")
         ann = {"username": "ann", "password": "hers"}
         attempt("other", **ann).wait_for_state("disconnected", saying="NOPERM")
         attempt(topic, password="open sesame").wait_for_state("connected")

@@ -5,6 +5,8 @@ conftest.py makes them with the fixture `workbench`.
 
 import base64
 import json
+import os
+import signal
 import socketserver
 import subprocess
 import threading
@@ -147,9 +149,14 @@ class Trigger:
     def wait_for_lag(self, lag, timeout=30):
         wait_until(lambda: self.status().get("lag") == lag, timeout, f"a lag of {lag}")
 
-    def wait_for_error(self, timeout=30):
-        """Gives the message of status.lastError, once there is one."""
-        return wait_until(lambda: self.status().get("lastError"), timeout, "an error")["message"]
+    def wait_for_error(self, timeout=30, saying=""):
+        """Gives the message of status.lastError, once there is one that says so."""
+
+        def shown():
+            message = self.status().get("lastError", {}).get("message", "")
+            return saying in message and message
+
+        return wait_until(shown, timeout, f"an error {saying}")
 
     def history(self):
         return self.server.read(f"{self.path}/history?limit=1000")["items"]
@@ -159,6 +166,15 @@ class Trigger:
 
     def delete(self):
         assert self.server.api("DELETE", self.path).status in (200, 204, 404)
+
+
+@contextmanager
+def frozen(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 @contextmanager

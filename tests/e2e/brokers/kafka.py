@@ -2,6 +2,7 @@
 
 import secrets
 import subprocess
+from contextlib import closing
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
@@ -160,5 +161,6 @@ class Kafka(Broker):
     def committed(self, group, topic):
         """The sum of a group's offsets."""
         partitions = [TopicPartition(topic, number) for number in range(self.partitions)]
-        found = self.consumer(group).committed(partitions, scaled(30))
+        with closing(Consumer(self.client_config(**{"group.id": group}))) as consumer:
+            found = consumer.committed(partitions, scaled(30))
         return sum(max(partition.offset, 0) for partition in found)
