@@ -28,12 +28,12 @@ void event_offer_attribute(struct event *event, const char *name, struct slice v
 void event_encode_attribute(struct slice text, struct buffer *out);
 
 /* The first value of a lower-case name; data is NULL if there is none. */
-struct slice event_header(const struct event *event, struct slice name);
+struct slice event_header(const struct event *event, struct slice wanted);
 
 /* Takes the first header from *rest, which starts as all of an event's. False when none is left. */
 bool event_next_header(struct slice *rest, struct slice *ret_name, struct slice *ret_value);
 
-void event_remove_header(struct event *event, struct slice name);
+void event_remove_header(struct event *event, struct slice unwanted);
 
 /* Roughly the memory that it holds. */
 size_t event_size(const struct event *event);
