@@ -107,25 +107,31 @@ def _commits_per_second(path: Path, seconds: float) -> float:
     return count / elapsed
 
 
+def _async_calls_per_second(server: Server, seconds: int, delay: int) -> float:
+    """Returns once they have all run."""
+    path = "/v1/namespaces/default/functions/noop/invoke"
+    headers = {"Prefer": "respond-async", "Authorization": f"Bearer {server.token}"}
+    if delay:
+        headers["Kaon-Delay"] = f"{delay}s"
+    rate = requests_per_second(f"http://{server.api_address}{path}", seconds, headers, BODY)
+    last = server.api("POST", path, BODY, headers=headers).headers["Location"]
+    _wait_for(lambda: server.api("GET", last).status == 200)
+    return rate
+
+
 def measure_async(plan: Plan) -> Iterator[Row]:
     """Durable async calls from 64 clients, beside one SQLite commit for each."""
-    calls, commits = [], []
+    seconds = plan.load_seconds
+    at_once, delayed, commits = [], [], []
     with kaon() as server:
         deploy(server, ["noop"], "python", NO_OP, max=WORKERS)
-        path = "/v1/namespaces/default/functions/noop/invoke"
-        prefer = {"Prefer": "respond-async"}
-        headers = {**prefer, "Authorization": f"Bearer {server.token}"}
-
-        def wait_until_all_have_run() -> None:
-            last = server.api("POST", path, BODY, headers=prefer).headers["Location"]
-            _wait_for(lambda: server.api("GET", last).status == 200)
-
-        wait_until_all_have_run()
+        _async_calls_per_second(server, 1, delay=0)
         for _ in range(plan.rounds):
-            url = f"http://{server.api_address}{path}"
-            calls.append(requests_per_second(url, plan.load_seconds, headers, BODY))
-            wait_until_all_have_run()
-            commits.append(_commits_per_second(server.home / "baseline.db", plan.load_seconds))
+            at_once.append(_async_calls_per_second(server, seconds, delay=0))
+            delayed.append(_async_calls_per_second(server, seconds, delay=seconds + 1))
+            commits.append(_commits_per_second(server.home / "baseline.db", seconds))
 
-    detail = f"{median(calls):,.0f} calls/s; commits: {median(commits):,.0f}"
-    yield Row("async calls", median_ratio(calls, commits), "x one commit each", detail, at_least=5)
+    for name, calls, target in ("run at once", at_once, 5), ("run afterwards", delayed, None):
+        detail = f"{median(calls):,.0f} calls/s; commits: {median(commits):,.0f}"
+        ratio = median_ratio(calls, commits)
+        yield Row(f"async calls, {name}", ratio, "x one commit each", detail, at_least=target)
