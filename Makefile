@@ -3,7 +3,7 @@
 PREFIX ?= /usr/local
 TOOLS := build/venv/bin
 # Most tests wait more than they compute, so there are more workers than a small machine has cores.
-PYTEST := $(TOOLS)/python -m pytest -n 3 --dist loadfile
+PYTEST := $(TOOLS)/python -m pytest -n 4 --dist loadfile
 
 .PHONY: all run test test-vm lint bench install clean sanitized test-tools
 

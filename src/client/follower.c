@@ -146,11 +146,17 @@ static void on_page(const struct client_reply *reply, void *arg)
         finish_listing(follower);
 }
 
+static void start_path(const struct follower *follower, struct buffer *path)
+{
+    buffer_printf(path, "/v1/objects?kinds=%s", follower->kinds);
+    client_add_parameter(path, "member", follower->member);
+}
+
 static void request_page(struct follower *follower, const char *cursor)
 {
     AUTO_BUFFER struct buffer path = {0};
-    buffer_printf(&path, "/v1/objects?kinds=%s&limit=%d", follower->kinds, PAGE_SIZE);
-    client_add_parameter(&path, "member", follower->member);
+    start_path(follower, &path);
+    buffer_printf(&path, "&limit=%d", PAGE_SIZE);
     client_add_parameter(&path, "continue", cursor);
     struct client_request request = {.path = buffer_string(&path), .urgent = true};
     client_send(follower->client, &request, on_page, follower);
@@ -207,9 +213,8 @@ static void on_watch_ended(const struct client_reply *reply, void *arg)
 static void watch(struct follower *follower)
 {
     AUTO_BUFFER struct buffer path = {0};
-    buffer_printf(&path, "/v1/objects?kinds=%s&watch=true&resourceVersion=%jd", follower->kinds,
-                  (intmax_t)follower->version);
-    client_add_parameter(&path, "member", follower->member);
+    start_path(follower, &path);
+    buffer_printf(&path, "&watch=true&resourceVersion=%jd", (intmax_t)follower->version);
     struct client_request request = {
         .path = buffer_string(&path), .urgent = true, .on_message = on_event};
     client_send(follower->client, &request, on_watch_ended, follower);
