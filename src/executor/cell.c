@@ -50,7 +50,7 @@ static struct instance *add_instance(struct cell *cell, int64_t number, const ch
         .wanted_at_us = budget_wanted_since(workload),
         .started_at_us = clock_now_us(),
         .free_slots = cell->slots,
-        .cpu_demand_us = -1,
+        .cpu_demand.us = -1,
     };
     list_append(&workload->instances, &instance->node);
     map_put(&workload->executor->instances, slice_of(instance->id), instance);

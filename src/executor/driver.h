@@ -87,6 +87,13 @@ struct driver_setup {
     void *arg;
 };
 
+/* How much an instance's threads have wanted a CPU so far. */
+struct cpu_demand {
+    int64_t us;     /* running, and waits for a CPU that have ended; negative if unknown */
+    int64_t sleeps; /* how often one has given up a CPU by choice */
+    bool runnable;  /* one is running or waiting for a CPU now */
+};
+
 struct driver_ops {
     /* Copies setup. */
     int (*open)(const struct driver_setup *setup, struct driver **ret, struct error *err);
@@ -115,10 +122,9 @@ struct driver_ops {
     char *(*instance_id)(const struct container *container, int64_t instance);
     char *(*instance_address)(const struct container *container, int64_t instance);
 
-    /* Each gives a negative number if it cannot tell. cpu_demand_us grows with the time that the
-     * instance's threads have run or waited for a CPU. */
+    /* Negative if it cannot tell. */
     int64_t (*memory_in_use)(const struct container *container, int64_t instance);
-    int64_t (*cpu_demand_us)(const struct container *container, int64_t instance);
+    struct cpu_demand (*cpu_demand)(const struct container *container, int64_t instance);
     int64_t (*process_id)(const struct container *container, int64_t instance);
 
     int64_t (*pool_memory)(const struct driver *driver);

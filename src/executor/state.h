@@ -162,5 +162,5 @@ struct instance {
 
     int64_t bytes; /* of a fork; instance 0 is counted with its cell */
     int64_t peak_bytes, grew_at;
-    int64_t cpu_demand_us;
+    struct cpu_demand cpu_demand;
 };

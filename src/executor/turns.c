@@ -36,9 +36,10 @@ static bool is_asleep(struct cell *cell, int64_t now_us)
     if (elapsed < SHORTEST_LOOK_US)
         return false;
     int64_t before = cell->budget.cpu_demand_us;
-    cell->budget.cpu_demand_us = cell->workload->executor->ops->cpu_demand_us(cell->container, 0);
+    struct cpu_demand demand = cell->workload->executor->ops->cpu_demand(cell->container, 0);
+    cell->budget.cpu_demand_us = demand.us;
     cell->budget.looked_at_us = now_us;
-    return before > 0 && cell->budget.cpu_demand_us == before;
+    return before > 0 && demand.us == before && !demand.runnable;
 }
 
 void turns_end_overdue(struct turns *turns)

@@ -44,29 +44,38 @@ static void list_threads(const struct container *container, int64_t instance, st
         buffer_printf(out, "%s\n", entry->d_name);
 }
 
-/* schedstat begins with the nanoseconds on a CPU, then those spent waiting for one. */
-static int64_t thread_demand_ns(struct slice thread)
+static char *read_of_thread(struct slice thread, const char *file)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%.*s/schedstat", SLICE_ARGS(thread));
-    AUTO_BUFFER struct buffer fields = {0};
+    AUTO_FREE char *path = xasprintf("/proc/%.*s/%s", SLICE_ARGS(thread), file);
+    struct buffer text = {0};
     struct error err;
-    fs_read_file(AT_FDCWD, path, KIB, &fields, &err);
-
-    char *rest;
-    int64_t ran = strtoll(buffer_string(&fields), &rest, 10);
-    return ran + strtoll(rest, NULL, 10);
+    fs_read_file(AT_FDCWD, path, 64 * KIB, &text, &err);
+    return buffer_take(&text);
 }
 
-int64_t usage_cpu_demand_us(const struct container *container, int64_t instance)
+static void add_thread(struct cpu_demand *demand, struct slice thread)
+{
+    /* It begins with the nanoseconds on a CPU, then those spent waiting for one. */
+    AUTO_FREE char *times = read_of_thread(thread, "schedstat");
+    char *rest;
+    int64_t ran = strtoll(times, &rest, 10);
+    demand->us += (ran + strtoll(rest, NULL, 10)) / 1000;
+
+    static const char field[] = "\nvoluntary_ctxt_switches:";
+    AUTO_FREE char *status = read_of_thread(thread, "status");
+    const char *sleeps = strstr(status, field);
+    demand->sleeps += sleeps ? strtoll(sleeps + strlen(field), NULL, 10) : 0;
+    demand->runnable |= strstr(status, "\nState:\tR") != NULL;
+}
+
+struct cpu_demand usage_cpu_demand(const struct container *container, int64_t instance)
 {
     AUTO_BUFFER struct buffer threads = {0};
     list_threads(container, instance, &threads);
-    if (threads.length == 0)
-        return -1;
 
-    int64_t total = 0;
+    struct cpu_demand demand = {.us = threads.length ? 0 : -1};
     struct slice rest = buffer_slice(&threads);
     for (int count = 0; rest.length && count < MOST_THREADS; count++)
-        total += thread_demand_ns(slice_split(&rest, '\n'));
-    return total / 1000;
+        add_thread(&demand, slice_split(&rest, '\n'));
+    return demand;
 }

@@ -1,1 +1,1 @@
-units = ['autoscaler', 'eviction', 'pool_size']
+units = ['autoscaler', 'cpu_gauge', 'eviction', 'pool_size']
