@@ -3,7 +3,7 @@
 PREFIX ?= /usr/local
 TOOLS := build/venv/bin
 # Most tests wait more than they compute, so there are more workers than a small machine has cores.
-PYTEST := $(TOOLS)/python -m pytest -n 4 --dist loadfile
+PYTEST := $(TOOLS)/python -m pytest -n 4 --dist loadgroup
 
 .PHONY: all run test test-vm lint bench install clean sanitized test-tools
 
@@ -28,8 +28,8 @@ test: test-tools
 	@$(MAKE) --no-print-directory all sanitized
 	meson test -C build --print-errorlogs
 	meson test -C build/asan --print-errorlogs
-	$(PYTEST) $(ARGS)
-	KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 $(PYTEST) tests/e2e -m 'not toolchain and not slow' $(ARGS)
+	$(PYTEST) -m 'not broker' $(ARGS)
+	KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 $(PYTEST) tests/e2e -m 'not toolchain' $(ARGS)
 
 test-vm: test-tools
 	@$(MAKE) --no-print-directory all

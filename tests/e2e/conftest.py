@@ -8,6 +8,19 @@ from trigger_support import Workbench
 pytest.register_assert_rewrite("queue_contract")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Gives each file to one worker, since its tests share servers. Go's tests share one too: the
+    first build on a server compiles the standard library."""
+    for item in items:
+        case = item.callspec.params if hasattr(item, "callspec") else {}
+        item.add_marker(
+            pytest.mark.xdist_group("test_go" if case.get("runtime") == "go" else item.path.stem)
+        )
+        if "broker" in item.fixturenames and item.path.stem != "test_trigger_queue":
+            item.add_marker(pytest.mark.broker)
+
+
 @pytest.fixture(scope="session")
 def shared_server():
     server = Server()

@@ -129,7 +129,6 @@ class RemoteContract:
         assert wait_until(replies, what="the reply") == [b"done"]
         trigger.wait_for_state("paused")
 
-    @pytest.mark.slow
     def test_a_silent_broker_is_noticed(self, broker, topic, function, subscribe):
         trigger = subscribe(self.impatience)
         with frozen(broker.process.pid):

@@ -192,7 +192,6 @@ def test_help_comes_from_the_servers_types(workbench, kaon, set_trigger):
     assert "is not connected, and keeps trying" in kaon("status", trigger.name).stdout
 
 
-@pytest.mark.slow
 def test_a_type_without_a_controller_is_a_note_and_no_failure(workbench, kaon, set_trigger):
     kaon("apply", "-f", workbench.server.write({"type.yaml": PIGEON}))
     said = set_trigger("--type", "pigeon", "loft=home", "--function", "f").said

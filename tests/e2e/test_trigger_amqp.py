@@ -18,9 +18,7 @@ def broker():
 
 
 class TestContract(QueueContract):
-    @pytest.mark.slow
-    def test_f28_the_broker_is_away(self, workbench, broker, topic, subscribe):
-        super().test_f28_the_broker_is_away(workbench, broker, topic, subscribe)
+    pass
 
 
 class TestAmqp(RemoteContract):
@@ -66,7 +64,6 @@ class TestAmqp(RemoteContract):
         function.wait_for(20)
         trigger.wait_for_lag(0)
 
-    @pytest.mark.slow
     def test_f18_heartbeats_go_on_during_a_long_call(self, broker, topic, function, subscribe):
         function.answer = lambda call: time.sleep(4)
         trigger = subscribe("heartbeat=1s")
@@ -157,7 +154,6 @@ class TestAmqp(RemoteContract):
         assert "message size" in letter["error"]
         wait_until(lambda: b"xx" in replies(), what="the other reply")
 
-    @pytest.mark.slow
     def test_a_blocked_publisher_stops_no_acknowledgement(self, broker, topic, function, subscribe):
         function.answer = lambda call: gate(call) or Answer("reply" * (call.number == 0))
         gate, reply_queue = Gate(), unique("replies")

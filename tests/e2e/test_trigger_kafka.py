@@ -52,10 +52,6 @@ def partition_of(call):
 class TestContract(QueueContract):
     absence = 30
 
-    @pytest.mark.slow
-    def test_f28_the_broker_is_away(self, workbench, broker, topic, subscribe):
-        super().test_f28_the_broker_is_away(workbench, broker, topic, subscribe)
-
 
 def members(broker, group):
     """The state of a group, and how many partitions each member has."""
@@ -64,11 +60,8 @@ def members(broker, group):
     return found.state.name, [len(member.assignment.topic_partitions) for member in found.members]
 
 
-@pytest.mark.parametrize("seconds", [0, pytest.param(10, marks=pytest.mark.slow)])
-def test_f25_a_second_consumer_joins_during_a_long_call(
-    workbench, broker, topic, subscribe, seconds
-):
-    """Ten seconds outlast a session. The quick case takes the sanitizers through a handover."""
+def test_f25_a_second_consumer_joins_during_a_long_call(workbench, broker, topic, subscribe):
+    seconds = 10  # longer than a session
     gate, group = Gate(), unique("group")
     function = workbench.function(gate)
     subscribe(function, f"group={group}")
@@ -241,7 +234,6 @@ def test_a_missing_topic_does_not_hold_up_the_others(workbench, broker, topic, s
     trigger.wait_for_error(saying=missing)
 
 
-@pytest.mark.slow
 def test_a_reply_waits_for_its_topic(workbench, broker, topic, subscribe):
     function, reply_topic = workbench.function(lambda call: Answer("pong")), unique("replies")
     trigger = subscribe(function, replyTopic=reply_topic)

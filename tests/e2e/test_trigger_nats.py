@@ -264,7 +264,6 @@ def test_a_server_without_jetstream(workbench, topic):
 # Connecting
 
 
-@pytest.mark.slow
 def test_a_silent_server_is_noticed(workbench, broker, topic, subscribe):
     broker.create(topic)
     function = workbench.function()

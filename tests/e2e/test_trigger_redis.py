@@ -147,7 +147,6 @@ def test_an_error_topic_of_another_type_loses_nothing(workbench, broker, topic, 
     wait_until(trigger.dead_letters, 30, "a dead letter")
 
 
-@pytest.mark.slow
 def test_a_silent_server_is_noticed(workbench, broker, topic, subscribe):
     function = workbench.function()
     trigger = subscribe(function)
