@@ -64,7 +64,7 @@ static int append_piece(const char *data, size_t length, void *out)
 static void append_escape(struct buffer *out, unsigned char byte)
 {
     static const char plain[] = "\"\\\b\f\n\r\t", escaped[] = "\"\\bfnrt";
-    const char *found = memchr(plain, byte, strlen(plain));
+    const char *found = byte ? strchr(plain, byte) : NULL;
     if (found)
         buffer_append(out, (struct slice){(char[]){'\\', escaped[found - plain]}, 2});
     else

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/digest.h"
 #include "base/fs.h"
 #include "base/log.h"
@@ -13,7 +14,7 @@
 /* Lets the next server clear up after one that was killed. */
 #define CGROUP_RECORD DATA_RUN "/cgroups.json"
 
-enum { TOKEN_BYTES = 32, SHORTEST_TOKEN = 16 };
+enum { TOKEN_BYTES = 32, SHORTEST_TOKEN = 16, LAST_ROLES_MS = 10000, LOOK_AGAIN_MS = 10 };
 
 static int lock_folder(struct premises *premises, const char *path, struct error *err)
 {
@@ -30,6 +31,26 @@ static int lock_folder(struct premises *premises, const char *path, struct error
     }
     premises->lock = take_fd(&folder);
     return 0;
+}
+
+static bool is_listened_on(const char *data_dir, const char *socket_name)
+{
+    AUTO_FREE char *address = xasprintf(NET_UNIX_PREFIX "%s/%s", data_dir, socket_name);
+    AUTO_CLOSE int probe = -1;
+    struct error ignored;
+    int r = net_connect(address, &probe, &ignored);
+    return r == 0 || r == -EAGAIN;
+}
+
+/* The roles of a server that was killed hold its sockets a moment longer than it held the lock, or
+ * for as long as the disk keeps one of their threads. */
+static void await_last_roles(const char *data_dir)
+{
+    static const char *const sockets[] = {DATA_API_SOCKET, DATA_EXECUTOR_SOCKET, DATA_CALL_SOCKET};
+    int64_t deadline = clock_now_ms() + LAST_ROLES_MS;
+    for (size_t i = 0; i < ARRAY_LEN(sockets); i++)
+        while (is_listened_on(data_dir, sockets[i]) && clock_now_ms() < deadline)
+            uv_sleep(LOOK_AGAIN_MS);
 }
 
 static int listen_for(const char *flag, const char *address, int *ret_fd, struct error *err)
@@ -49,6 +70,7 @@ static int claim(struct premises *premises, const struct supervisor_options *opt
     int r = lock_folder(premises, options->data_dir, err);
     if (r < 0 && r != -ENOENT)
         return r;
+    await_last_roles(options->data_dir);
 
     r = listen_for("--listen", options->listen, &premises->public_socket, err);
     if (r == 0)

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import threading
 
 import pytest
 
@@ -115,3 +116,16 @@ def test_a_command_may_be_started_together_with_the_server():
         assert server.get("/early").text == "hello"
     finally:
         server.close()
+
+
+def test_it_waits_for_the_roles_of_a_killed_server_to_let_go(start_server):
+    server = start_server()
+    server.kill()
+    path = server.data / "run/api.sock"
+    path.unlink()
+    with socket.socket(socket.AF_UNIX) as lingering:
+        lingering.bind(str(path))
+        lingering.listen()
+        threading.Timer(0.5, lingering.close).start()
+        server.start()
+    assert server.api("GET", "functions").status == 200

@@ -12,6 +12,6 @@ struct outbox *outbox_new(struct client *client);
 
 /* Takes the reference to an item of POST /v1/queue. It is sent until the server answers, so it may
  * be applied twice. Calls done once, never before returning. The caller bounds how many wait. */
-void outbox_send(struct outbox *outbox, json_t *item, outbox_done_fn *done, void *arg);
+void outbox_send(struct outbox *outbox, json_t *document, outbox_done_fn *done, void *arg);
 
 bool outbox_is_empty(const struct outbox *outbox);

@@ -32,19 +32,16 @@ static int read_description(const char *type_name, json_t **ret, struct error *e
     AUTO_FREE char *name = xasprintf("kaon-trigger-%s.yaml", type_name);
     AUTO_FREE char *path = installation_path(name);
     AUTO_BUFFER struct buffer text = {0};
-    struct yaml_file file;
+    AUTO_YAML struct yaml_file file = {0};
     int r = fs_read_file(AT_FDCWD, path, MIB, &text, err);
     if (r == 0)
         r = yaml_read(path, buffer_slice(&text), &file, err);
     if (r < 0)
         return r;
-
-    if (file.count == 1)
-        *ret = json_incref(file.documents[0].value);
-    else
-        r = error_say(err, -EINVAL, "%s must hold one TriggerType", path);
-    yaml_release(&file);
-    return r;
+    if (file.count != 1)
+        return error_say(err, -EINVAL, "%s must hold one TriggerType", path);
+    *ret = json_incref(file.documents[0].value);
+    return 0;
 }
 
 static void on_registered(const struct client_reply *reply, void *arg)
