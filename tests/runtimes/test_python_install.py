@@ -276,6 +276,21 @@ def test_a_uv_lock_is_kept_to(either, index):
     assert "uv.lock lacks leaf; run `uv lock`" in either.refuse(files)
 
 
+def test_a_uv_lock_may_use_an_index_of_the_project(either, tmp_path):
+    make_wheel(tmp_path / "private/own", "own", "3.0")
+    (tmp_path / "private/own/index.html").write_text('<a href="own-3.0-py3-none-any.whl">own</a>')
+    project = f"""{PROJECT}requires-python = ">=3.9"
+        dependencies = ["own"]
+        [[tool.uv.index]]
+        url = "{(tmp_path / "private").as_uri()}"
+        """
+    write_files(either.folder / "draft", {"pyproject.toml": project})
+    command = [UV, "lock", "--no-cache", "--offline", "--python", PYTHON]
+    subprocess.run(command, cwd=either.folder / "draft", env={}, check=True)
+    files = {"pyproject.toml": project, "uv.lock": (either.folder / "draft/uv.lock").read_bytes()}
+    assert either.install(files) == {"my_shop-2.5", "own-3.0"}
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [

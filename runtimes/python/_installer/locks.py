@@ -73,7 +73,6 @@ def _requirement(needs: Needs, package: Package, routes: list[Route]) -> str:
     if all(routes):
         ways = (" and ".join(f"({marker})" for marker in sorted(route)) for route in routes)
         line += " ; " + " or ".join(ways)
-    _add_index(needs, source.get("registry", ""))
     files = [*package.get("wheels", []), package.get("sdist", {})]
     hashes = [file["hash"] for file in files if "hash" in file]
     return line + "".join(f" --hash={digest}" for digest in hashes)
@@ -83,10 +82,3 @@ def _split_git(url: str) -> dict[str, str]:
     """The lock writes URL?subdirectory=FOLDER&tag=TAG#COMMIT."""
     parts = urlsplit(url)
     return {**dict(parse_qsl(parts.query)), "git": url.split("#")[0].split("?")[0], "rev": parts[4]}
-
-
-def _add_index(needs: Needs, registry: str) -> None:
-    """The public index is the tools' default, for which the machine may have a mirror."""
-    is_other = "://" in registry and urlsplit(registry).hostname != "pypi.org"
-    if is_other and registry not in needs.extra_indexes:
-        needs.extra_indexes.append(registry)

@@ -39,6 +39,7 @@ def read(needs: Needs) -> None:
     _check_python()
     if os.path.exists("uv.lock"):
         locks.read_uv(needs, _table("project").get("name", ""), _listed([]))
+        _add_indexes(needs)
     elif lists_dependencies():
         add_dependencies(needs, [])
     else:
@@ -49,10 +50,17 @@ def add_dependencies(needs: Needs, extras: list[str]) -> None:
     needs.requirements += [_with_source(needs, requirement) for requirement in _listed(extras)]
     if "dependencies" not in _table("project"):
         needs.requirements += poetry.requirements(needs, _table("tool", "poetry", "dependencies"))
-    indexes = [*_table("tool", "poetry").get("source", []), *_table("tool", "uv").get("index", [])]
-    needs.extra_indexes += [index["url"] for index in indexes if "url" in index]
+    _add_indexes(needs)
     if os.path.exists("poetry.lock"):
         locks.read_poetry(needs)
+
+
+def _add_indexes(needs: Needs) -> None:
+    """Not those that a lock names: they may be its author's mirrors, out of reach here."""
+    uv = _table("tool", "uv")
+    indexes = [*_table("tool", "poetry").get("source", []), *uv.get("index", [])]
+    needs.extra_indexes += [index["url"] for index in indexes if "url" in index]
+    needs.extra_indexes += uv.get("extra-index-url", [])
 
 
 def describe_in(packages: Path) -> None:
