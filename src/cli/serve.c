@@ -17,6 +17,8 @@ static const struct flag serve_flags[] = {
     DATA_FLAG,
     {"api", "ADDRESS", "Where the API is served (" DEFAULT_API ")"},
     {"invoke", "ADDRESS", "Where triggers call functions (a socket in the data folder)"},
+    {"store", "URL", "Where objects are kept: etcd://HOST:PORT,... (a file in the data folder)"},
+    {"queue", "URL", "Where events are kept: nats://HOST:PORT,... (a file in the data folder)"},
     {"quiet", .help = "Do not say where it serves", .letter = 'q'},
     {0},
 };
@@ -53,6 +55,8 @@ static int serve(const struct arguments *arguments, struct error *err)
         .listen = arguments_value(arguments, "listen", DEFAULT_LISTEN),
         .api = arguments_value(arguments, "api", DEFAULT_API),
         .invoke = arguments_value(arguments, "invoke", NULL),
+        .store = arguments_value(arguments, "store", NULL),
+        .queue = arguments_value(arguments, "queue", NULL),
         .settings = settings,
         .quiet = arguments_has(arguments, "quiet"),
     };

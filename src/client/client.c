@@ -20,7 +20,8 @@ enum { MOST_RUNNING = 16 };
 struct client {
     uv_loop_t *loop;
     struct transport *transport;
-    char *authorization; /* the whole header line, or NULL */
+    json_t *headers; /* of every call: a name to its whole line */
+    char *ca, *certificate, *key;
     struct list waiting, running;
     struct list news;               /* calls with something to tell */
     struct client_call *delivering; /* cleared if its callback cancels it */
@@ -134,6 +135,16 @@ static size_t take_body(char *data, size_t size, size_t count, void *arg)
     return size * count;
 }
 
+static void apply_tls(const struct client *client, CURL *transfer)
+{
+    if (client->ca) {
+        curl_easy_setopt(transfer, CURLOPT_CAINFO, client->ca);
+        curl_easy_setopt(transfer, CURLOPT_CAPATH, NULL);
+    }
+    curl_easy_setopt(transfer, CURLOPT_SSLCERT, client->certificate);
+    curl_easy_setopt(transfer, CURLOPT_SSLKEY, client->key);
+}
+
 static void start(struct client_call *call)
 {
     CURL *transfer = call->transfer = curl_easy_init();
@@ -156,6 +167,7 @@ static void start(struct client_call *call)
         curl_easy_setopt(transfer, CURLOPT_SEEKDATA, call);
     }
     curl_easy_setopt(transfer, CURLOPT_CUSTOMREQUEST, call->method);
+    apply_tls(call->client, transfer);
     list_append(&call->client->running, &call->turn);
     transport_start(call->client->transport, transfer, call->path);
 }
@@ -402,8 +414,10 @@ struct client_call *client_send(struct client *client, const struct client_reque
         .done = done,
         .arg = arg,
     };
-    if (client->authorization)
-        add_header(call, client->authorization);
+    const char *name;
+    json_t *standing;
+    json_object_foreach(client->headers, name, standing)
+        add_header(call, json_string_value(standing));
     for (const char *const *line = request->headers; line && *line; line++)
         add_header(call, *line);
     set_body(call, request);
@@ -433,9 +447,33 @@ struct client *client_new(uv_loop_t *loop, const char *address, const char *toke
     *client = (struct client){
         .loop = loop,
         .transport = transport_new(loop, address, &events, client),
-        .authorization = token ? xasprintf("Authorization: Bearer %s", token) : NULL,
+        .headers = json_object(),
     };
+    AUTO_FREE char *bearer = token ? xasprintf("Bearer %s", token) : NULL;
+    client_set_header(client, "Authorization", bearer);
     return client;
+}
+
+static void replace_text(char **place, const char *text)
+{
+    free(*place);
+    *place = text ? xstrdup(text) : NULL;
+}
+
+void client_set_tls(struct client *client, const struct client_tls *tls)
+{
+    replace_text(&client->ca, tls->ca);
+    replace_text(&client->certificate, tls->certificate);
+    replace_text(&client->key, tls->key);
+}
+
+void client_set_header(struct client *client, const char *name, const char *value)
+{
+    AUTO_FREE char *line = value ? xasprintf("%s: %s", name, value) : NULL;
+    if (line)
+        json_object_set_new(client->headers, name, json_string_nocheck(line));
+    else
+        json_object_del(client->headers, name);
 }
 
 uv_loop_t *client_loop(const struct client *client)
@@ -452,6 +490,7 @@ void client_free(struct client *client)
     LIST_FOR_EACH(call, &client->running, struct client_call, turn)
         free_call(call);
     transport_free(client->transport);
-    free(client->authorization);
+    json_decref(client->headers);
+    client_set_tls(client, &(struct client_tls){0});
     free(client);
 }

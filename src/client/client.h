@@ -48,6 +48,16 @@ typedef void client_done_fn(const struct client_reply *reply, void *arg);
 struct client *client_new(uv_loop_t *loop, const char *address, const char *token);
 uv_loop_t *client_loop(const struct client *client);
 
+/* Paths of PEM files, each read anew for every connection. Any may be NULL. */
+struct client_tls {
+    const char *ca; /* takes the place of the system's */
+    const char *certificate, *key;
+};
+
+/* These copy their arguments, and hold for the calls that are sent from then on. */
+void client_set_tls(struct client *client, const struct client_tls *tls);
+void client_set_header(struct client *client, const char *name, const char *value /* or NULL */);
+
 /* Accepts NULL. Cancels every call. Not from within a callback. */
 void client_free(struct client *client);
 

@@ -15,12 +15,7 @@
 #include "controller/transaction.h"
 #include "controller/trigger_types.h"
 
-/* The working folder is the data folder. */
-static const struct store_options store_options = {
-    .url = "sqlite:store.db",
-    .history_changes = 20000,
-    .history_bytes = 64 * MIB,
-};
+enum { HISTORY_CHANGES = 20000, HISTORY_BYTES = 64 * MIB };
 
 /* The id of the key that signed a Revision or sealed a Secret, which the caller frees. */
 static char *key_behind(const struct store_entry *entry)
@@ -58,7 +53,8 @@ static int open_keyring(struct controller *controller, struct error *err)
         r = find_key_in_use(controller, KIND_SECRET, &sealing, err);
     if (r < 0)
         return r;
-    return keyring_open("keys", &(struct keyring_use){signing, sealing}, &controller->keyring, err);
+    return keyring_open(controller->role->keys_folder, &(struct keyring_use){signing, sealing},
+                        &controller->keyring, err);
 }
 
 static int open_data(struct controller *controller, struct error *err)
@@ -100,6 +96,7 @@ int controller_start(const struct role *role, struct error *err)
     AUTO_FREE struct controller *controller = xmalloc(sizeof *controller);
     *controller = (struct controller){.role = role};
 
+    struct store_options store_options = {role->store_url, HISTORY_CHANGES, HISTORY_BYTES};
     int r = store_open(role->loop, &store_options, &controller->store, err);
     if (r < 0)
         return r;

@@ -10,7 +10,6 @@
 #include "queue/address.h"
 
 /* The working folder is the data folder. */
-#define QUEUE_URL "sqlite:queue.db"
 
 struct waiter {
     struct list_node node;
@@ -150,7 +149,7 @@ static int open_post(struct controller *controller, struct error *err)
     const struct role *role = controller->role;
     AUTO_FREE struct post *post = xcalloc(1, sizeof *post);
     struct queue_options options = {
-        .url = QUEUE_URL,
+        .url = controller->role->queue_url,
         .capacity = role->settings.max_queue,
         .retention_ms = role->settings.result_retention_ms,
         .on_change = on_mailbox_change,
@@ -172,7 +171,7 @@ static int open_post(struct controller *controller, struct error *err)
 void post_resume(struct controller *controller)
 {
     struct error err;
-    if (queue_exists(QUEUE_URL) && open_post(controller, &err) < 0)
+    if (queue_exists(controller->role->queue_url) && open_post(controller, &err) < 0)
         log_error("cannot open the queue: %s", err.message);
 }
 

@@ -7,6 +7,7 @@ sources = files(
   'name.c',
   'patch.c',
   'patterns.c',
+  'pod_pass.c',
   'revision.c',
   'role.c',
   'route.c',
@@ -28,4 +29,4 @@ sources = files(
   'yaml_write.c',
   'zone.c',
 )
-uses = [base, http, libm, pcre2, yaml]
+uses = [base, http, libm, pcre2, sodium, yaml]

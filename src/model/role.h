@@ -6,7 +6,10 @@
 #include "model/settings.h"
 
 /* Names in a server's data folder. */
-#define DATA_ADMIN_TOKEN "admin.token"   /* one line */
+#define DATA_ADMIN_TOKEN "admin.token" /* one line */
+#define DATA_STORE_URL "sqlite:store.db"
+#define DATA_QUEUE_URL "sqlite:queue.db"
+#define DATA_KEYS "keys"
 #define DATA_RUN "run"                   /* what lasts only while the server runs */
 #define DATA_PRIVATE DATA_RUN "/private" /* the sockets of instances */
 #define DATA_API_SOCKET DATA_RUN "/api.sock"
@@ -32,22 +35,44 @@ enum role_socket {
 };
 enum { ROLE_SOCKET_COUNT = 3 };
 
+/* In a cluster each role is a pod, and listens on these. */
+enum role_port {
+    ROLE_PORT_PUBLIC = 8080,
+    ROLE_PORT_INVOKE = 8081,
+    ROLE_PORT_CALLS = 8082,
+    ROLE_PORT_API = 8090,
+    ROLE_PORT_EXECUTOR = 8092,
+    ROLE_PORT_PROBES = 8099, /* every role: /healthz, and /readyz once it has announced itself */
+};
+
 /* Lives as long as the process, whose working folder is the data folder. */
 struct role {
-    const char *name; /* "controller", "executor", "router-0": the same after a restart */
+    const char *name; /* "controller", "router-0", or in a cluster its pod's */
+    bool in_cluster;  /* there is no supervisor, and there may be several of this role */
     const char *data_dir;
     const char *admin_token;
     const char *role_token; /* what roles show one another; never given to users */
     const char *api_address, *invoke_address, *executor_address; /* as net.h writes them */
     const char *public_address;
-    int sockets[ROLE_SOCKET_COUNT];
+    const char *store_url, *queue_url;
+    const char *keys_folder;
+
+    /* Only in a cluster, where executor_address is NULL: the executor's lease has it. */
+    const char *own_host;      /* the pod's IP address, in brackets if it is IPv6 */
+    const char *calls_address; /* the routers' Service for context.call; numeric */
+
+    int sockets[ROLE_SOCKET_COUNT]; /* in a cluster, -1 for those that only a supervisor has */
     struct settings settings;
     const json_t *host; /* what sandboxes can have here: ownUids, cgroups, notices */
     uv_loop_t *loop;
 };
 
-/* Tells the supervisor that the role now serves. Later calls do nothing. */
+/* Tells the supervisor, or the probes, that the role now serves. Later calls do nothing. */
 void role_announce_ready(void);
+
+/* For a role with no supervisor to tell. */
+void role_stand_alone(void);
+bool role_is_ready(void);
 
 /* The descriptor on which that is said, and the first of the inherited sockets. */
 enum { ROLE_READY_FD = 3, ROLE_FIRST_SOCKET_FD = 4 };

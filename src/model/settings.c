@@ -8,6 +8,22 @@
 #include "model/schema.h"
 #include "model/yaml.h"
 
+static const struct schema a_text = {.type = SCHEMA_TEXT};
+static const struct schema anything = {.type = SCHEMA_ANY};
+
+static const struct schema kubernetes_fields[] = {
+    {"release", SCHEMA_TEXT, .required = true},
+    {"namespace", SCHEMA_TEXT, .required = true},
+    {"functionNamespace", SCHEMA_TEXT, .required = true},
+    {"anchor", SCHEMA_TEXT, .required = true},
+    {"routerService", SCHEMA_TEXT, .required = true},
+    {"image", SCHEMA_TEXT, .required = true},
+    {"imagePullPolicy", SCHEMA_TEXT},
+    {"imagePullSecrets", SCHEMA_ANY},
+    {"warmRuntimes", SCHEMA_LIST, .item = &a_text},
+    {0},
+};
+
 static const struct schema fields[] = {
     {"isolation", SCHEMA_TEXT, .choices = (const char *[]){"namespaces", "none", NULL}},
     {"routers", SCHEMA_INTEGER, .min = 1, .max = 64},
@@ -29,6 +45,8 @@ static const struct schema fields[] = {
     {"resultRetention", SCHEMA_AMOUNT, .parse = duration_parse, .min = 1},
     {"maxBuilds", SCHEMA_INTEGER, .min = 1, .max = 1000},
     {"maxBuildCache", SCHEMA_AMOUNT, .parse = size_parse},
+    {"runtimes", SCHEMA_MAP, .item = &anything},
+    {"kubernetes", SCHEMA_RECORD, .fields = kubernetes_fields},
     {0},
 };
 
@@ -110,6 +128,8 @@ int settings_from_json(const json_t *document, struct settings *ret, struct erro
             scalar_amount_at(given, "resultRetention", duration_parse, 24 * HOUR_MS),
         .max_builds = json_int_at(given, "maxBuilds", 2),
         .max_build_cache = scalar_amount_at(given, "maxBuildCache", size_parse, 10 * GIB),
+        .runtimes = json_at(document, "runtimes"),
+        .kubernetes = json_at(document, "kubernetes"),
     };
     return 0;
 }

@@ -31,6 +31,10 @@ struct settings {
 
     int64_t max_builds;      /* at once */
     int64_t max_build_cache; /* bytes */
+
+    /* Parts of the document, or NULL. Borrowed from it. */
+    const json_t *runtimes;   /* a built-in runtime's name to a merge patch for its spec */
+    const json_t *kubernetes; /* see docs/kubernetes.md */
 };
 
 /* Reads and checks a YAML or JSON settings file. The caller owns *ret. */

@@ -11,6 +11,10 @@
     {                                                                \
         "package", SCHEMA_TEXT, .check_text = spec_check_filled_line \
     }
+#define IMAGE                                                      \
+    {                                                              \
+        "image", SCHEMA_TEXT, .check_text = spec_check_filled_line \
+    }
 
 static const struct schema a_pattern = {.type = SCHEMA_TEXT, .check_text = spec_check_filled_line};
 static const struct schema patterns = SPEC_LIST_OF(NULL, &a_pattern);
@@ -35,6 +39,7 @@ static int check_run(json_t *run, struct fault *fault)
 static const struct schema run_fields[] = {
     COMMAND,
     PACKAGE,
+    IMAGE,
     SPEC_LIST_OF("locate", &spec_text),
     {"files", SCHEMA_TEXT, .check_text = name_check_file},
     {"scripts", SCHEMA_MAP, .check_key = name_check_file, .item = &spec_text,
@@ -81,11 +86,32 @@ static const struct schema compile_fields[] = {
 };
 
 static const struct schema build_fields[] = {
+    IMAGE,
     {"ignore", SCHEMA_MAP, .check_key = name_check_file, .item = &patterns},
     SPEC_LIST_OF("tools", &a_tool),
     {"inherit", SCHEMA_RECORD, .fields = inherit_fields},
     {"dependencies", SCHEMA_RECORD, .fields = dependencies_fields},
     {"compile", SCHEMA_RECORD, .fields = compile_fields},
+    {0},
+};
+
+/* Pods. Kubernetes checks what is left unchecked here, and `kaon status` shows what it says. */
+
+static const struct schema pod_fields[] = {
+    {"labels", SCHEMA_MAP, .item = &spec_text},
+    {"annotations", SCHEMA_MAP, .item = &spec_text},
+    {"resources", SCHEMA_ANY},
+    {"nodeSelector", SCHEMA_MAP, .item = &spec_text},
+    {"tolerations", SCHEMA_ANY},
+    {"affinity", SCHEMA_ANY},
+    {"topologySpreadConstraints", SCHEMA_ANY},
+    {"volumes", SCHEMA_ANY},
+    {"volumeMounts", SCHEMA_ANY},
+    {"runtimeClassName", SCHEMA_TEXT},
+    {"priorityClassName", SCHEMA_TEXT},
+    {"imagePullPolicy", SCHEMA_TEXT,
+     .choices = (const char *[]){"Always", "IfNotPresent", "Never", NULL}},
+    {"imagePullSecrets", SCHEMA_ANY},
     {0},
 };
 
@@ -116,6 +142,7 @@ static const struct schema runtime_fields[] = {
     {"pool", SCHEMA_RECORD, .fields = pool_fields, .check = spec_check_min_below_max},
     {"run", SCHEMA_RECORD, .required = true, .fields = run_fields, .check = check_run},
     {"build", SCHEMA_RECORD, .fields = build_fields},
+    {"pod", SCHEMA_RECORD, .fields = pod_fields},
     {0},
 };
 

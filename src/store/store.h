@@ -82,6 +82,15 @@ struct store_commit {
     size_t change_count;
 };
 
+/* A lease is a key that is deleted, as an ordinary change, unless its holder keeps renewing it.
+ * Renewing is no change, so the key's revision is the lease's fencing number: each new holder gets
+ * a higher one, and a commit that has it as a guard fails once the lease has passed on. */
+struct store_lease {
+    const char *key;
+    struct slice holder; /* the key's value; no two holders have the same */
+    int64_t ttl_ms;      /* it lasts at least this long; 0 gives it up */
+};
+
 /* May block. */
 int store_open(uv_loop_t *loop, const struct store_options *options, struct store **ret,
                struct error *err);
@@ -99,6 +108,11 @@ void store_watch(struct store *store, const struct store_watch *watch, store_don
  * On success they are on disk, and the page's revision is the last one's. */
 void store_commit(struct store *store, const struct store_commit *commit, store_done_fn *done,
                   void *arg);
+
+/* Takes a free lease, or renews or gives up the holder's own. Unless it was given up, the page has
+ * the key as it now is; the result is -EBUSY if that is another holder's. */
+void store_lease(struct store *store, const struct store_lease *lease, store_done_fn *done,
+                 void *arg);
 
 /* Pending calls finish first, and must start no others; a watch that waits gets -ECANCELED. */
 void store_close(struct store *store);

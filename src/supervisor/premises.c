@@ -248,8 +248,9 @@ int premises_open(struct premises *premises, const struct supervisor_options *op
         return error_set(err, -errno, "enter the data folder %s", options->data_dir);
 
     AUTO_FREE char *role_token = random_hex(TOKEN_BYTES);
-    premises->briefing = json_pack("{sO ss sO*}", "server", premises->server, "roleToken",
-                                   role_token, "settings", options->settings);
+    premises->briefing =
+        json_pack("{sO ss sO* ss* ss*}", "server", premises->server, "roleToken", role_token,
+                  "settings", options->settings, "store", options->store, "queue", options->queue);
     r = prepare_run_folder(premises, err);
     if (r == 0)
         r = load_admin_token(premises->briefing, err);

@@ -6,9 +6,10 @@
 struct supervisor_options {
     const char *data_dir;
     const char *listen, *api;
-    const char *invoke;     /* NULL for the socket in the data folder */
-    const json_t *settings; /* a checked settings document, or NULL */
-    bool quiet;             /* leaves out the lines that say where it serves */
+    const char *invoke;        /* NULL for the socket in the data folder */
+    const char *store, *queue; /* URLs; NULL for the files in the data folder */
+    const json_t *settings;    /* a checked settings document, or NULL */
+    bool quiet;                /* leaves out the lines that say where it serves */
 };
 
 /* Serves until SIGTERM or SIGINT. The process must have no other thread. */

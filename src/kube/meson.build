@@ -1,0 +1,4 @@
+sources = files(
+  'kube.c',
+)
+uses = [base, model, client]

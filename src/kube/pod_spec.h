@@ -1,0 +1,30 @@
+/* pod_spec.h: the pods that run users' code, as Kubernetes objects. Pure. */
+#pragma once
+
+#include "base/json.h"
+#include "model/role.h"
+
+/* On everything that we make. */
+#define KUBE_LABEL_RELEASE "kaon/release"
+#define KUBE_LABEL_PART "kaon/part" /* function, build or ingress */
+
+#define KUBE_CONTAINER_GATE "gate"
+#define KUBE_CONTAINER_FUNCTION "function"
+
+enum pod_purpose { POD_FOR_FUNCTION, POD_FOR_BUILD };
+
+struct pod_order {
+    enum pod_purpose purpose;
+    const struct role *role;
+    const json_t *runtime; /* the object */
+    const json_t *keys;    /* whose signatures are good; NULL for a build */
+    int64_t memory;        /* the least that the function's container must be allowed; or 0 */
+};
+
+/* A pod template, {metadata, spec}, which the caller owns. Whatever the Runtime's spec.pod says, it
+ * is non-root and has no service-account token. -EINVAL if the Runtime names no image. */
+int pod_spec_make(const struct pod_order *order, json_t **ret, struct error *err);
+
+/* Why a pod is not getting on, for people: an image that cannot be pulled, no node that fits, a
+ * container that keeps ending. NULL if nothing is wrong yet. The caller frees it. */
+char *pod_trouble(const json_t *pod);

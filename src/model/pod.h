@@ -1,0 +1,34 @@
+/* pod.h: the fixed shape of a function's pod and of a build's, on which the roles that make such
+ * pods and the agent inside them agree. docs/pods.md has the protocol. */
+#pragma once
+
+enum pod_port {
+    POD_PORT_CALLS = 8471,   /* named http-calls */
+    POD_PORT_CONTROL = 8472, /* named tcp-control */
+};
+
+#define POD_PROTOCOL "kaon-pod.v1"
+
+/* In Kaon's own image. */
+#define POD_PROGRAM "/usr/lib/kaon/kaon-pod"
+
+/* Volumes. */
+#define POD_TOOLS "/kaon" /* what the init container brings */
+#define POD_AGENT POD_TOOLS "/kaon-agent"
+#define POD_RUNTIME POD_TOOLS "/runtime"
+#define POD_CODE "/function"
+#define POD_SECRETS "/secrets"
+#define POD_CONFIGS "/configs"
+#define POD_SHARED "/run/kaon" /* sockets, between the two containers */
+#define POD_STATE "/state"     /* the gate's alone */
+
+/* Variables of the gate. */
+#define POD_VARIABLE_UID "KAON_POD_UID"
+#define POD_VARIABLE_ROLE_KEY "KAON_ROLE_KEY" /* from pod_role_key */
+/* Of every container that runs our programs. JSON: keys, command, env, files, scripts. */
+#define POD_VARIABLE_SETUP "KAON_SETUP"
+
+/* A router sends INSTANCE:PASS in the first. The gate sets the second on a call that no function
+ * has seen. */
+#define POD_HEADER_PASS "kaon-pass"
+#define POD_HEADER_REFUSED "kaon-refused"
