@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "store/driver.h"
 
 enum { SCHEMA_VERSION = 1, BUSY_TIMEOUT_MS = 5000, CHANGES_IN_A_PAGE = 1000 };
@@ -24,6 +25,11 @@ static const char schema[] =
     "                      key TEXT NOT NULL, value BLOB, previous BLOB);"
     "PRAGMA user_version = 1;"
     "COMMIT;";
+
+/* Programs that know of no leases ignore this table, so it needs no version of its own. */
+static const char lease_schema[] =
+    "CREATE TABLE IF NOT EXISTS leases (key TEXT PRIMARY KEY, revision INTEGER NOT NULL,"
+    "                                   ttl_ms INTEGER NOT NULL, due_ms INTEGER NOT NULL)";
 
 enum statement {
     NEWEST,
@@ -66,6 +72,7 @@ struct database {
     int64_t history_changes, history_bytes;
     struct position committed;
     struct position pending; /* with the open transaction's changes */
+    bool has_leases;
 };
 
 static void reset_statement(sqlite3_stmt **statement)
@@ -74,6 +81,12 @@ static void reset_statement(sqlite3_stmt **statement)
     sqlite3_clear_bindings(*statement);
 }
 #define AUTO_RESET CLEANUP(reset_statement)
+
+static void finalize_statement(sqlite3_stmt **statement)
+{
+    sqlite3_finalize(*statement);
+}
+#define AUTO_FINALIZE CLEANUP(finalize_statement)
 
 static int report(struct database *database, struct error *err)
 {
@@ -89,6 +102,13 @@ static int execute(struct database *database, const char *sql, struct error *err
 {
     bool done = sqlite3_exec(database->connection, sql, NULL, NULL, NULL) == SQLITE_OK;
     return done ? 0 : report(database, err);
+}
+
+/* For what is too rare to keep prepared. */
+static int prepare(struct database *database, const char *sql, sqlite3_stmt **ret,
+                   struct error *err)
+{
+    return sqlite3_prepare_v2(database->connection, sql, -1, ret, NULL) ? report(database, err) : 0;
 }
 
 /* Returns 1 for a row, 0 at the end, or a negative errno. */
@@ -178,6 +198,17 @@ static int read_position(struct database *database, struct error *err)
     return MIN(r, 0);
 }
 
+/* Nobody could renew while the store was closed, so each lease begins its time again. */
+static int resume_leases(struct database *database, struct error *err)
+{
+    database->has_leases = sqlite3_table_column_metadata(database->connection, NULL, "leases", NULL,
+                                                         NULL, NULL, NULL, NULL, NULL) == SQLITE_OK;
+    if (!database->has_leases)
+        return 0;
+    AUTO_FREE char *sql = xasprintf("UPDATE leases SET due_ms = ttl_ms + %" PRId64, clock_now_ms());
+    return execute(database, sql, err);
+}
+
 static int connect_to_file(struct database *database, struct error *err)
 {
     /* SQLite would make the file readable by everyone. Its side files take this one's mode. */
@@ -191,6 +222,8 @@ static int connect_to_file(struct database *database, struct error *err)
         return report(database, err);
     sqlite3_busy_timeout(database->connection, BUSY_TIMEOUT_MS);
     int r = prepare_schema(database, err);
+    if (r == 0)
+        r = resume_leases(database, err);
     return r < 0 ? r : read_position(database, err);
 }
 
@@ -399,4 +432,88 @@ void database_abandon(struct database *database)
 {
     /* This fails where SQLite has rolled back by itself, which is as good. */
     sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+}
+
+/* Leases */
+
+bool database_has_leases(const struct database *database)
+{
+    return database->has_leases;
+}
+
+static int set_deadline(struct database *database, const struct store_entry *entry, int64_t ttl_ms,
+                        struct error *err)
+{
+    AUTO_FINALIZE sqlite3_stmt *upsert = NULL;
+    int r = execute(database, lease_schema, err);
+    if (r == 0)
+        r = prepare(database, "REPLACE INTO leases VALUES (?1, ?2, ?3, ?3 + ?4)", &upsert, err);
+    if (r < 0)
+        return r;
+
+    sqlite3_bind_text(upsert, 1, entry->key, -1, SQLITE_STATIC);
+    sqlite3_bind_int64(upsert, 2, entry->revision);
+    sqlite3_bind_int64(upsert, 3, ttl_ms);
+    sqlite3_bind_int64(upsert, 4, clock_now_ms());
+    return step(database, upsert, err);
+}
+
+int database_lease(struct database *database, const struct store_lease *lease,
+                   struct store_page *page, struct error *err)
+{
+    struct store_range range = {.key = lease->key};
+    int r = database_read(database, &range, page, err);
+    if (r < 0)
+        return r;
+
+    if (page->count && !slice_equal(page->entries[0].value, lease->holder)) {
+        r = error_say(err, -EBUSY, "%s has another holder", lease->key);
+    } else if (lease->ttl_ms == 0) {
+        store_page_release(page);
+        r = remove_range(database, &range, err);
+    } else {
+        if (page->count == 0)
+            r = put(database, lease->key, lease->holder, err);
+        if (r == 0 && page->count == 0)
+            r = database_read(database, &range, page, err);
+        if (r == 0 && page->count)
+            r = set_deadline(database, &page->entries[0], lease->ttl_ms, err);
+    }
+    page->revision = database->pending.revision;
+    return r;
+}
+
+/* A row whose key has since been changed or deleted is no longer a lease. */
+static int remove_leases_due(struct database *database, int64_t now_ms, struct error *err)
+{
+    AUTO_FINALIZE sqlite3_stmt *due = NULL;
+    int r = prepare(database,
+                    "DELETE FROM leases WHERE due_ms < ?1 RETURNING key, "
+                    "revision = (SELECT revision FROM entries WHERE entries.key = leases.key)",
+                    &due, err);
+    if (r < 0)
+        return r;
+
+    sqlite3_bind_int64(due, 1, now_ms);
+    while (r == 0 && (r = step(database, due, err)) > 0) {
+        struct store_range range = {.key = (const char *)sqlite3_column_text(due, 0)};
+        r = sqlite3_column_int(due, 1) ? remove_range(database, &range, err) : 0;
+    }
+    return r;
+}
+
+int database_expire(struct database *database, int64_t *ret_next_ms, struct error *err)
+{
+    int64_t now_ms = clock_now_ms();
+    AUTO_FINALIZE sqlite3_stmt *next = NULL;
+    int r = execute(database, lease_schema, err);
+    if (r == 0)
+        r = remove_leases_due(database, now_ms, err);
+    if (r == 0)
+        r = prepare(database, "SELECT due_ms FROM leases ORDER BY due_ms LIMIT 1", &next, err);
+    if (r == 0)
+        r = step(database, next, err);
+    if (r >= 0)
+        *ret_next_ms = r ? sqlite3_column_int64(next, 0) - now_ms + 1 : -1;
+    return MIN(r, 0);
 }

@@ -2,6 +2,7 @@
  *
  *   entries: key -> revision, value                 what is there now
  *   history: revision -> key, value, previous       the latest changes, without a gap
+ *   leases:  key -> revision, ttl_ms, due_ms        made by the first lease; due_ms is monotonic
  *
  * The newest row of the history is never compacted, so it also says what the revision is. */
 #pragma once
@@ -29,3 +30,12 @@ int database_apply(struct database *database, const struct store_commit *commit,
                    int64_t *ret_revision, struct error *err);
 int database_end(struct database *database, struct error *err);
 void database_abandon(struct database *database);
+
+/* These go between begin and end too, and -EBUSY leaves the others standing. *ret_next_ms is how
+ * long the next lease has left, or negative if there is none. */
+int database_lease(struct database *database, const struct store_lease *lease,
+                   struct store_page *page, struct error *err);
+int database_expire(struct database *database, int64_t *ret_next_ms, struct error *err);
+
+/* Whether a lease has ever been taken. */
+bool database_has_leases(const struct database *database);

@@ -15,6 +15,8 @@ struct store_driver {
                   void *arg);
     void (*commit)(struct store *store, const struct store_commit *commit, store_done_fn *done,
                    void *arg);
+    void (*lease)(struct store *store, const struct store_lease *lease, store_done_fn *done,
+                  void *arg);
     void (*close)(struct store *store);
 };
 
@@ -31,5 +33,6 @@ extern const struct store_driver *const store_drivers[];
 /* Copies the entry, with its key and values, to the end of the page. */
 void store_page_append(struct store_page *page, const struct store_entry *entry);
 
-/* A deep copy in one allocation, which the caller frees. */
+/* Deep copies, each in one allocation, which the caller frees. */
 struct store_commit *store_commit_copy(const struct store_commit *commit);
+struct store_lease *store_lease_copy(const struct store_lease *lease);

@@ -34,6 +34,12 @@ void store_commit(struct store *store, const struct store_commit *commit, store_
     store->driver->commit(store, commit, done, arg);
 }
 
+void store_lease(struct store *store, const struct store_lease *lease, store_done_fn *done,
+                 void *arg)
+{
+    store->driver->lease(store, lease, done, arg);
+}
+
 void store_close(struct store *store)
 {
     store->driver->close(store);
@@ -98,5 +104,16 @@ struct store_commit *store_commit_copy(const struct store_commit *commit)
         changes[i].value = place(&room, changes[i].value);
     }
     *copy = (struct store_commit){guards, commit->guard_count, changes, commit->change_count};
+    return copy;
+}
+
+struct store_lease *store_lease_copy(const struct store_lease *lease)
+{
+    struct store_lease *copy =
+        xmalloc(sizeof *copy + strlen(lease->key) + lease->holder.length + 2);
+    char *room = (char *)(copy + 1);
+    copy->key = place(&room, slice_of(lease->key)).data;
+    copy->holder = place(&room, lease->holder);
+    copy->ttl_ms = lease->ttl_ms;
     return copy;
 }

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "base/clock.h"
 #include "base/fs.h"
 #include "base/text.h"
 #include "store/driver.h"
@@ -337,6 +338,75 @@ static void a_full_disk_is_reported_and_loses_nothing(void **fixture)
     assert_page(&history.result.page, "a=2<1");
 }
 
+/* The fence, 0 once it is given up, or a negative errno. The key must then be as expected. */
+static int64_t lease(struct rig *rig, const char *holder, int64_t ttl_ms, const char *expected)
+{
+    AUTO_ANSWER struct answer answer = {0};
+    store_lease(rig->store, &(struct store_lease){"l/a", slice_of(holder), ttl_ms}, note, &answer);
+    assert_false(answer.done);
+    int r = await(rig, &answer);
+    assert_page(&answer.result.page, expected);
+    return r == 0 && answer.result.page.count ? answer.result.page.entries[0].revision : r;
+}
+
+static void await_changes(struct rig *rig, const char *prefix, int64_t after, const char *expected)
+{
+    for (bool seen = false; !seen;) {
+        AUTO_ANSWER struct answer answer = {0};
+        store_watch(rig->store, &(struct store_watch){prefix, after, true}, note, &answer);
+        assert_int_equal(await(rig, &answer), 0);
+        after = answer.result.page.revision;
+        seen = answer.result.page.count > 0;
+        if (seen)
+            assert_page(&answer.result.page, expected);
+    }
+}
+
+static void a_lease_has_one_holder_and_renewing_is_no_change(void **fixture)
+{
+    struct rig *rig = *fixture;
+    int64_t fence = lease(rig, "one", HOUR_MS, "l/a=one");
+    assert_true(fence > 0);
+    assert_int_equal(lease(rig, "two", HOUR_MS, "l/a=one"), -EBUSY);
+    assert_int_equal(lease(rig, "two", 0, "l/a=one"), -EBUSY);
+    assert_int_equal(lease(rig, "one", HOUR_MS, "l/a=one"), fence);
+
+    AUTO_ANSWER struct answer since = changes_after(rig, "", fence);
+    assert_int_equal(since.result.code, 0);
+    assert_page(&since.result.page, "");
+}
+
+static void a_lease_that_has_passed_on_fences_out_its_holder(void **fixture)
+{
+    struct rig *rig = *fixture;
+    int64_t first = lease(rig, "one", HOUR_MS, "l/a=one");
+    assert_true(put_if(rig, (struct store_guard){"l/a", false, first}) > first);
+
+    assert_int_equal(lease(rig, "one", 0, ""), 0);
+    assert_int_equal(lease(rig, "one", 0, ""), 0);
+    await_changes(rig, "l/", first, "l/a=-<one");
+
+    int64_t second = lease(rig, "two", HOUR_MS, "l/a=two");
+    assert_true(second > first);
+    assert_int_equal(put_if(rig, (struct store_guard){"l/a", false, first}), -ESTALE);
+    assert_true(put_if(rig, (struct store_guard){"l/a", false, second}) > second);
+}
+
+static void a_lease_outlasts_closing_and_ends_only_after_its_last_renewal(void **fixture)
+{
+    struct rig *rig = *fixture;
+    int64_t fence = lease(rig, "one", SECOND_MS, "l/a=one");
+    uv_sleep(300);
+    int64_t renewed_ms = clock_now_ms();
+    assert_int_equal(lease(rig, "one", SECOND_MS, "l/a=one"), fence);
+    store_close(rig->store);
+    open_store(rig);
+
+    await_changes(rig, "l/", fence, "l/a=-<one");
+    assert_true(clock_now_ms() - renewed_ms >= SECOND_MS);
+    assert_true(lease(rig, "one", HOUR_MS, "l/a=one") > fence);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -352,6 +422,9 @@ int main(void)
         CASE(the_history_is_bounded_by_count_and_by_size),
         CASE(values_history_and_the_revision_outlast_closing),
         CASE(a_full_disk_is_reported_and_loses_nothing),
+        CASE(a_lease_has_one_holder_and_renewing_is_no_change),
+        CASE(a_lease_that_has_passed_on_fences_out_its_holder),
+        CASE(a_lease_outlasts_closing_and_ends_only_after_its_last_renewal),
     };
     int failures = 0;
     for (size_t i = 0; (driver = store_drivers[i]); i++)
