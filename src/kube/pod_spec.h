@@ -7,6 +7,9 @@
 /* On everything that we make. */
 #define KUBE_LABEL_RELEASE "kaon/release"
 #define KUBE_LABEL_PART "kaon/part" /* function, build or ingress */
+/* On every pod, from its birth, for NetworkPolicies to select. */
+#define KUBE_LABEL_NETWORK "kaon/network"
+#define KUBE_LABEL_RUNTIME "kaon/runtime"
 
 #define KUBE_CONTAINER_GATE "gate"
 #define KUBE_CONTAINER_FUNCTION "function"
@@ -19,10 +22,22 @@ struct pod_order {
     const json_t *runtime; /* the object */
     const json_t *keys;    /* whose signatures are good; NULL for a build */
     int64_t memory;        /* the least that the function's container must be allowed; or 0 */
+    int64_t millicores;    /* likewise */
+    const char *network;   /* none, private or host; NULL for the settings' default */
 };
 
+/* What the function's container is allowed. */
+struct pod_limits {
+    int64_t memory;
+    int64_t millicores; /* 0 for no limit */
+};
+
+/* The Runtime's own, raised to what the order asks for. */
+struct pod_limits pod_spec_limits(const struct pod_order *order);
+
 /* A pod template, {metadata, spec}, which the caller owns. Whatever the Runtime's spec.pod says, it
- * is non-root and has no service-account token. -EINVAL if the Runtime names no image. */
+ * is non-root and has no service-account token. -EINVAL if the Runtime names no image, or asks for
+ * what would undo that. */
 int pod_spec_make(const struct pod_order *order, json_t **ret, struct error *err);
 
 /* Why a pod is not getting on, for people: an image that cannot be pulled, no node that fits, a

@@ -25,7 +25,8 @@ enum pod_port {
 /* Variables of the gate. */
 #define POD_VARIABLE_UID "KAON_POD_UID"
 #define POD_VARIABLE_ROLE_KEY "KAON_ROLE_KEY" /* from pod_role_key */
-/* Of every container that runs our programs. JSON: keys, command, env, files, scripts. */
+/* Of every container that runs our programs. JSON: keys, command, env, files, scripts. Linux bounds
+ * one variable, so a long text goes on in KAON_SETUP_2, KAON_SETUP_3 and so on. */
 #define POD_VARIABLE_SETUP "KAON_SETUP"
 
 /* A router sends INSTANCE:PASS in the first. The gate sets the second on a call that no function

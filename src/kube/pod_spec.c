@@ -1,0 +1,422 @@
+#include "kube/pod_spec.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "model/patch.h"
+#include "model/pod.h"
+#include "model/pod_pass.h"
+
+#define DEFAULT_MEMORY GIB /* four instances of a function that asks for nothing else */
+#define DEFAULT_BUILD_MEMORY (2 * GIB)
+#define OUR_VOLUMES "kaon-"
+#define OUR_LABELS "kaon/"
+#define APPARMOR_ANNOTATIONS "container.apparmor.security.beta.kubernetes.io/"
+
+enum {
+    GATE_USER = 65532,
+    FUNCTION_USER = 65533, /* another, so that it can neither signal nor trace the gate */
+    LONGEST_VARIABLE = 100000,
+    GRACE_SECONDS = 600, /* for running calls: a pod that has none ends at once */
+    BUILD_GRACE_SECONDS = 5,
+};
+
+enum container_kind { FURNISH, GATE, FUNCTION, CONTAINER_KINDS };
+enum access { HIDDEN, READS, WRITES };
+
+struct volume {
+    const char *name, *path;
+    bool in_memory;
+    enum access access[CONTAINER_KINDS];
+};
+
+/* Each table ends with a NULL name. */
+static const struct volume function_volumes[] = {
+    {OUR_VOLUMES "tools", POD_TOOLS, false, {WRITES, READS, READS}},
+    {OUR_VOLUMES "code", POD_CODE, false, {HIDDEN, WRITES, READS}},
+    {OUR_VOLUMES "secrets", POD_SECRETS, true, {HIDDEN, WRITES, READS}},
+    {OUR_VOLUMES "configs", POD_CONFIGS, true, {HIDDEN, WRITES, READS}},
+    {OUR_VOLUMES "shared", POD_SHARED, true, {HIDDEN, WRITES, READS}},
+    {OUR_VOLUMES "state", POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
+    {OUR_VOLUMES "tmp", "/tmp", true, {HIDDEN, HIDDEN, WRITES}},
+    {0},
+};
+
+static const struct volume build_volumes[] = {
+    {OUR_VOLUMES "tools", POD_TOOLS, false, {WRITES, READS, READS}},
+    {OUR_VOLUMES "shared", POD_SHARED, true, {HIDDEN, WRITES, READS}},
+    {OUR_VOLUMES "state", POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
+    {OUR_VOLUMES "tmp", "/tmp", false, {HIDDEN, HIDDEN, WRITES}},
+    {0},
+};
+
+static const struct volume *volumes_of(const struct pod_order *order)
+{
+    return order->purpose == POD_FOR_BUILD ? build_volumes : function_volumes;
+}
+
+static const json_t *wishes_of(const struct pod_order *order)
+{
+    return json_at(order->runtime, "spec.pod");
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return slice_starts_with(slice_of(text), slice_of(prefix));
+}
+
+/* What the Runtime may ask for */
+
+/* Those of the "restricted" Pod Security level. */
+static bool is_allowed_source(const char *source)
+{
+    static const char *const sources[] = {
+        "configMap", "csi",    "downwardAPI",           "emptyDir", "ephemeral",
+        "image",     "secret", "persistentVolumeClaim", "projected"};
+    for (size_t i = 0; i < ARRAY_LEN(sources); i++)
+        if (text_equal(source, sources[i]))
+            return true;
+    return false;
+}
+
+static int check_volume(json_t *volume, struct error *err)
+{
+    const char *name = json_text_at(volume, "name", NULL);
+    if (!name || starts_with(name, OUR_VOLUMES))
+        return error_say(err, -EINVAL, "each volume needs a name that does not begin with %s",
+                         OUR_VOLUMES);
+
+    const char *key;
+    json_t *value;
+    json_object_foreach(volume, key, value)
+        if (!text_equal(key, "name") && !is_allowed_source(key))
+            return error_say(err, -EINVAL,
+                             "the volume %s is of the kind %s, which a restricted pod cannot have; "
+                             "use a persistentVolumeClaim",
+                             name, key);
+
+    const json_t *projections = json_at(volume, "projected.sources");
+    for (size_t i = 0; i < json_array_size(projections); i++)
+        if (json_at(json_array_get(projections, i), "serviceAccountToken"))
+            return error_say(err, -EINVAL,
+                             "the volume %s holds a service-account token, which no function gets",
+                             name);
+    return 0;
+}
+
+static int check_mount(const struct pod_order *order, const json_t *mount, struct error *err)
+{
+    if (starts_with(json_text_at(mount, "name", ""), OUR_VOLUMES))
+        return error_say(err, -EINVAL, "volumeMounts may name only the Runtime's own volumes");
+
+    const char *path = json_text_at(mount, "mountPath", "");
+    for (const struct volume *volume = volumes_of(order); volume->name; volume++)
+        if (text_equal(path, volume->path))
+            return error_say(err, -EINVAL, "no volume can be mounted at %s, which Kaon uses", path);
+    return 0;
+}
+
+static int check_keys(json_t *map, const char *forbidden, struct error *err)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(map, key, value)
+        if (starts_with(key, forbidden))
+            return error_say(err, -EINVAL, "%s is not for a Runtime to set", key);
+    return 0;
+}
+
+static int check_shapes(const json_t *wishes, struct error *err)
+{
+    static const char *const lists[] = {"volumes", "volumeMounts", "imagePullSecrets"};
+    for (size_t i = 0; i < ARRAY_LEN(lists); i++)
+        if (json_at(wishes, lists[i]) && !json_is_array(json_at(wishes, lists[i])))
+            return error_say(err, -EINVAL, "%s must be a list", lists[i]);
+
+    static const char *const maps[] = {"resources", "resources.limits", "resources.requests"};
+    for (size_t i = 0; i < ARRAY_LEN(maps); i++)
+        if (json_at(wishes, maps[i]) && !json_is_object(json_at(wishes, maps[i])))
+            return error_say(err, -EINVAL, "%s must be a map", maps[i]);
+    return 0;
+}
+
+static int check_wishes(const struct pod_order *order, struct error *err)
+{
+    const json_t *wishes = wishes_of(order);
+    const json_t *volumes = json_at(wishes, "volumes");
+    const json_t *mounts = json_at(wishes, "volumeMounts");
+
+    int r = check_shapes(wishes, err);
+    if (r == 0)
+        r = check_keys(json_at(wishes, "labels"), OUR_LABELS, err);
+    if (r == 0)
+        r = check_keys(json_at(wishes, "annotations"), APPARMOR_ANNOTATIONS, err);
+    for (size_t i = 0; r == 0 && i < json_array_size(volumes); i++)
+        r = check_volume(json_array_get(volumes, i), err);
+    for (size_t i = 0; r == 0 && i < json_array_size(mounts); i++)
+        r = check_mount(order, json_array_get(mounts, i), err);
+    return r;
+}
+
+/* Resources */
+
+/* A Kubernetes quantity, which YAML may have read as a number. 0 if there is none to be read. */
+static int64_t amount_at(const json_t *root, const char *path,
+                         int (*parse)(const char *, int64_t *, struct error *))
+{
+    const json_t *value = json_at(root, path);
+    AUTO_FREE char *text = json_is_number(value) ? xasprintf("%.3f", json_number_value(value))
+                                                 : xstrdup(json_text_at(value, "", ""));
+    int64_t amount;
+    struct error ignored;
+    return parse(text, &amount, &ignored) == 0 ? amount : 0;
+}
+
+struct pod_limits pod_spec_limits(const struct pod_order *order)
+{
+    const json_t *resources = json_at(wishes_of(order), "resources");
+    int64_t memory = amount_at(resources, "limits.memory", size_parse);
+    int64_t millicores = amount_at(resources, "limits.cpu", cpu_parse);
+    if (memory == 0) {
+        int64_t usual = order->purpose == POD_FOR_BUILD ? DEFAULT_BUILD_MEMORY : DEFAULT_MEMORY;
+        int64_t requested = amount_at(resources, "requests.memory", size_parse);
+        memory = MAX(usual, requested);
+    }
+    return (struct pod_limits){
+        .memory = MAX(memory, order->memory),
+        .millicores = millicores ? MAX(millicores, order->millicores) : 0,
+    };
+}
+
+/* The requests are what a pod takes while it waits in a pool or is frozen, as most do. */
+static json_t *function_resources(const struct pod_order *order)
+{
+    struct pod_limits limits = pod_spec_limits(order);
+    AUTO_JSON json_t *defaults = json_pack("{s{ss so}}", "requests", "cpu", "10m", "memory",
+                                           json_sprintf("%" PRId64, MIN(32 * MIB, limits.memory)));
+    AUTO_JSON json_t *raised =
+        json_pack("{s{so so*}}", "limits", "memory", json_sprintf("%" PRId64, limits.memory), "cpu",
+                  limits.millicores ? json_sprintf("%" PRId64 "m", limits.millicores) : NULL);
+
+    const json_t *wished = json_at(wishes_of(order), "resources");
+    AUTO_JSON json_t *merged = wished ? patch_merge(defaults, wished) : json_incref(defaults);
+    return patch_merge(merged, raised);
+}
+
+static json_t *own_resources(void)
+{
+    return json_pack("{s{ss ss} s{ss}}", "requests", "cpu", "5m", "memory", "8Mi", "limits",
+                     "memory", "256Mi");
+}
+
+/* Variables */
+
+/* Kubernetes expands $(NAME) in a value, and reads $$ as $. */
+static void add_variable(json_t *variables, const char *name, struct slice value)
+{
+    AUTO_BUFFER struct buffer escaped = {0};
+    for (size_t i = 0; i < value.length; i++) {
+        if (value.data[i] == '$')
+            buffer_append_byte(&escaped, '$');
+        buffer_append_byte(&escaped, value.data[i]);
+    }
+    json_array_append_new(variables,
+                          json_pack("{ss ss}", "name", name, "value", buffer_string(&escaped)));
+}
+
+static json_t *setup_of(const struct pod_order *order, enum container_kind kind)
+{
+    const json_t *run = json_at(order->runtime, "spec.run");
+    json_t *setup =
+        json_pack("{sO* sO* sO* sO*}", "keys", order->keys, "command", json_at(run, "command"),
+                  "env", json_at(run, "env"), "files", json_at(run, "files"));
+    json_t *scripts = json_at(run, "scripts");
+    if (scripts) /* Only the container that writes them needs their text. */
+        json_object_set_new(setup, "scripts",
+                            kind == FURNISH ? json_incref(scripts) : json_object());
+    if (order->purpose == POD_FOR_BUILD)
+        json_object_set_new(setup, "builds", json_true());
+    return setup;
+}
+
+static json_t *setup_variables(const struct pod_order *order, enum container_kind kind)
+{
+    AUTO_JSON json_t *setup = setup_of(order, kind);
+    /* In ASCII it can be cut anywhere, and in order it is the same from every executor. */
+    AUTO_FREE char *text = json_dumps(setup, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_SORT_KEYS);
+
+    json_t *variables = json_array();
+    struct slice rest = slice_of(text);
+    for (int part = 1; rest.length; part++) {
+        AUTO_FREE char *name =
+            part == 1 ? xstrdup(POD_VARIABLE_SETUP) : xasprintf(POD_VARIABLE_SETUP "_%d", part);
+        add_variable(variables, name,
+                     (struct slice){rest.data, MIN(rest.length, LONGEST_VARIABLE)});
+        rest = slice_skip(rest, LONGEST_VARIABLE);
+    }
+    return variables;
+}
+
+/* Containers */
+
+static json_t *mounts_of(const struct pod_order *order, enum container_kind kind)
+{
+    json_t *mounts = json_array();
+    for (const struct volume *volume = volumes_of(order); volume->name; volume++)
+        if (volume->access[kind] != HIDDEN)
+            json_array_append_new(mounts, json_pack("{ss ss sb}", "name", volume->name, "mountPath",
+                                                    volume->path, "readOnly",
+                                                    volume->access[kind] == READS));
+    return mounts;
+}
+
+static json_t *any_container(const struct pod_order *order, enum container_kind kind,
+                             const char *name)
+{
+    json_t *security =
+        json_pack("{si sb sb s{s[s]}}", "runAsUser", kind == FUNCTION ? FUNCTION_USER : GATE_USER,
+                  "allowPrivilegeEscalation", false, "readOnlyRootFilesystem", true, "capabilities",
+                  "drop", "ALL");
+    return json_pack("{ss so so so ss}", "name", name, "env", setup_variables(order, kind),
+                     "volumeMounts", mounts_of(order, kind), "securityContext", security,
+                     "terminationMessagePolicy", "FallbackToLogsOnError");
+}
+
+static json_t *own_container(const struct pod_order *order, enum container_kind kind,
+                             const char *name, const char *verb)
+{
+    const json_t *settings = order->role->settings.kubernetes;
+    json_t *container = any_container(order, kind, name);
+    json_object_set(container, "image", json_at(settings, "image"));
+    json_object_set(container, "imagePullPolicy", json_at(settings, "imagePullPolicy"));
+    json_object_set_new(container, "command", json_pack("[ss]", POD_PROGRAM, verb));
+    json_object_set_new(container, "resources", own_resources());
+    return container;
+}
+
+static json_t *port_of(const char *name, enum pod_port number)
+{
+    return json_pack("{ss si}", "name", name, "containerPort", (int)number);
+}
+
+static json_t *gate_container(const struct pod_order *order)
+{
+    bool builds = order->purpose == POD_FOR_BUILD;
+    json_t *gate = own_container(order, GATE, KUBE_CONTAINER_GATE, builds ? "build" : "gate");
+
+    json_t *variables = json_at(gate, "env");
+    AUTO_FREE char *role_key = pod_role_key(order->role->role_token);
+    add_variable(variables, POD_VARIABLE_ROLE_KEY, slice_of(role_key));
+    json_array_append_new(variables,
+                          json_pack("{ss s{s{ss}}}", "name", POD_VARIABLE_UID, "valueFrom",
+                                    "fieldRef", "fieldPath", "metadata.uid"));
+
+    json_object_set_new(gate, "ports", json_pack("[o]", port_of("tcp-control", POD_PORT_CONTROL)));
+    if (builds)
+        return gate;
+    json_array_append_new(json_at(gate, "ports"), port_of("http-calls", POD_PORT_CALLS));
+    json_object_set_new(gate, "readinessProbe",
+                        json_pack("{s{ss si} si si}", "httpGet", "path", "/readyz", "port",
+                                  POD_PORT_CALLS, "periodSeconds", 2, "timeoutSeconds", 5));
+    return gate;
+}
+
+static json_t *function_container(const struct pod_order *order, const char *image)
+{
+    const json_t *wishes = wishes_of(order);
+    json_t *container = any_container(order, FUNCTION, KUBE_CONTAINER_FUNCTION);
+    json_object_set_new(container, "image", json_string(image));
+    json_object_set(container, "imagePullPolicy", json_at(wishes, "imagePullPolicy"));
+    json_object_set_new(container, "command", json_pack("[ss]", POD_AGENT, "pod"));
+    json_object_set_new(container, "resources", function_resources(order));
+    json_array_extend(json_at(container, "volumeMounts"), json_at(wishes, "volumeMounts"));
+    return container;
+}
+
+/* The pod */
+
+static json_t *pod_volumes(const struct pod_order *order)
+{
+    json_t *volumes = json_array();
+    for (const struct volume *volume = volumes_of(order); volume->name; volume++) {
+        json_t *source = volume->in_memory ? json_pack("{ss}", "medium", "Memory") : json_object();
+        if (volume->in_memory && volume->access[FUNCTION] == WRITES)
+            json_object_set_new(source, "sizeLimit",
+                                json_sprintf("%" PRId64, order->role->settings.tmp_size));
+        json_array_append_new(volumes,
+                              json_pack("{ss so}", "name", volume->name, "emptyDir", source));
+    }
+    json_array_extend(volumes, json_at(wishes_of(order), "volumes"));
+    return volumes;
+}
+
+static json_t *pull_secrets(const struct pod_order *order)
+{
+    json_t *secrets = json_array();
+    json_array_extend(secrets, json_at(order->role->settings.kubernetes, "imagePullSecrets"));
+    json_array_extend(secrets, json_at(wishes_of(order), "imagePullSecrets"));
+    return secrets;
+}
+
+static json_t *spec_of(const struct pod_order *order, const char *image)
+{
+    static const char *const passed_on[] = {"nodeSelector",     "tolerations",
+                                            "affinity",         "topologySpreadConstraints",
+                                            "runtimeClassName", "priorityClassName"};
+    bool builds = order->purpose == POD_FOR_BUILD;
+
+    json_t *spec =
+        json_pack("{sb sb ss si}", "automountServiceAccountToken", false, "enableServiceLinks",
+                  false, "restartPolicy", builds ? "Never" : "Always",
+                  "terminationGracePeriodSeconds", builds ? BUILD_GRACE_SECONDS : GRACE_SECONDS);
+    json_object_set_new(spec, "securityContext",
+                        json_pack("{sb si si ss s{ss}}", "runAsNonRoot", true, "runAsGroup",
+                                  GATE_USER, "fsGroup", GATE_USER, "fsGroupChangePolicy",
+                                  "OnRootMismatch", "seccompProfile", "type", "RuntimeDefault"));
+    json_object_set_new(spec, "initContainers",
+                        json_pack("[o]", own_container(order, FURNISH, "furnish", "furnish")));
+    json_object_set_new(spec, "containers",
+                        json_pack("[oo]", gate_container(order), function_container(order, image)));
+    json_object_set_new(spec, "volumes", pod_volumes(order));
+    json_object_set_new(spec, "imagePullSecrets", pull_secrets(order));
+    for (size_t i = 0; i < ARRAY_LEN(passed_on); i++)
+        json_object_set(spec, passed_on[i], json_at(wishes_of(order), passed_on[i]));
+    return spec;
+}
+
+static json_t *metadata_of(const struct pod_order *order)
+{
+    const struct settings *settings = &order->role->settings;
+    json_t *labels = json_pack(
+        "{ss ss ss ss}", KUBE_LABEL_RELEASE, json_text_at(settings->kubernetes, "release", ""),
+        KUBE_LABEL_PART, order->purpose == POD_FOR_BUILD ? "build" : "function", KUBE_LABEL_RUNTIME,
+        json_text_at(order->runtime, "metadata.name", ""), KUBE_LABEL_NETWORK,
+        settings_network(settings, order->network));
+    json_object_update(labels, json_at(wishes_of(order), "labels"));
+
+    json_t *annotations =
+        json_pack("{ss}", "kubectl.kubernetes.io/default-container", KUBE_CONTAINER_FUNCTION);
+    json_object_update(annotations, json_at(wishes_of(order), "annotations"));
+    return json_pack("{so so}", "labels", labels, "annotations", annotations);
+}
+
+int pod_spec_make(const struct pod_order *order, json_t **ret, struct error *err)
+{
+    const char *name = json_text_at(order->runtime, "metadata.name", "");
+    const char *image = json_text_at(order->runtime, "spec.run.image", NULL);
+    if (order->purpose == POD_FOR_BUILD)
+        image = json_text_at(order->runtime, "spec.build.image", image);
+    if (!image)
+        return error_say(err, -EINVAL,
+                         "the runtime %s names no image, which it needs in a cluster: set "
+                         "spec.run.image",
+                         name);
+
+    int r = check_wishes(order, err);
+    if (r < 0)
+        return error_wrap(err, r, "spec.pod of the runtime %s", name);
+
+    *ret = json_pack("{so so}", "metadata", metadata_of(order), "spec", spec_of(order, image));
+    return 0;
+}
