@@ -11,6 +11,8 @@
 #include "base/text.h"
 
 enum { SOCKET_TYPE = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, BACKLOG = 4096 };
+enum { SYN_RETRIES = 2 }; /* 7 s in all, where the kernel's own choice takes two minutes */
+enum { PROBE_INTERVAL_S = 5, LONGEST_SILENCE_MS = 15000 };
 
 struct endpoint {
     union {
@@ -126,10 +128,29 @@ int net_connect(const char *address, int *ret_fd, struct error *err)
         return error_wrap(err, r, "connect to %s", address);
 
     AUTO_CLOSE int fd = open_socket(&endpoint);
+    if (fd >= 0 && endpoint.address.any.sa_family != AF_UNIX)
+        setsockopt(fd, IPPROTO_TCP, TCP_SYNCNT, &(int){SYN_RETRIES}, sizeof(int));
     if (fd < 0 || (connect(fd, &endpoint.address.any, endpoint.length) < 0 && errno != EINPROGRESS))
         return error_set(err, -errno, "connect to %s", address);
     *ret_fd = take_fd(&fd);
     return 0;
+}
+
+bool net_is_tcp(int fd)
+{
+    int protocol = 0;
+    getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){sizeof protocol});
+    return protocol == IPPROTO_TCP;
+}
+
+void net_watch_peer(int fd)
+{
+    if (!net_is_tcp(fd))
+        return;
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){PROBE_INTERVAL_S}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){PROBE_INTERVAL_S}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){LONGEST_SILENCE_MS}, sizeof(int));
 }
 
 /* NULL unless it is a TCP endpoint. */

@@ -16,5 +16,10 @@ int net_resolve(const char *address, char **ret, struct error *err);
 /* Never blocks, so a host must be numeric. A TCP connection may still be in progress. */
 int net_connect(const char *address, int *ret_fd, struct error *err);
 
+bool net_is_tcp(int fd);
+
+/* Has a TCP connection break within about 15 s of its peer's machine going silent. */
+void net_watch_peer(int fd);
+
 /* Where a TCP socket is bound, as an address. The caller frees it. NULL for another kind. */
 char *net_local_address(int fd);

@@ -3,10 +3,13 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/fs.h"
+
+enum { MOST_DESCRIPTORS = 1 << 20 };
 
 /* A low descriptor could be overwritten before its turn, so those go by way of copies. */
 static int plan_descriptors(const struct process_spec *spec, posix_spawn_file_actions_t *actions,
@@ -98,4 +101,13 @@ pid_t process_id(int pidfd)
     const char *field = strstr(buffer_string(&info), "\nPid:");
     long pid = field ? strtol(field + strlen("\nPid:"), NULL, 10) : 0;
     return pid > 0 ? (pid_t)pid : 0;
+}
+
+void process_allow_many_descriptors(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = MIN(files.rlim_max, (rlim_t)MOST_DESCRIPTORS);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
 }

@@ -18,6 +18,9 @@ struct process_spec {
 /* The child gets a session of its own and default signal handling. The caller reaps it. */
 int process_spawn(const struct process_spec *spec, pid_t *ret, struct error *err);
 
+/* Raises this process's limit of open files as far as a server can use. */
+void process_allow_many_descriptors(void);
+
 struct process_ending {
     char text[64];
 };

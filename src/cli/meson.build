@@ -34,6 +34,7 @@ sources = files(
   'result.c',
   'revisions.c',
   'role.c',
+  'role_in_pod.c',
   'rollback.c',
   'routes.c',
   'run.c',

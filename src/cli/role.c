@@ -1,6 +1,7 @@
-/* `kaon role NAME` is how the supervisor starts each of its children. */
+/* `kaon role NAME` is how the supervisor starts each of its children, and the chart each pod. */
 #include "builder/builder.h"
 #include "cli/command.h"
+#include "cli/role_in_pod.h"
 #include "controller/controller.h"
 #include "executor/executor.h"
 #include "router/router.h"
@@ -32,8 +33,9 @@ static int run_role(const struct arguments *arguments, struct error *err)
     if (!entry)
         return usage_error(err, "unknown role \"%s\"", name);
 
-    struct role role;
-    int r = supervisor_enter_role(name, &role, err);
+    static struct role role;
+    int r = arguments_has(arguments, "cluster") ? role_enter_pod(entry->name, arguments, &role, err)
+                                                : supervisor_enter_role(name, &role, err);
     if (r == 0)
         r = entry->start(&role, err);
     if (r < 0)
@@ -47,6 +49,7 @@ const struct command role_command = {
     .operands = "NAME",
     .least_words = 1,
     .most_words = 1,
-    .details = "The server starts its own processes this way.",
+    .details = "The server starts its own processes this way, and the Helm chart its pods.",
+    .flags = {role_in_pod_flags},
     .run = run_role,
 };

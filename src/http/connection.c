@@ -295,6 +295,7 @@ static void destroy(struct connection *connection)
 {
     if (connection->ticket)
         connection->server->options.dismiss(connection->ticket);
+    list_remove(&connection->node);
     timer_free(connection->deadline);
     http_head_release(&connection->reader);
     buffer_release(&connection->collection);
@@ -331,6 +332,7 @@ void connection_start(struct http_server *server, int fd, const char *peer)
 
     struct connection *connection = xcalloc(1, sizeof *connection);
     connection->server = server;
+    list_append(&server->connections, &connection->node);
     connection->ticket = ticket;
     connection->stream =
         stream_new(server->loop, fd, server->options.client_timeout_ms, &events, connection);

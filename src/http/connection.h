@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <time.h>
 
+#include "base/list.h"
 #include "base/timer.h"
 #include "http/body.h"
 #include "http/head.h"
@@ -18,6 +19,8 @@ struct http_server {
     struct poller *poller;
     struct timer *accept_again;
     bool starved; /* the last accept failed for want of resources */
+    struct list connections;
+    bool is_draining; /* no connection is kept past its next response */
 
     time_t date_made_at;
     char date[sizeof "Sun, 06 Nov 1994 08:49:37 GMT"];
@@ -58,6 +61,7 @@ struct exchange {
 
 struct connection {
     struct http_server *server;
+    struct list_node node;
     void *ticket; /* from options.admit */
     struct stream *stream;
     struct timer *deadline;
@@ -80,6 +84,8 @@ static inline struct connection *connection_of(const struct http_request *reques
 /* server.c */
 struct slice http_server_date(struct http_server *server);
 void http_server_make_id(struct http_server *server, char id[HTTP_ID_LENGTH]);
+/* Stops listening, and gives idle connections only a moment more. */
+void http_server_close(struct http_server *server);
 
 /* connection.c */
 void connection_start(struct http_server *server, int fd, const char *peer);

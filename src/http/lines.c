@@ -1,5 +1,6 @@
 #include "http/lines.h"
 
+#include "base/net.h"
 #include "http/head.h"
 #include "http/stream.h"
 
@@ -88,6 +89,7 @@ struct lines *lines_new(uv_loop_t *loop, int fd, const struct lines_events *even
 {
     static const struct stream_events stream_events = {on_data, on_end, NULL, on_broken};
 
+    net_watch_peer(fd);
     struct lines *lines = xcalloc(1, sizeof *lines);
     lines->stream = stream_new(loop, fd, 0, &stream_events, lines);
     lines->events = events;

@@ -61,7 +61,8 @@ void http_response_body(struct http_request *request, int64_t length)
         buffer_append(out, SLICE("Transfer-Encoding: chunked\r\n"));
     }
 
-    exchange->keep_alive = exchange->keep_alive && next_request_is_in_reach(exchange);
+    exchange->keep_alive = exchange->keep_alive && !connection->server->is_draining &&
+                           next_request_is_in_reach(exchange);
     if (!exchange->keep_alive)
         buffer_append(out, SLICE("Connection: close\r\n"));
     else if (version_1_0)

@@ -10,6 +10,7 @@
 enum {
     ACCEPTS_PER_TURN = 16, /* leaves some to other processes, and time to open connections */
     STARVED_PAUSE_MS = 50,
+    LAST_CHANCE_MS = 250, /* for a request that is on its way to a server that closes */
 };
 
 union peer_address {
@@ -79,6 +80,23 @@ struct http_server *http_server_new(uv_loop_t *loop, int listener,
     server->poller = poller_new(loop, listener, UV_READABLE, on_acceptable, server);
     server->accept_again = timer_new(loop, on_accept_again, server);
     return server;
+}
+
+void http_server_close(struct http_server *server)
+{
+    /* Closing would reset the connections that wait to be accepted. */
+    for (size_t before = SIZE_MAX; before != server->connections.length;) {
+        before = server->connections.length;
+        on_acceptable(UV_READABLE, server);
+    }
+    poller_free(take_ptr(&server->poller));
+    timer_free(take_ptr(&server->accept_again));
+    close_fd(&server->listener);
+
+    server->options.keep_alive_ms = LAST_CHANCE_MS;
+    LIST_FOR_EACH(connection, &server->connections, struct connection, node)
+        if (connection->state == CONNECTION_IDLE)
+            timer_start_by(connection->deadline, LAST_CHANCE_MS);
 }
 
 struct slice http_server_date(struct http_server *server)

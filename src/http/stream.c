@@ -1,8 +1,11 @@
 #include "http/stream.h"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "base/list.h"
+#include "base/net.h"
 #include "base/poller.h"
 #include "base/timer.h"
 
@@ -314,6 +317,12 @@ size_t stream_backlog(const struct stream *stream)
 uint64_t stream_sent(const struct stream *stream)
 {
     return stream->sent;
+}
+
+uint64_t stream_unacknowledged(const struct stream *stream)
+{
+    int count;
+    return net_is_tcp(stream->fd) && ioctl(stream->fd, SIOCOUTQ, &count) == 0 ? (uint64_t)count : 0;
 }
 
 void stream_pause(struct stream *stream)

@@ -52,6 +52,9 @@ bool stream_is_congested(const struct stream *stream);
 size_t stream_backlog(const struct stream *stream);
 uint64_t stream_sent(const struct stream *stream);
 
+/* Of those that a TCP socket has taken, how many the peer has not acknowledged. Otherwise 0. */
+uint64_t stream_unacknowledged(const struct stream *stream);
+
 /* Holds back on_data. */
 void stream_pause(struct stream *stream);
 void stream_resume(struct stream *stream);

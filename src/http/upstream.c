@@ -11,6 +11,7 @@ struct attempt {
     uint64_t sent_before;
     bool asks_for_head, needs_length, has_body;
     enum http_framing framing;
+    bool may_continue; /* and the owner has yet to be told */
     bool request_ended, heard_from, spoils_connection;
     struct http_body_reader body;
 };
@@ -63,6 +64,7 @@ static int read_head(struct http_upstream *upstream, struct slice *input,
     if (head->status == 101)
         return error_say(err, -EINVAL, "it switches protocols unasked");
     if (head->status < 200) {
+        upstream->attempt.may_continue = head->status == 100;
         http_head_start(&upstream->reader, HTTP_HEAD_OF_RESPONSE);
         return 0;
     }
@@ -106,6 +108,11 @@ static size_t on_data(struct slice bytes, void *arg)
         return bytes.length;
     }
 
+    if (upstream->attempt.may_continue && upstream->events->on_continue) {
+        upstream->attempt.may_continue = false;
+        upstream->events->on_continue(upstream->arg);
+        return bytes.length - input.length;
+    }
     if (part.last)
         end_reply(upstream, input.length > 0);
     if (part.head || part.bytes.length || part.last)
@@ -113,14 +120,17 @@ static size_t on_data(struct slice bytes, void *arg)
     return bytes.length - input.length;
 }
 
-/* A reset means that the server closed with bytes unread. With no body, those were the head. */
+/* An orderly end of a TCP connection acknowledges all that came before it. A reset means that the
+ * server closed with bytes unread; with no body, those were the head. */
 static bool went_unseen(const struct http_upstream *upstream, int error)
 {
     const struct attempt *attempt = &upstream->attempt;
+    uint64_t sent = stream_sent(upstream->stream) - attempt->sent_before;
     if (attempt->heard_from)
         return false;
-    return stream_sent(upstream->stream) == attempt->sent_before ||
-           (error == -ECONNRESET && !attempt->has_body);
+    if (sent == 0 || (error == 0 && stream_unacknowledged(upstream->stream) >= sent))
+        return true;
+    return error == -ECONNRESET && !attempt->has_body && !upstream->events->doubts_resets;
 }
 
 static void on_end(int error, void *arg)
@@ -213,6 +223,11 @@ void http_upstream_end(struct http_upstream *upstream)
 bool http_upstream_is_congested(const struct http_upstream *upstream)
 {
     return stream_is_congested(upstream->stream);
+}
+
+bool http_upstream_is_connecting(const struct http_upstream *upstream)
+{
+    return upstream->stream && stream_sent(upstream->stream) == 0;
 }
 
 void http_upstream_pause(struct http_upstream *upstream)

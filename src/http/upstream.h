@@ -30,6 +30,9 @@ struct http_upstream_events {
     /* Ends the request. reason says why, for people. */
     void (*on_fault)(enum http_upstream_fault fault, const char *reason, void *arg);
     void (*on_drain)(void *arg);
+    void (*on_continue)(void *arg); /* optional: the server has sent 100 Continue */
+    /* A proxy on the way may reset a connection whose request it has passed on. */
+    bool doubts_resets;
 };
 
 /* Borrows events. */
@@ -47,6 +50,9 @@ void http_upstream_end(struct http_upstream *upstream);
 
 /* True while so much waits to be sent that the owner should write no more until on_drain. */
 bool http_upstream_is_congested(const struct http_upstream *upstream);
+
+/* Whether a request waits for a connection that the server has yet to accept. */
+bool http_upstream_is_connecting(const struct http_upstream *upstream);
 
 /* Back-pressure on the reply. */
 void http_upstream_pause(struct http_upstream *upstream);

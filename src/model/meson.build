@@ -23,6 +23,7 @@ sources = files(
   'specs.c',
   'suggest.c',
   'timetable.c',
+  'token.c',
   'trigger.c',
   'trigger_type.c',
   'yaml_read.c',

@@ -1,7 +1,8 @@
 /* call.h: one request to a function, from its head to the end of its reply.
  *
  *     GATHERING ──► WAITING ──► RUNNING ──► BROKEN
- *                      ▲───────────┘ if the function never saw it
+ *                      ▲───────────┤ if the function never saw it
+ *                      └─ PUT_OFF ◄┘
  *
  * call.c deals with the caller, queue.c with the waiting, and relay.c with the instance. A call
  * can end in any state. It outlives a caller who leaves while it has a slot, because the instance
@@ -24,6 +25,7 @@ struct router {
     struct fleet fleet;
     struct link *link;
     struct ration ration;
+    struct http_server *servers[ROLE_SOCKET_COUNT];
     struct list spare_calls; /* ended ones, whose timers and buffers are used again */
 };
 
@@ -33,6 +35,7 @@ enum call_state {
     CALL_WAITING,   /* queueTimeout */
     CALL_RUNNING,   /* the revision's timeout */
     CALL_BROKEN,    /* its connection is lost; the time that the executor has to say why */
+    CALL_PUT_OFF,   /* its pod had no free slot after all; a short pause */
 };
 
 struct call {
@@ -65,6 +68,7 @@ struct call {
     struct slot *slot;
     bool responding; /* the caller has been sent the reply's head, or would have been */
     bool half_closed;
+    bool awaits_continue; /* its body is held back until the pod has taken the call */
     bool reports_failure; /* the reply is the runtime's report of this problem: */
     enum problem_kind failure;
 };

@@ -37,6 +37,7 @@ static struct instance *make_instance(struct fleet *fleet, const struct loan *lo
         .target = fleet_hold_target(fleet, loan->target),
         .id = xstrdup(loan->instance),
         .address = xstrdup(loan->address),
+        .pass = loan->pass ? xstrdup(loan->pass) : NULL,
         .timeout_ms = loan->timeout_ms,
     };
     map_put(&fleet->instances, slice_of(instance->id), instance);
@@ -88,6 +89,7 @@ static void give_back(struct instance *instance, size_t count)
     target_release(instance->target);
     free(instance->id);
     free(instance->address);
+    free(instance->pass);
     free(instance);
 }
 

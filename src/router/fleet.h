@@ -41,6 +41,7 @@ struct target {
 struct instance {
     struct target *target;
     char *id, *address;
+    char *pass; /* NULL unless it is in a pod */
     int64_t timeout_ms;
     char start[16]; /* the Kaon-Start of calls that were waiting at started_us; may be empty */
     int64_t started_us;
@@ -68,6 +69,7 @@ struct fleet {
 
 struct loan {
     const char *target, *instance, *address;
+    const char *pass;  /* or NULL */
     const char *start; /* NULL unless the instance is new */
     size_t slots;
     int64_t timeout_ms;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "http/lines.h"
+#include "router/lookout.h"
 
 #define PROTOCOL "kaon-link.v1"
 
@@ -28,7 +29,8 @@ struct link {
     const struct role *role;
     struct fleet *fleet;
     const struct link_events *events;
-    struct lines *lines; /* NULL between attempts */
+    struct lookout *lookout; /* NULL on one machine */
+    struct lines *lines;     /* NULL between attempts */
     bool open;
     struct timer *next_attempt;
     struct batch urgent, routine;
@@ -122,6 +124,13 @@ void link_log_failure(struct link *link, const struct target *target,
                            json_text(request), "message", json_text(slice_of(message))));
 }
 
+void link_say_goodbye(struct link *link)
+{
+    send_message(link, json_pack("{s:s}", "type", "goodbye"));
+    if (link->open)
+        lines_flush(link->lines);
+}
+
 static void on_return(const struct instance *instance, size_t count, void *arg)
 {
     send_message(arg, json_pack("{s:s, s:s, s:I}", "type", "return", "instance", instance->id,
@@ -144,6 +153,7 @@ static void on_lend(struct link *link, const json_t *message)
         .target = json_text_at(message, "target", ""),
         .instance = json_text_at(message, "instance", ""),
         .address = json_text_at(message, "address", ""),
+        .pass = json_text_at(message, "pass", NULL),
         .start = json_text_at(message, "start", NULL),
         .slots = slots_in(message),
         .timeout_ms = json_int_at(message, "timeoutMs", 0),
@@ -237,6 +247,8 @@ static void on_close(void *arg)
     lines_free(take_ptr(&link->lines));
     link->open = false;
     timer_start(link->next_attempt, RECONNECT_MS);
+    if (link->lookout)
+        lookout_hurry(link->lookout);
 }
 
 static void attempt(void *arg)
@@ -249,7 +261,8 @@ static void attempt(void *arg)
 
     int fd;
     struct error err;
-    if (net_connect(role->executor_address, &fd, &err) < 0)
+    const char *address = link->lookout ? lookout_address(link->lookout) : role->executor_address;
+    if (!address || net_connect(address, &fd, &err) < 0)
         return;
     AUTO_FREE char *target = xasprintf("/v1/link?router=%s", role->name);
     link->lines = lines_upgrade(role->loop, fd, target, PROTOCOL, role->role_token, &events, link);
@@ -265,7 +278,7 @@ static void batch_init(struct batch *batch, struct link *link, int64_t delay_ms)
     };
 }
 
-struct link *link_start(const struct role *role, struct fleet *fleet,
+struct link *link_start(const struct role *role, struct client *client, struct fleet *fleet,
                         const struct link_events *events)
 {
     struct link *link = xmalloc(sizeof *link);
@@ -279,6 +292,8 @@ struct link *link_start(const struct role *role, struct fleet *fleet,
     batch_init(&link->routine, link, ROUTINE_REPORT_MS);
     fleet->on_return = on_return;
     fleet->arg = link;
+    if (role->in_cluster)
+        link->lookout = lookout_start(client, attempt, link);
     attempt(link);
     return link;
 }

@@ -3,6 +3,7 @@
  * next hello says all that still matters. */
 #pragma once
 
+#include "client/client.h"
 #include "model/role.h"
 #include "router/fleet.h"
 
@@ -18,7 +19,7 @@ struct link_events {
 };
 
 /* Borrows every argument for as long as the process lives, and sets the fleet's callback. */
-struct link *link_start(const struct role *role, struct fleet *fleet,
+struct link *link_start(const struct role *role, struct client *client, struct fleet *fleet,
                         const struct link_events *events);
 
 /* Has the target's load reported as soon as the protocol asks for. Cheap enough for every call. */
@@ -31,3 +32,6 @@ void link_fault(struct link *link, struct instance *instance, enum instance_faul
 /* Adds a line to the function's log. instance may be NULL. */
 void link_log_failure(struct link *link, const struct target *target,
                       const struct instance *instance, struct slice request, const char *message);
+
+/* The router's last words: it has no call, so all its slots are free. */
+void link_say_goodbye(struct link *link);

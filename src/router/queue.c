@@ -211,6 +211,14 @@ void queue_retry(struct call *call, const char *cause)
     serve_and_release(router, previous);
 }
 
+void queue_retry_elsewhere(struct call *call, const char *cause)
+{
+    int64_t waited_ms = (clock_now_us() - call->queued_us) / 1000;
+    if (call->function && waited_ms < call->function->scale.queue_timeout_ms)
+        call->attempts--;
+    queue_retry(call, cause);
+}
+
 void queue_time_out(struct call *call)
 {
     int64_t limit_ms = call->function->scale.queue_timeout_ms;

@@ -10,6 +10,10 @@ void queue_admit(struct call *call);
  * cause says what went wrong. */
 void queue_retry(struct call *call, const char *cause);
 
+/* The same once its instance takes no more calls. A pod takes many instances with it, so this uses
+ * no attempt while the call may still wait. */
+void queue_retry_elsewhere(struct call *call, const char *cause);
+
 /* Each of these ends a call in any state, frees it, and gives its slot to the next in line. For
  * queue_finish the request must be gone; queue_fail answers as call_answer_problem does. */
 void queue_finish(struct call *call);

@@ -1,5 +1,6 @@
 #include "router/ration.h"
 
+#include <netinet/in.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -21,9 +22,30 @@ struct ration ration_make(bool isolated)
     return (struct ration){.isolated = isolated, .most = MIN(files.rlim_cur / 2, MOST_FOR_ALL)};
 }
 
+/* In a cluster each pod has an address of its own. 0 for a Unix socket. */
+static uint64_t identify_pod(int connection)
+{
+    struct sockaddr_in6 peer = {0};
+    socklen_t size = sizeof peer;
+    if (getpeername(connection, (struct sockaddr *)&peer, &size) < 0 || peer.sin6_family == AF_UNIX)
+        return 0;
+    if (peer.sin6_family == AF_INET) {
+        struct sockaddr_in short_peer;
+        memcpy(&short_peer, &peer, sizeof short_peer);
+        return short_peer.sin_addr.s_addr;
+    }
+    uint64_t halves[2];
+    memcpy(halves, &peer.sin6_addr, sizeof halves);
+    return halves[0] ^ halves[1];
+}
+
 /* Not the token, which a silent connection never shows. Processes that have gone all count as 0. */
 static uint64_t identify(const struct ration *ration, int connection)
 {
+    uint64_t pod = identify_pod(connection);
+    if (pod)
+        return pod;
+
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)

@@ -7,7 +7,7 @@
 struct ration {
     bool isolated;
     size_t open, most;
-    struct map holders; /* by PID namespace, or without isolation by process */
+    struct map holders; /* by PID namespace or pod; without isolation by process */
 };
 
 struct ration_holder;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "http/upstream.h"
+#include "model/pod.h"
 #include "router/queue.h"
 
 enum {
@@ -10,9 +11,12 @@ enum {
     VERDICT_MS = 500,    /* for the executor to say why a connection broke */
     LAST_WORDS_MS = 100, /* to read a reply that an instance wrote just before it ended */
     WIND_DOWN_MS = 2000, /* for an instance to drop a call that a slow client kept it on */
+    PUT_OFF_MS = 25,     /* doubles with each attempt */
+    MOST_PUT_OFFS = 4,
 };
 
 #define OUT_OF_MEMORY "the function ran out of memory"
+#define REFUSED_BY_POD "its pod refused the call"
 
 static void fault(struct call *call, enum instance_fault reason)
 {
@@ -79,10 +83,41 @@ static void take_failure_report(struct call *call, const struct http_reply_part 
     }
 }
 
+/* A pod has the last word on its instances' concurrency. It disagrees with the executor's loans
+ * only while it finishes a call of a router that is gone, so a busy one gets a little time. */
+static bool take_refusal(struct call *call, const struct http_head *head)
+{
+    struct slice reason =
+        http_header_find(head->headers, head->header_count, SLICE(POD_HEADER_REFUSED));
+    if (!reason.data)
+        return false;
+    bool may_pass = slice_equal(reason, SLICE("busy")) && call->attempts <= MOST_PUT_OFFS;
+    http_upstream_close(call->slot->upstream);
+    if (may_pass && call->request) {
+        call->state = CALL_PUT_OFF;
+        timer_start(call->deadline, PUT_OFF_MS << call->attempts);
+    } else {
+        if (!may_pass)
+            fault(call, FAULT_BROKEN);
+        queue_retry_elsewhere(call, REFUSED_BY_POD);
+    }
+    return true;
+}
+
+static void on_continue(void *arg)
+{
+    struct call *call = ((struct slot *)arg)->call;
+    if (call->awaits_continue && call->request)
+        http_request_resume(call->request);
+    call->awaits_continue = false;
+}
+
 static void on_reply(const struct http_reply_part *part, void *arg)
 {
     struct slot *slot = arg;
     struct call *call = slot->call;
+    if (part->head && slot->instance->pass && take_refusal(call, part->head))
+        return;
     if (part->head)
         take_head(call, part->head);
     if (call->reports_failure) {
@@ -140,6 +175,9 @@ static void on_fault(enum http_upstream_fault kind, const char *reason, void *ar
         fail(call, PROBLEM_CRASHED, detail);
     } else if (call->half_closed) {
         queue_finish(call); /* We asked it to close. */
+    } else if (kind == HTTP_UPSTREAM_REFUSED && slot->instance->pass) {
+        fault(call, FAULT_BROKEN);
+        queue_retry_elsewhere(call, reason);
     } else if (kind != HTTP_UPSTREAM_CLOSED) {
         if (kind == HTTP_UPSTREAM_REFUSED)
             fault(call, FAULT_BROKEN);
@@ -154,18 +192,30 @@ static void on_fault(enum http_upstream_fault kind, const char *reason, void *ar
 static void on_drain(void *arg)
 {
     struct slot *slot = arg;
-    if (slot->call->request)
+    if (slot->call->request && !slot->call->awaits_continue)
         http_request_resume(slot->call->request);
+}
+
+/* A body that is streamed cannot be sent twice, so the pod first says whether it takes the call. */
+static void address_pod(struct call *call, const char *pass)
+{
+    http_append_header(&call->head, SLICE(POD_HEADER_PASS), slice_of(pass));
+    call->awaits_continue = call->streams_body && !call->body_ended;
+    if (call->awaits_continue)
+        http_append_header(&call->head, SLICE("expect"), SLICE("100-continue"));
 }
 
 int relay_start(struct call *call, struct error *err)
 {
     static const struct http_upstream_events events = {on_reply, on_fault, on_drain};
+    static const struct http_upstream_events pod_events = {on_reply, on_fault, on_drain,
+                                                           on_continue, .doubts_resets = true};
 
     struct slot *slot = call->slot;
     const struct instance *instance = slot->instance;
     if (!slot->upstream)
-        slot->upstream = http_upstream_new(call->router->role->loop, &events, slot);
+        slot->upstream = http_upstream_new(call->router->role->loop,
+                                           instance->pass ? &pod_events : &events, slot);
 
     int64_t deadline = clock_wall_ms() + instance->timeout_ms;
     call->overtime_ms = 0;
@@ -176,6 +226,8 @@ int relay_start(struct call *call, struct error *err)
 
     size_t lasting = call->head.length; /* Another attempt has another deadline. */
     http_append_number_header(&call->head, SLICE("kaon-deadline"), deadline);
+    if (instance->pass)
+        address_pod(call, instance->pass);
     int r = http_upstream_begin(slot->upstream, instance->address, buffer_slice(&call->head), err);
     call->head.length = lasting;
     if (r < 0)
@@ -189,7 +241,8 @@ int relay_start(struct call *call, struct error *err)
     http_upstream_write(slot->upstream, buffer_slice(&call->body));
     if (call->body_ended)
         http_upstream_end(slot->upstream);
-    http_request_resume(call->request);
+    if (!call->awaits_continue)
+        http_request_resume(call->request);
     return 0;
 }
 
@@ -213,7 +266,7 @@ void relay_resume(struct call *call)
 
 static bool client_is_slow(const struct call *call)
 {
-    if (!call->request)
+    if (!call->request || call->awaits_continue)
         return false;
     bool awaits_body = !call->body_ended && !http_upstream_is_congested(call->slot->upstream);
     return awaits_body || http_response_is_congested(call->request);
@@ -231,6 +284,16 @@ static void outlast_caller(struct call *call)
 void relay_time_out(struct call *call)
 {
     const struct instance *instance = call->slot->instance;
+    if (call->state == CALL_PUT_OFF) {
+        queue_retry(call, REFUSED_BY_POD);
+        return;
+    }
+    /* A pod that has vanished does not even refuse connections. */
+    if (instance->end != END_NONE && http_upstream_is_connecting(call->slot->upstream)) {
+        http_upstream_close(call->slot->upstream);
+        queue_retry_elsewhere(call, "its pod has gone");
+        return;
+    }
     if (call->state == CALL_BROKEN || instance->end != END_NONE) {
         fail_as_broken(call);
         return;

@@ -2,6 +2,7 @@
 
 #include "client/follower.h"
 #include "router/entry.h"
+#include "router/farewell.h"
 #include "router/queue.h"
 #include "router/relay.h"
 
@@ -37,7 +38,7 @@ static void listen_on(struct router *router, enum role_socket socket,
     options.keep_alive_ms = role->settings.keep_alive_ms;
     options.serves_calls = true;
     options.arg = router;
-    http_server_new(role->loop, role->sockets[socket], &options);
+    router->servers[socket] = http_server_new(role->loop, role->sockets[socket], &options);
 }
 
 /* Until now callers have waited in the listeners' queues, rather than be told 404. */
@@ -51,6 +52,9 @@ static void on_listed(void *arg)
                   .admit = admit_function,
                   .dismiss = dismiss_function,
               });
+    struct router *router = arg;
+    if (router->role->in_cluster)
+        farewell_prepare(router);
     role_announce_ready();
 }
 
@@ -69,8 +73,8 @@ int router_start(const struct role *role, struct error *err)
         .catalog.on_removal = queue_forget_function,
         .ration = ration_make(role->settings.isolated),
     };
-    router->link = link_start(role, &router->fleet, &link_events);
-    follower_start(client_new(role->loop, role->api_address, role->role_token),
-                   "functions,triggers,runtimes", role->name, &follower_events, router);
+    struct client *client = client_new(role->loop, role->api_address, role->role_token);
+    router->link = link_start(role, client, &router->fleet, &link_events);
+    follower_start(client, "functions,triggers,runtimes", role->name, &follower_events, router);
     return 0;
 }

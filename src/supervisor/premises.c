@@ -9,12 +9,13 @@
 #include "base/log.h"
 #include "base/net.h"
 #include "base/random.h"
+#include "model/token.h"
 #include "sandbox/host.h"
 
 /* Lets the next server clear up after one that was killed. */
 #define CGROUP_RECORD DATA_RUN "/cgroups.json"
 
-enum { TOKEN_BYTES = 32, SHORTEST_TOKEN = 16, LAST_ROLES_MS = 10000, LOOK_AGAIN_MS = 10 };
+enum { TOKEN_BYTES = 32, LAST_ROLES_MS = 10000, LOOK_AGAIN_MS = 10 };
 
 static int lock_folder(struct premises *premises, const char *path, struct error *err)
 {
@@ -145,29 +146,26 @@ static int prepare_run_folder(struct premises *premises, struct error *err)
     return r;
 }
 
+static int make_admin_token(struct error *err)
+{
+    AUTO_FREE char *fresh = random_hex(TOKEN_BYTES);
+    AUTO_FREE char *line = xasprintf("%s\n", fresh);
+    return fs_replace_file(AT_FDCWD, DATA_ADMIN_TOKEN, 0600, slice_of(line), err);
+}
+
 static int load_admin_token(json_t *briefing, struct error *err)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    int r = fs_read_file(AT_FDCWD, DATA_ADMIN_TOKEN, 4 * KIB, &text, err);
-    if (r == -ENOENT) {
-        AUTO_FREE char *fresh = random_hex(TOKEN_BYTES);
-        buffer_printf(&text, "%s\n", fresh);
-        r = fs_replace_file(AT_FDCWD, DATA_ADMIN_TOKEN, 0600, buffer_slice(&text), err);
+    AUTO_FREE char *token = NULL;
+    int r = token_read(DATA_ADMIN_TOKEN, &token, err);
+    if (r == -ENOENT && (r = make_admin_token(err)) == 0)
+        r = token_read(DATA_ADMIN_TOKEN, &token, err);
+    if (r == -EINVAL) {
+        AUTO_FREE char *cause = xstrdup(err->message);
+        return error_say(err, r, "%s; remove it to get a new token", cause);
     }
-    if (r < 0)
-        return r;
-
-    struct slice token = {buffer_string(&text), strcspn(text.data, "\r\n")};
-    if (slice_starts_with(token, SLICE("\uFEFF")))
-        token = slice_skip(token, SLICE("\uFEFF").length);
-    token = slice_trim(token);
-    if (token.length < SHORTEST_TOKEN)
-        return error_say(err, -EINVAL,
-                         DATA_ADMIN_TOKEN
-                         " holds fewer than %d characters; remove it to get a new token",
-                         SHORTEST_TOKEN);
-    json_object_set_new(briefing, "adminToken", json_text(token));
-    return 0;
+    if (r == 0)
+        json_object_set_new(briefing, "adminToken", json_text(slice_of(token)));
+    return r;
 }
 
 static int save_json(const char *path, const json_t *value, struct error *err)

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -19,7 +18,6 @@ enum {
     START_TIMEOUT_MS = 300000,
     STOP_TIMEOUT_MS = 5000, /* for each role, and then for the sandboxes */
     LONGEST_RESTART_DELAY_MS = 1000,
-    MOST_DESCRIPTORS = 1 << 20,
 };
 
 /* In the order of starting. They stop in the other, so that the last logs reach the controller.
@@ -302,12 +300,7 @@ static void prepare_process(void)
     signal(SIGPIPE, SIG_IGN);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
-
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = MIN(files.rlim_max, (rlim_t)MOST_DESCRIPTORS);
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    process_allow_many_descriptors();
 }
 
 int supervisor_run(const struct supervisor_options *options, struct error *err)
