@@ -1,5 +1,6 @@
 sources = files(
   'alloc.c',
+  'backoff.c',
   'buffer.c',
   'charset.c',
   'clock.c',

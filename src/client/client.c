@@ -22,7 +22,7 @@ struct client {
     struct transport *transport;
     json_t *headers; /* of every call: a name to its whole line */
     char *ca, *certificate, *key;
-    struct list waiting, running;
+    struct list waiting, running, standing;
     struct list news;               /* calls with something to tell */
     struct client_call *delivering; /* cleared if its callback cancels it */
 };
@@ -31,7 +31,10 @@ struct client_call {
     struct client *client;
     struct list_node turn, news;
     struct timer *deadline;
-    CURL *transfer; /* NULL while waiting */
+    CURL *transfer;      /* NULL while waiting */
+    struct timer *pause; /* of a patient call, which keeps its turn meanwhile */
+    int64_t sent_at_ms;
+    bool standing;
 
     char *method, *path;
     struct curl_slist *header_lines;
@@ -135,14 +138,25 @@ static size_t take_body(char *data, size_t size, size_t count, void *arg)
     return size * count;
 }
 
+static void apply_pem(CURL *transfer, CURLoption as_path, CURLoption as_text, char *pem)
+{
+    if (pem && strstr(pem, "-----BEGIN "))
+        curl_easy_setopt(transfer, as_text,
+                         (&(struct curl_blob){pem, strlen(pem), CURL_BLOB_COPY}));
+    else
+        curl_easy_setopt(transfer, as_path, pem);
+}
+
 static void apply_tls(const struct client *client, CURL *transfer)
 {
     if (client->ca) {
-        curl_easy_setopt(transfer, CURLOPT_CAINFO, client->ca);
+        apply_pem(transfer, CURLOPT_CAINFO, CURLOPT_CAINFO_BLOB, client->ca);
         curl_easy_setopt(transfer, CURLOPT_CAPATH, NULL);
     }
-    curl_easy_setopt(transfer, CURLOPT_SSLCERT, client->certificate);
-    curl_easy_setopt(transfer, CURLOPT_SSLKEY, client->key);
+    apply_pem(transfer, CURLOPT_SSLCERT, CURLOPT_SSLCERT_BLOB, client->certificate);
+    apply_pem(transfer, CURLOPT_SSLKEY, CURLOPT_SSLKEY_BLOB, client->key);
+    /* HTTP/2 would keep a connection that has gone silent, and give it the next call too. */
+    curl_easy_setopt(transfer, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 }
 
 static void start(struct client_call *call)
@@ -168,7 +182,7 @@ static void start(struct client_call *call)
     }
     curl_easy_setopt(transfer, CURLOPT_CUSTOMREQUEST, call->method);
     apply_tls(call->client, transfer);
-    list_append(&call->client->running, &call->turn);
+    list_append(call->standing ? &call->client->standing : &call->client->running, &call->turn);
     transport_start(call->client->transport, transfer, call->path);
 }
 
@@ -188,6 +202,7 @@ static void free_call(struct client_call *call)
     list_remove(&call->turn);
     list_remove(&call->news);
     timer_free(call->deadline);
+    timer_free(call->pause);
     curl_slist_free_all(call->header_lines);
     buffer_release(&call->body);
     buffer_release(&call->received);
@@ -258,6 +273,13 @@ static int explain_break(struct client_call *call)
     }
 }
 
+/* From a problem document, or from the Status that Kubernetes answers with. */
+static const char *refusal_text(const json_t *body)
+{
+    bool is_status = text_equal(json_text_at(body, "kind", NULL), "Status");
+    return json_text_at(body, is_status ? "message" : "detail", NULL);
+}
+
 static int judge(struct client_call *call)
 {
     struct client_reply *reply = &call->reply;
@@ -266,8 +288,7 @@ static int judge(struct client_call *call)
         json_parse(buffer_slice(&call->received), &reply->json, &not_json);
 
     /* A server that refuses an upload may hang up on it, and its reason is the better one. */
-    const char *detail =
-        succeeded(reply->status) ? NULL : json_text_at(reply->json, "detail", NULL);
+    const char *detail = succeeded(reply->status) ? NULL : refusal_text(reply->json);
     if (detail)
         return error_say(&reply->error, errno_of_status(reply->status), "%s", detail);
     if (call->outcome != CURLE_OK)
@@ -317,6 +338,38 @@ static int deliver_messages(struct client_call *call)
     return 0;
 }
 
+int64_t client_retry_after_ms(const json_t *headers)
+{
+    int64_t seconds = 0;
+    if (text_parse_number(slice_of(json_text_at(headers, "retry-after", "")), &seconds) < 0)
+        return 0;
+    return MIN(seconds, HOUR_MS / SECOND_MS) * SECOND_MS;
+}
+
+static void on_pause_over(void *call)
+{
+    start(call);
+}
+
+/* Whether the call was told to slow down, and will be sent again. */
+static bool pause_if_asked(struct client_call *call)
+{
+    if (!call->pause || !call->ended || call->reply.status != 429)
+        return false;
+    int64_t delay_ms = MAX(client_retry_after_ms(call->reply.headers), SECOND_MS);
+    if (clock_now_ms() + delay_ms >= call->sent_at_ms + call->timeout_ms)
+        return false;
+
+    transport_stop(call->client->transport, take_ptr(&call->transfer));
+    json_object_clear(call->reply.headers);
+    buffer_release(&call->received);
+    call->reply.status = 0;
+    call->sent = 0;
+    call->ended = false;
+    timer_start(call->pause, delay_ms);
+    return true;
+}
+
 static void deliver(struct client_call *call)
 {
     struct client *client = call->client;
@@ -344,7 +397,8 @@ static void deliver_news(void *arg)
     struct client *client = arg;
     for (struct client_call *call; (call = LIST_FIRST(&client->news, struct client_call, news));) {
         list_remove(&call->news);
-        deliver(call);
+        if (!pause_if_asked(call))
+            deliver(call);
     }
 }
 
@@ -373,8 +427,9 @@ static void set_body(struct client_call *call, const struct client_request *requ
     const char *type = request->content_type;
     if (request->json) {
         json_append(&call->body, request->json);
-        type =
-            text_equal(call->method, "PATCH") ? "application/merge-patch+json" : "application/json";
+        bool patches = text_equal(call->method, "PATCH");
+        if (!type)
+            type = patches ? "application/merge-patch+json" : "application/json";
     } else {
         buffer_append(&call->body, request->body);
     }
@@ -403,6 +458,11 @@ struct client_call *client_send(struct client *client, const struct client_reque
     *call = (struct client_call){
         .client = client,
         .deadline = timer_new(client->loop, on_deadline, call),
+        .pause = request->patient && !request->on_head
+                     ? timer_new(client->loop, on_pause_over, call)
+                     : NULL,
+        .sent_at_ms = clock_now_ms(),
+        .standing = request->standing,
         .method = xstrdup(request->method ? request->method : "GET"),
         .path = xstrdup(request->path),
         .sent_report = request->sent,
@@ -424,7 +484,7 @@ struct client_call *client_send(struct client *client, const struct client_reque
 
     uv_update_time(client->loop);
     timer_start(call->deadline, call->timeout_ms);
-    if (request->urgent)
+    if (request->urgent || request->standing)
         start(call);
     else
         list_append(&client->waiting, &call->turn);
@@ -488,6 +548,8 @@ void client_free(struct client *client)
     LIST_FOR_EACH(call, &client->waiting, struct client_call, turn)
         free_call(call);
     LIST_FOR_EACH(call, &client->running, struct client_call, turn)
+        free_call(call);
+    LIST_FOR_EACH(call, &client->standing, struct client_call, turn)
         free_call(call);
     transport_free(client->transport);
     json_decref(client->headers);

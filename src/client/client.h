@@ -14,7 +14,7 @@ struct client_call;
 struct client_request {
     const char *method; /* NULL for GET */
     const char *path;   /* with its query */
-    const json_t *json; /* a body; for PATCH it goes as a merge patch */
+    const json_t *json; /* a body; for PATCH a merge patch, unless content_type is set */
     struct slice body;  /* or these bytes, of content_type */
     const int *file;    /* or this whole file, which is borrowed until the call ends */
     int64_t *sent;      /* if set, counts the bytes of the body that have gone; borrowed likewise */
@@ -22,6 +22,8 @@ struct client_request {
     const char *const *headers; /* each "Name: value", then NULL */
     int64_t timeout_ms; /* for the whole call, but for each silence in a stream; 0 for 30 s */
     bool urgent;        /* does not wait for its turn */
+    bool standing;      /* nor takes a turn from others: for a stream that stays open */
+    bool patient;       /* after a 429, is sent again when Retry-After says, within its timeout */
 
     /* If set, takes the body of a 2xx reply piece by piece, and may cancel the call. Returning a
      * negative errno ends the call with that result. */
@@ -48,7 +50,7 @@ typedef void client_done_fn(const struct client_reply *reply, void *arg);
 struct client *client_new(uv_loop_t *loop, const char *address, const char *token);
 uv_loop_t *client_loop(const struct client *client);
 
-/* Paths of PEM files, each read anew for every connection. Any may be NULL. */
+/* Each is PEM text, or the path of a PEM file that is read anew for every connection, or NULL. */
 struct client_tls {
     const char *ca; /* takes the place of the system's */
     const char *certificate, *key;
@@ -65,6 +67,9 @@ void client_free(struct client *client);
  * the call is cancelled first. The call is gone once done has been called. */
 struct client_call *client_send(struct client *client, const struct client_request *request,
                                 client_done_fn *done, void *arg);
+
+/* How long a reply with these headers asks its caller to wait; 0 if it does not say. */
+int64_t client_retry_after_ms(const json_t *headers);
 
 /* Adds NAME=VALUE, escaped, to the query of path. Does nothing for a NULL or empty value. */
 void client_add_parameter(struct buffer *path, const char *name, const char *value);

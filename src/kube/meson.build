@@ -1,6 +1,10 @@
 sources = files(
+  'census.c',
   'kube.c',
+  'kubeconfig.c',
+  'mirror.c',
   'pod_spec.c',
   'pod_trouble.c',
+  'tracker.c',
 )
 uses = [base, model, client]

@@ -16,6 +16,8 @@ struct mirror_events {
     void (*remove)(json_t *object, void *arg);
     /* Once, when the first list is complete. */
     void (*listed)(void *arg);
+    /* mirror_trouble has changed. May be NULL, and so may listed. */
+    void (*troubled)(void *arg);
 };
 
 /* path is a collection's, such as /api/v1/namespaces/N/pods, with any selectors as its query.

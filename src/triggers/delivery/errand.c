@@ -1,8 +1,8 @@
 #include "triggers/delivery/errand.h"
 
+#include "base/backoff.h"
 #include "base/random.h"
 #include "base/timer.h"
-#include "triggers/delivery/backoff.h"
 #include "triggers/delivery/envelope.h"
 #include "triggers/delivery/inlet.h"
 #include "triggers/delivery/outbox.h"

@@ -1,9 +1,9 @@
 #include "triggers/delivery/inlet.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/timer.h"
-#include "triggers/delivery/backoff.h"
 #include "triggers/delivery/binding.h"
 #include "triggers/delivery/envelope.h"
 #include "triggers/delivery/job.h"

@@ -1,9 +1,9 @@
 #include "triggers/delivery/job.h"
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/timer.h"
 #include "base/units.h"
-#include "triggers/delivery/backoff.h"
 #include "triggers/delivery/envelope.h"
 #include "triggers/delivery/errand.h"
 #include "triggers/delivery/history.h"

@@ -1,8 +1,8 @@
 #include "triggers/delivery/lane.h"
 
+#include "base/backoff.h"
 #include "base/timer.h"
 #include "base/units.h"
-#include "triggers/delivery/backoff.h"
 #include "triggers/delivery/binding.h"
 #include "triggers/delivery/inlet.h"
 #include "triggers/delivery/job.h"

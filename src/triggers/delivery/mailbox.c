@@ -1,9 +1,9 @@
 #include "triggers/delivery/mailbox.h"
 
+#include "base/backoff.h"
 #include "base/log.h"
 #include "base/timer.h"
 #include "http/percent.h"
-#include "triggers/delivery/backoff.h"
 #include "triggers/delivery/binding.h"
 #include "triggers/delivery/envelope.h"
 #include "triggers/delivery/history.h"

@@ -1,5 +1,4 @@
 sources = files(
-  'backoff.c',
   'binding.c',
   'call.c',
   'credentials.c',

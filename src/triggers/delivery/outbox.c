@@ -1,9 +1,9 @@
 #include "triggers/delivery/outbox.h"
 
+#include "base/backoff.h"
 #include "base/list.h"
 #include "base/timer.h"
 #include "base/units.h"
-#include "triggers/delivery/backoff.h"
 
 enum { MOST_ITEMS = 1000, ENOUGH_BYTES = 4 * MIB, FIRST_RETRY_MS = 20, LONGEST_RETRY_MS = 500 };
 

@@ -1,1 +1,1 @@
-units = ['json', 'map', 'text', 'units']
+units = ['backoff', 'json', 'map', 'text', 'units']

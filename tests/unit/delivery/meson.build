@@ -1,1 +1,1 @@
-units = ['backoff', 'envelope']
+units = ['envelope']

@@ -1,7 +1,7 @@
 #include "unit.h"
 
+#include "base/backoff.h"
 #include "base/macros.h"
-#include "triggers/delivery/backoff.h"
 
 TEST(a_delay_doubles_up_to_the_longest_and_varies_by_a_fifth)
 {

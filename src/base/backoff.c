@@ -1,4 +1,4 @@
-#include "triggers/delivery/backoff.h"
+#include "base/backoff.h"
 
 #include "base/macros.h"
 #include "base/random.h"
