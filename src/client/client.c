@@ -242,8 +242,8 @@ static int errno_of_status(int status)
     static const struct {
         int status, code;
     } meanings[] = {
-        {400, EINVAL}, {401, EACCES}, {403, EACCES}, {404, ENOENT}, {409, ESTALE},    {410, ERANGE},
-        {413, EFBIG},  {422, EINVAL}, {429, EAGAIN}, {503, EAGAIN}, {504, ETIMEDOUT},
+        {400, EINVAL}, {401, EACCES}, {403, EACCES}, {404, ENOENT}, {409, ESTALE}, {410, ERANGE},
+        {412, ENOLCK}, {413, EFBIG},  {422, EINVAL}, {429, EAGAIN}, {503, EAGAIN}, {504, ETIMEDOUT},
     };
     for (size_t i = 0; i < ARRAY_LEN(meanings); i++)
         if (meanings[i].status == status)

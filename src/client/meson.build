@@ -1,6 +1,7 @@
 sources = files(
   'client.c',
   'follower.c',
+  'leadership.c',
   'transport.c',
 )
 uses = [base, model, curl]

@@ -52,6 +52,8 @@ int call_status_of(int code)
         return 409;
     case -ERANGE:
         return 410;
+    case -ENOLCK:
+        return 412;
     case -EFBIG:
         return 413;
     case -EINVAL:

@@ -53,14 +53,15 @@ static int open_keyring(struct controller *controller, struct error *err)
         r = find_key_in_use(controller, KIND_SECRET, &sealing, err);
     if (r < 0)
         return r;
-    return keyring_open(controller->role->keys_folder, &(struct keyring_use){signing, sealing},
-                        &controller->keyring, err);
+    struct keyring_use use = {signing, sealing, .are_given = controller->role->in_cluster};
+    return keyring_open(controller->role->keys_folder, &use, &controller->keyring, err);
 }
 
 static int open_data(struct controller *controller, struct error *err)
 {
     controller->transactions = transactions_new(controller->role->loop, controller->store);
-    controller->staffing = staffing_new(controller);
+    if (!controller->role->in_cluster)
+        controller->staffing = staffing_new(controller);
 
     AUTO_FREE char *runtimes = installation_path("runtimes");
     int r = open_keyring(controller, err);
@@ -87,7 +88,8 @@ static void serve(struct controller *controller)
         .arg = controller,
     };
     http_server_new(role->loop, role->sockets[ROLE_SOCKET_API], &options);
-    http_server_new(role->loop, role->sockets[ROLE_SOCKET_LOCAL_API], &options);
+    if (!role->in_cluster)
+        http_server_new(role->loop, role->sockets[ROLE_SOCKET_LOCAL_API], &options);
     role_announce_ready();
 }
 

@@ -104,7 +104,9 @@ static int run_plan(struct transaction *transaction, struct error *err, void *ar
     forget_run(edit);
     edit->transaction = transaction;
 
-    int r = read_old(edit);
+    int r = fence_check(&edit->fence, transaction, &edit->fault.error);
+    if (r == 0)
+        r = read_old(edit);
     if (r == 0)
         r = edit->plan(edit);
     if (edit->dry_run || edit->change == EDIT_UNCHANGED)
@@ -118,6 +120,7 @@ static void release_parts(struct edit *edit)
     forget_run(edit);
     bundle_job_release(&edit->bundle);
     json_decref(edit->body);
+    free(edit->fence.lease);
     free(edit->namespace);
     free(edit->name);
 }
@@ -173,7 +176,8 @@ void edit_start(const struct call *call, json_t *body, edit_plan_fn *plan)
     static const struct reply_type type = {.fetch = start_transaction, .release = release};
 
     bool dry_run = false;
-    if (!call_flag(call, "dryRun", &dry_run)) {
+    struct fence fence;
+    if (!call_flag(call, "dryRun", &dry_run) || !fence_read(call, &fence)) {
         json_decref(body);
         return;
     }
@@ -185,6 +189,7 @@ void edit_start(const struct call *call, json_t *body, edit_plan_fn *plan)
         .name = xstrdup(call->name),
         .body = body,
         .dry_run = dry_run,
+        .fence = fence,
         .plan = plan,
     };
     reply_start(&edit->reply, &type, call);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "controller/bundle_files.h"
+#include "controller/leases.h"
 #include "controller/reply.h"
 #include "controller/transaction.h"
 
@@ -18,6 +19,7 @@ struct edit {
     char *namespace, *name;
     json_t *body;
     bool dry_run;
+    struct fence fence;
 
     /* These start afresh at each run of the plan. */
     struct transaction *transaction;

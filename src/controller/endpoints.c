@@ -8,6 +8,7 @@
 #include "controller/functions.h"
 #include "controller/history.h"
 #include "controller/keyring.h"
+#include "controller/leases.h"
 #include "controller/listing.h"
 #include "controller/logs.h"
 #include "controller/members.h"
@@ -63,6 +64,9 @@ const struct endpoint endpoints[] = {
     {"GET", "/v1/objects", ACCESS_TOKEN, LISTING " kinds member", listing_start},
     {"POST", "/v1/sync", ACCESS_TOKEN, "", members_sync},
     {"POST", "/v1/members/{name}/ack", ACCESS_ROLE, "", members_acknowledge, SMALL_BODY},
+    {"GET", "/v1/leases/{name}", ACCESS_TOKEN, "", leases_get},
+    {"PUT", "/v1/leases/{name}", ACCESS_ROLE, "", leases_take, SMALL_BODY},
+    {"DELETE", "/v1/leases/{name}", ACCESS_ROLE, "holder", leases_give_up},
     {"POST", "/v1/logs", ACCESS_ROLE, "", logs_receive, LOGS_BODY},
     {"GET", "/v1/queue", ACCESS_TOKEN, "carrier", dispatch_stream},
     {"POST", "/v1/queue", ACCESS_TOKEN, "", carriers_write, CARRIER_BODY},

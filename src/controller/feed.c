@@ -46,7 +46,8 @@ static void go_on(struct feed *feed, const struct store_result *result)
     }
     feed->revision = result->page.revision;
     feed_wake(feed);
-    staffing_review(feed->controller->staffing);
+    if (feed->controller->staffing)
+        staffing_review(feed->controller->staffing);
 
     struct store_watch watch = {LAYOUT_UIDS, feed->revision, .wait = true};
     store_watch(feed->controller->store, &watch, on_changes, feed);

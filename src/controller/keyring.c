@@ -24,12 +24,17 @@ struct key_file {
     const char *path;
     const char *dependents; /* what needs it, for messages */
     const char *used_id;
+    bool is_given;
 };
 
 static int load_key(const struct key_file *file, unsigned char *key, struct error *err)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     int r = fs_read_file(AT_FDCWD, file->path, 4 * KIB, &bytes, err);
+    if (r == -ENOENT && file->is_given)
+        return error_say(err, -ENOKEY,
+                         "%s is missing; the release's Secret must hold it, as %d random bytes",
+                         file->path, KEY_SIZE);
     if (r == -ENOENT && file->used_id)
         return error_say(err, -ENOKEY,
                          "%s is missing from the data folder, but the stored %s that key (id %s); "
@@ -66,12 +71,14 @@ int keyring_open(const char *folder, const struct keyring_use *use, struct keyri
 
     AUTO_FREE char *signing_path = xasprintf("%s/signing.key", folder);
     AUTO_FREE char *sealing_path = xasprintf("%s/secrets.key", folder);
-    struct key_file signing = {signing_path, "revisions are signed with", use->signing};
-    struct key_file sealing = {sealing_path, "secrets are encrypted with", use->sealing};
+    struct key_file signing = {signing_path, "revisions are signed with", use->signing,
+                               use->are_given};
+    struct key_file sealing = {sealing_path, "secrets are encrypted with", use->sealing,
+                               use->are_given};
 
     AUTO_FREE struct keyring *keyring = xcalloc(1, sizeof *keyring);
     unsigned char seed[KEY_SIZE];
-    int r = fs_make_folders(AT_FDCWD, folder, 0700, err);
+    int r = use->are_given ? 0 : fs_make_folders(AT_FDCWD, folder, 0700, err);
     if (r == 0)
         r = load_key(&signing, seed, err);
     if (r == 0)

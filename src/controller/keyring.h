@@ -8,9 +8,11 @@ struct keyring;
 /* The id of each key that stored objects depend on; NULL where there are no such objects. */
 struct keyring_use {
     const char *signing, *sealing;
+    bool are_given; /* the folder is not ours to write */
 };
 
-/* Reads the keys from folder, making those that are absent unless they are in use. Blocks. */
+/* Reads the keys from folder, making those that are absent unless they are in use or given. Blocks.
+ */
 int keyring_open(const char *folder, const struct keyring_use *use, struct keyring **ret,
                  struct error *err);
 

@@ -7,6 +7,7 @@
  *   route-of/NAMESPACE/FUNCTION/TRIGGER  the routes/ or event-triggers/ key of a trigger that goes
  *                                        with the function
  *   event-triggers/TYPE/NAMESPACE/NAME   this trigger exists, and is not an http trigger
+ *   leases/NAME                          who leads, and at which address
  *
  * An object's value is one line of JSON, as users may see it but with an empty resourceVersion. A
  * Secret's values follow, sealed, on a second line, where no list or watch ever looks. */
@@ -17,6 +18,7 @@
 
 #define LAYOUT_OBJECTS "objects/"
 #define LAYOUT_EVENT_TRIGGERS "event-triggers/"
+#define LAYOUT_LEASES "leases/"
 #define LAYOUT_UIDS "uids/"
 #define LAYOUT_NOTHING "nothing" /* is never written: reading it gives just the revision */
 

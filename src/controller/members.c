@@ -111,6 +111,8 @@ struct members *members_new(struct controller *controller)
         .wanted = -1,
         .review = timer_new(controller->role->loop, review_syncs, members),
     };
+    if (controller->role->in_cluster)
+        return members;
     member_leave(members_enter(members, "executor"));
     for (int64_t i = 0; i < controller->role->settings.routers; i++) {
         AUTO_FREE char *name = xasprintf("router-%" PRId64, i);

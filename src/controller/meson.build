@@ -17,6 +17,7 @@ sources = files(
   'history.c',
   'keyring.c',
   'layout.c',
+  'leases.c',
   'listing.c',
   'log_files.c',
   'logs.c',

@@ -25,6 +25,10 @@ void relay_invoke(const struct call *call)
 
 static void ask_executor(const struct role *role, struct http_request *request, const char *target)
 {
+    if (!role->executor_address) {
+        http_respond_problem(request, 503, "the executor's address is not known");
+        return;
+    }
     struct http_forward_options options = {
         .address = role->executor_address,
         .peer = "the executor",

@@ -39,10 +39,24 @@ static int plan_install(struct edit *edit)
     return edit_save(edit, &draft);
 }
 
-static int read_runtime(const char *path, json_t **ret, struct error *err)
+static int apply_patch(json_t **runtime, const json_t *patch, struct error *err)
+{
+    AUTO_JSON json_t *unpatched = take_ptr(runtime);
+    json_object_set_new(unpatched, "spec", patch_merge(json_at(unpatched, "spec"), patch));
+    struct fault fault;
+    if (kind_check_object(unpatched, OBJECT_FROM_API, runtime, &fault) < 0)
+        return error_say(err, -EDOM, "the setting runtimes.%s: %s",
+                         json_text_at(unpatched, "metadata.name", ""), fault.error.message);
+    return 0;
+}
+
+/* patch is from the settings, or NULL. The mark covers it, so it is taken back once it is gone. */
+static int read_runtime(const char *path, const json_t *patch, json_t **ret, struct error *err)
 {
     AUTO_JSON json_t *runtime = NULL;
     int r = built_in_read(path, KIND_RUNTIME, &runtime, err);
+    if (r == 0 && patch)
+        r = apply_patch(&runtime, patch, err);
     if (r < 0)
         return r;
 
@@ -61,7 +75,10 @@ int runtimes_install(struct controller *controller, const char *folder, struct e
     for (struct dirent *entry; (entry = fs_next_entry(entries));) {
         AUTO_FREE char *path = xasprintf("%s/%s/runtime.yaml", folder, entry->d_name);
         AUTO_JSON json_t *runtime = NULL;
-        int r = read_runtime(path, &runtime, err);
+        const json_t *patch = json_object_get(controller->role->settings.runtimes, entry->d_name);
+        int r = read_runtime(path, patch, &runtime, err);
+        if (r == -EDOM)
+            return r;
         if (r == 0)
             r = edit_run(controller, runtime, plan_install, err);
         /* One broken runtime, or a full disk, must not stop what is deployed from being served. */

@@ -93,6 +93,8 @@ static void settle_posts(void *arg)
 void staffing_set_queue_busy(struct controller *controller, bool busy)
 {
     struct staffing *staffing = controller->staffing;
+    if (!staffing)
+        return;
     const struct post *post = map_get(&staffing->posts, SLICE(TRIGGER_TYPE_QUEUE));
     if (busy == (post && post->for_calls_until == FOREVER))
         return;

@@ -19,7 +19,8 @@ struct controller {
     struct transactions *transactions;
     struct feed *feed;
     struct members *members;
-    struct staffing *staffing;
+    struct staffing
+        *staffing; /* NULL in a cluster, where each trigger controller is a Deployment */
     struct logs *logs;
     struct post *post; /* NULL until the queue is first used */
 };
