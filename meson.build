@@ -52,6 +52,8 @@ kaon_agent = executable(
   install_dir: 'lib/kaon',
 )
 
+kaon_pod = executable('kaon-pod', 'src/pod/main.c', dependencies: pod, install: true, install_dir: 'lib/kaon')
+
 # Each trigger type is a description and, but for http, a program, which the server finds by name.
 trigger_programs = []
 foreach type, trigger : triggers
@@ -65,4 +67,4 @@ foreach type, trigger : triggers
 endforeach
 
 # What `make` builds: Meson's default would compile every unit test too.
-alias_target('programs', kaon, kaon_agent, kaon_simulate, runtime_programs, trigger_programs)
+alias_target('programs', kaon, kaon_agent, kaon_pod, kaon_simulate, runtime_programs, trigger_programs)

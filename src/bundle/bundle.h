@@ -44,6 +44,9 @@ uint64_t bundle_stamp(const char *path, const char *rules, const struct bundle_l
  * readable by every user. */
 int bundle_unpack(int bundle, const char *digest, int dir, struct error *err);
 
+/* The same for a bundle that was checked as it came. */
+int bundle_unpack_checked(int bundle, int dir, struct error *err);
+
 /* Calls found with the path of each file and link, in order. A program has an execute bit, or
  * starts as a script or an ELF file does. */
 typedef void bundle_found_fn(const char *path, bool program, void *arg);

@@ -55,6 +55,21 @@ static int unpack_file(struct reader *reader, int dir, mode_t mode, struct error
     return r;
 }
 
+static int unpack_folder(struct unpacking *unpacking, const char *path, struct error *err)
+{
+    bool is_root = text_equal(path, "./");
+    if (!is_root) {
+        if (mkdirat(unpacking->dir, path, 0700) < 0)
+            return error_set(err, -errno, "make the folder %s", path);
+        unpacking->folder.length = 0;
+        buffer_append(&unpacking->folder, slice_of(path));
+    }
+    /* The root of a pod's volume is not ours, and is open already. */
+    if (fchmodat(unpacking->dir, path, 0755, 0) < 0 && !(is_root && errno == EPERM))
+        return error_set(err, -errno, "open up %s", path);
+    return 0;
+}
+
 static int unpack_entry(struct reader *reader, struct archive_entry *entry, void *arg,
                         struct error *err)
 {
@@ -72,16 +87,18 @@ static int unpack_entry(struct reader *reader, struct archive_entry *entry, void
             return error_set(err, -errno, "make the link %s", path);
         return 0;
     case AE_IFDIR:
-        if (!text_equal(path, "./")) {
-            if (mkdirat(dir, path, 0700) < 0)
-                return error_set(err, -errno, "make the folder %s", path);
-            unpacking->folder.length = 0;
-            buffer_append(&unpacking->folder, slice_of(path));
-        }
-        return fchmodat(dir, path, 0755, 0) < 0 ? error_set(err, -errno, "open up %s", path) : 0;
+        return unpack_folder(unpacking, path, err);
     default:
         return error_say(err, -EINVAL, "not a bundle: %s is no file, folder or link", path);
     }
+}
+
+int bundle_unpack_checked(int bundle, int dir, struct error *err)
+{
+    struct unpacking unpacking = {.dir = dir};
+    int r = for_each_entry(bundle, unpack_entry, &unpacking, err);
+    buffer_release(&unpacking.folder);
+    return r;
 }
 
 int bundle_unpack(int bundle, const char *digest, int dir, struct error *err)
@@ -93,11 +110,7 @@ int bundle_unpack(int bundle, const char *digest, int dir, struct error *err)
     if (!text_equal(actual.text, digest))
         return error_say(err, -EBADMSG, "the bundle has been changed: its digest is %s, not %s",
                          actual.text, digest);
-
-    struct unpacking unpacking = {.dir = dir};
-    r = for_each_entry(bundle, unpack_entry, &unpacking, err);
-    buffer_release(&unpacking.folder);
-    return r;
+    return bundle_unpack_checked(bundle, dir, err);
 }
 
 struct listing {

@@ -252,6 +252,14 @@ static void probe(struct connection *connection)
     connection->exchange.probed = true;
 }
 
+static void note_half_close(struct connection *connection)
+{
+    struct exchange *exchange = &connection->exchange;
+    probe(connection);
+    if (exchange->events->on_half_close)
+        exchange->events->on_half_close(exchange->arg);
+}
+
 static void on_end(int error, void *arg)
 {
     struct connection *connection = arg;
@@ -261,7 +269,7 @@ static void on_end(int error, void *arg)
     if (error < 0)
         drop(connection);
     else if (serving && http_body_is_done(&connection->exchange.body))
-        probe(connection);
+        note_half_close(connection);
     else if (serving || connection->state == CONNECTION_HEAD)
         refuse(connection, 400, "malformed request: it ends before it is complete");
     else if (stream_backlog(connection->stream) > 0)

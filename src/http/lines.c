@@ -128,6 +128,11 @@ void lines_flush(struct lines *lines)
         stream_flush(lines->stream);
 }
 
+size_t lines_backlog(const struct lines *lines)
+{
+    return lines->stream ? stream_backlog(lines->stream) : 0;
+}
+
 void lines_free(struct lines *lines)
 {
     if (!lines)

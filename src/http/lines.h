@@ -28,5 +28,8 @@ struct lines *lines_upgrade(uv_loop_t *loop, int fd, const char *target, const c
 void lines_send(struct lines *lines, json_t *message);
 void lines_flush(struct lines *lines);
 
+/* Bytes that wait to be sent. */
+size_t lines_backlog(const struct lines *lines);
+
 /* Accepts NULL. */
 void lines_free(struct lines *lines);

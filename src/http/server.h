@@ -47,6 +47,8 @@ struct http_request_events {
     void (*on_body_end)(void *arg); /* also when there is no body */
     void (*on_drain)(void *arg);    /* the response is no longer congested */
     void (*on_abort)(void *arg);    /* the client left, or the server answered for us */
+    /* The client sends no more, though it may still read. It must leave the request be. */
+    void (*on_half_close)(void *arg);
 };
 
 /* A handler that does not answer at once calls this, or http_request_collect, before it returns.

@@ -8,6 +8,7 @@ sources = files(
   'patch.c',
   'patterns.c',
   'pod_pass.c',
+  'pod_setup.c',
   'revision.c',
   'role.c',
   'route.c',

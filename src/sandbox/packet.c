@@ -2,8 +2,10 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
 #include "base/fs.h"
+#include "base/text.h"
 
 /* A longer message goes in a memory file, as the last descriptor of a datagram that holds only
  * the marker. */
@@ -22,6 +24,41 @@ int packet_pair(int *ret_one, int *ret_other, struct error *err)
         return error_set(err, -errno, "make a socket pair");
     *ret_one = ends[0];
     *ret_other = ends[1];
+    return 0;
+}
+
+static int name_socket(const char *path, struct sockaddr_un *ret, struct error *err)
+{
+    if (strlen(path) >= sizeof ret->sun_path)
+        return error_set(err, -ENAMETOOLONG, "use %s as a socket", path);
+    *ret = (struct sockaddr_un){.sun_family = AF_UNIX};
+    text_copy(ret->sun_path, sizeof ret->sun_path, path);
+    return 0;
+}
+
+int packet_listen(const char *path, int *ret_fd, struct error *err)
+{
+    struct sockaddr_un address;
+    int r = name_socket(path, &address, err);
+    if (r < 0)
+        return r;
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, 1) < 0)
+        return error_set(err, -errno, "listen on %s", path);
+    *ret_fd = take_fd(&fd);
+    return 0;
+}
+
+int packet_connect(const char *path, int *ret_fd, struct error *err)
+{
+    struct sockaddr_un address;
+    int r = name_socket(path, &address, err);
+    if (r < 0)
+        return r;
+    AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+        return error_set(err, -errno, "connect to %s", path);
+    *ret_fd = take_fd(&fd);
     return 0;
 }
 

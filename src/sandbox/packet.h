@@ -16,6 +16,10 @@ struct packet {
 /* Both ends block, and close on exec. */
 int packet_pair(int *ret_one, int *ret_other, struct error *err);
 
+/* For two ends that share only a folder. The listener does not block, and the connection does. */
+int packet_listen(const char *path, int *ret_fd, struct error *err);
+int packet_connect(const char *path, int *ret_fd, struct error *err);
+
 /* Borrows message and fds, of which there may be one fewer than PACKET_MAX_FDS. Returns 0 or a
  * negative errno: -EAGAIN if a non-blocking socket is full. */
 int packet_send(int socket, const json_t *message, const int *fds, size_t fd_count);
