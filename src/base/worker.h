@@ -21,7 +21,8 @@ typedef void worker_run_fn(struct worker *worker, struct list *batch, void *arg)
 
 struct worker *worker_new(uv_loop_t *loop, worker_run_fn *run, void *arg);
 
-/* Loop thread. The caller bounds how many jobs it has outstanding. */
+/* The caller bounds how many jobs it has outstanding. The thread may put a job of its batch back in
+ * line with this, in place of worker_finish. */
 void worker_submit(struct worker *worker, struct worker_job *job);
 
 /* Worker thread. Takes the job out of its batch and hands it back to the loop. */

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "queue/depot_rows.h"
 
-enum { SCHEMA_VERSION = 1, PAGE_BYTES = 4096 };
+enum { PAGE_BYTES = 4096 };
 #define JOURNAL_BYTES (8 * MIB) /* as in journal_size_limit */
 #define SPARE_BYTES (4 * MIB)   /* for the results and dead letters of a drain */
 #define GROWTH_BYTES MIB
@@ -118,7 +118,7 @@ struct depot *depot_new(const char *path, int64_t capacity, int64_t retention_ms
 }
 
 /* In this order, since closing any descriptor of a file drops the process's locks on it. */
-static void disconnect(struct depot *depot)
+void depot_disconnect(struct depot *depot)
 {
     sql_close(&depot->sql);
     close_fd(&depot->journal);
@@ -127,12 +127,12 @@ static void disconnect(struct depot *depot)
 
 void depot_free(struct depot *depot)
 {
-    disconnect(depot);
+    depot_disconnect(depot);
     free(depot->path);
     free(depot);
 }
 
-static void read_totals(struct depot *depot)
+void depot_read_totals(struct depot *depot)
 {
     AUTO_ROWS sqlite3_stmt *row = sql_query(&depot->sql, "SELECT * FROM totals", "");
     if (sql_next(&depot->sql, row))
@@ -147,16 +147,16 @@ static int open_tables(struct depot *depot, struct error *err)
     /* The totals are kept in memory, so nobody else may write. It also saves locking each time. */
     sql_script(sql, "PRAGMA locking_mode = EXCLUSIVE");
     int version = (int)sql_number(sql, "PRAGMA user_version", "");
-    if (version > SCHEMA_VERSION)
+    if (version > DEPOT_SCHEMA_VERSION)
         return error_say(err, -EPROTO,
                          "%s was written by a newer Kaon: its schema is version %d, and this "
                          "program knows up to %d",
-                         depot->path, version, SCHEMA_VERSION);
+                         depot->path, version, DEPOT_SCHEMA_VERSION);
 
     sql_script(sql, version == 0 ? file_settings : "");
     sql_script(sql, connection_settings);
     sql_script(sql, version == 0 ? schema : "");
-    read_totals(depot);
+    depot_read_totals(depot);
     return sql_check(sql, err);
 }
 
@@ -184,7 +184,7 @@ int depot_connect(struct depot *depot, struct error *err)
     if (r == 0)
         r = open_file(journal_path(depot), &depot->journal, err);
     if (r < 0)
-        disconnect(depot);
+        depot_disconnect(depot);
     else
         hold_spare_space(depot, measure(depot));
     return r;
@@ -209,7 +209,7 @@ static void roll_back(struct depot *depot)
     checkpoint(depot);
 }
 
-int depot_end(struct depot *depot, struct error *err)
+int depot_seal(struct depot *depot, struct error *err)
 {
     struct sql *sql = &depot->sql;
     struct depot_totals totals = depot->totals;
@@ -223,20 +223,32 @@ int depot_end(struct depot *depot, struct error *err)
         depot->has_grown ? hold_spare_space(depot, usage) : hold_space(depot->file, usage.whole);
     if (r < 0)
         sql_fail(sql, r);
-    sql_run(sql, "COMMIT", "");
+    return sql_check(sql, err);
+}
 
-    r = sql_check(sql, err);
+int depot_conclude(struct depot *depot, int code, struct error *err)
+{
+    int r = code;
+    if (r == 0) {
+        sql_run(&depot->sql, "COMMIT", "");
+        r = sql_check(&depot->sql, err);
+    }
     if (r < 0)
         roll_back(depot);
     else
-        depot->committed = totals;
-    if (depot->shrinking && !is_worth_shrinking(depot, usage)) {
+        depot->committed = depot->totals;
+    if (depot->shrinking && !is_worth_shrinking(depot, measure(depot))) {
         depot->shrinking = false;
         checkpoint(depot);
     }
     /* A checkpoint gives up what was held. */
     hold_spare_space(depot, measure(depot));
     return r;
+}
+
+int depot_end(struct depot *depot, struct error *err)
+{
+    return depot_conclude(depot, depot_seal(depot, err), err);
 }
 
 /* Tidying */

@@ -12,6 +12,11 @@
 /* What a row and its indexes count for, beside the text that it holds. */
 enum { DEPOT_ROW_BYTES = 256 };
 
+enum { DEPOT_SCHEMA_VERSION = 1 };
+
+/* A table that a replica may add for itself. It is no part of the queue. */
+#define DEPOT_REPLICA_TABLE "places"
+
 struct depot_totals {
     int64_t newest_id, bytes;
 };
@@ -30,6 +35,9 @@ struct depot {
     int64_t now_ms;
     bool may_grow, has_grown;
 };
+
+/* Reads the committed totals from their table. */
+void depot_read_totals(struct depot *depot);
 
 /* A row of events or of letters. It owns its strings, and has one hold on its body. */
 struct depot_item {

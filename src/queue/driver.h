@@ -8,18 +8,23 @@
 struct queue_driver {
     const char *scheme;
     bool (*exists)(const char *location);
-    struct queue *(*open)(uv_loop_t *loop, const char *location,
-                          const struct queue_options *options);
+    int (*open)(uv_loop_t *loop, const char *location, const struct queue_options *options,
+                struct queue **ret, struct error *err);
+};
+
+struct queue_calls {
     void (*read)(struct queue *queue, const struct queue_query *query, queue_done_fn *done,
                  void *arg);
     void (*commit)(struct queue *queue, struct queue_write *writes, size_t count,
                    queue_done_fn *done, void *arg);
+    void (*export)(struct queue *queue, const char *path, queue_done_fn *done, void *arg);
+    void (*import)(struct queue *queue, const char *path, queue_done_fn *done, void *arg);
     void (*close)(struct queue *queue);
 };
 
 /* A member of each driver's own state. */
 struct queue {
-    const struct queue_driver *driver;
+    const struct queue_calls *calls;
 };
 
 extern const struct queue_driver queue_sqlite;

@@ -28,25 +28,34 @@ int queue_open(uv_loop_t *loop, const struct queue_options *options, struct queu
     const struct queue_driver *driver = find_driver(options->url, &location);
     if (!driver)
         return error_say(err, -EINVAL, "no queue driver knows the URL %s", options->url);
-    *ret = driver->open(loop, location, options);
-    return 0;
+    return driver->open(loop, location, options, ret, err);
 }
 
 void queue_read(struct queue *queue, const struct queue_query *query, queue_done_fn *done,
                 void *arg)
 {
-    queue->driver->read(queue, query, done, arg);
+    queue->calls->read(queue, query, done, arg);
 }
 
 void queue_commit(struct queue *queue, struct queue_write *writes, size_t count,
                   queue_done_fn *done, void *arg)
 {
-    queue->driver->commit(queue, writes, count, done, arg);
+    queue->calls->commit(queue, writes, count, done, arg);
+}
+
+void queue_export(struct queue *queue, const char *path, queue_done_fn *done, void *arg)
+{
+    queue->calls->export(queue, path, done, arg);
+}
+
+void queue_import(struct queue *queue, const char *path, queue_done_fn *done, void *arg)
+{
+    queue->calls->import(queue, path, done, arg);
 }
 
 void queue_close(struct queue *queue)
 {
-    queue->driver->close(queue);
+    queue->calls->close(queue);
 }
 
 void queue_result_append(struct queue_result *result, const struct queue_entry *entry)

@@ -40,12 +40,15 @@ struct queue_change {
 };
 
 struct queue_options {
-    const char *url;      /* "sqlite:PATH" */
+    const char *url;      /* "sqlite:PATH", or "nats://..." as in docs/queue.md */
     int64_t capacity;     /* bytes of events, results, keys and dead letters */
     int64_t retention_ms; /* of results and keys */
     /* Comes before the done of the commit, and also when delayed events fall due. */
     void (*on_change)(const struct queue_change *change, void *arg);
     void *arg;
+    /* Another opener has taken the queue over, so every call fails from now on. May be NULL. It
+     * must not close the queue. */
+    void (*on_fenced)(void *arg);
 };
 
 /* Writing */
@@ -165,7 +168,9 @@ struct queue_entry {
 
 /* Valid during the callback. */
 struct queue_result {
-    int code; /* 0, or a negative errno that error explains: then no write took effect */
+    /* 0, or a negative errno that error explains: then no write took effect. -EBUSY is a queue that
+     * is out of reach; a commit cut off by that may yet be seen by the next opener. */
+    int code;
     struct error error;
 
     struct queue_entry *entries;
@@ -177,7 +182,7 @@ struct queue_result {
 
 typedef void queue_done_fn(struct queue_result *result, void *arg);
 
-/* Whether a queue was ever opened there, and so may hold something. */
+/* False only if no queue was ever opened there. Does not block, so a remote one always exists. */
 bool queue_exists(const char *url);
 
 /* Does not block: a queue that cannot be reached fails its calls until it can. Copies options. */
@@ -191,6 +196,15 @@ void queue_read(struct queue *queue, const struct queue_query *query, queue_done
 /* Applies the writes in order, as one step. They are on disk by done. */
 void queue_commit(struct queue *queue, struct queue_write *writes, size_t count,
                   queue_done_fn *done, void *arg);
+
+/* Replaces the file with a copy of the queue as it is at one moment before done, in the form of
+ * queue.db whatever the driver. Other calls go on meanwhile, and may finish first. Copies path. */
+void queue_export(struct queue *queue, const char *path, queue_done_fn *done, void *arg);
+
+/* Fills the queue from such a file, as one step that other calls wait for, whatever its capacity.
+ * -EEXIST if it holds anything, even a log or a key; -EINVAL if the file is not a sound queue. Ids
+ * are raised by the newest that this queue has had. Copies path. */
+void queue_import(struct queue *queue, const char *path, queue_done_fn *done, void *arg);
 
 /* Pending calls finish first, and must start no others. */
 void queue_close(struct queue *queue);

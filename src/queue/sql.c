@@ -1,6 +1,8 @@
 #include "queue/sql.h"
 
-#include "base/alloc.h"
+#include <ctype.h>
+
+#include "base/buffer.h"
 
 /* Long enough for a killed predecessor's locks to go. */
 enum { BUSY_TIMEOUT_MS = 5000 };
@@ -16,7 +18,7 @@ void sql_fail(struct sql *sql, int code)
         sql->code = error_say(&sql->error, -EIO, "%s: %s", sql->path, strerror(-code));
 }
 
-static void note_failure(struct sql *sql)
+void sql_note_failure(struct sql *sql)
 {
     /* SQLite does not keep the errno of every failed write. */
     int cause = sqlite3_system_errno(sql->connection) ?: errno;
@@ -31,13 +33,40 @@ static void note_failure(struct sql *sql)
             error_say(&sql->error, -EIO, "%s: %s", sql->path, sqlite3_errmsg(sql->connection));
 }
 
+char *sql_uri_for_reading(const char *path)
+{
+    struct buffer uri = {0};
+    buffer_printf(&uri, "file:");
+    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
+        buffer_printf(&uri, isalnum(*at) ? "%c" : "%%%02x", *at);
+    buffer_printf(&uri, "?mode=ro&immutable=1");
+    return buffer_take(&uri);
+}
+
+static void open_as(struct sql *sql, const char *name)
+{
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
+    if (sqlite3_open_v2(name, &sql->connection, flags, NULL))
+        sql_note_failure(sql);
+    else
+        sqlite3_busy_timeout(sql->connection, BUSY_TIMEOUT_MS);
+}
+
 void sql_open(struct sql *sql, const char *path)
 {
     sql->path = path;
-    if (sqlite3_open_v2(path, &sql->connection, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
-        note_failure(sql);
-    else
-        sqlite3_busy_timeout(sql->connection, BUSY_TIMEOUT_MS);
+    open_as(sql, path);
+}
+
+void sql_open_untrusted(struct sql *sql, const char *path)
+{
+    AUTO_FREE char *uri = sql_uri_for_reading(path);
+    sql->path = path;
+    sql->is_untrusted = true;
+    open_as(sql, uri);
+    sql_script(sql, "PRAGMA trusted_schema = OFF;"
+                    "PRAGMA cell_size_check = ON;"
+                    "PRAGMA temp_store = MEMORY;");
 }
 
 void sql_close(struct sql *sql)
@@ -60,7 +89,7 @@ int sql_check(struct sql *sql, struct error *err)
 void sql_script(struct sql *sql, const char *text)
 {
     if (sql->code == 0 && sqlite3_exec(sql->connection, text, NULL, NULL, NULL))
-        note_failure(sql);
+        sql_note_failure(sql);
 }
 
 /* A statement is known by the address of its text. */
@@ -74,7 +103,7 @@ static sqlite3_stmt *prepare(struct sql *sql, const char *text)
     if (!sql->statements[i].text &&
         sqlite3_prepare_v3(sql->connection, text, -1, SQLITE_PREPARE_PERSISTENT,
                            &sql->statements[i].prepared, NULL)) {
-        note_failure(sql);
+        sql_note_failure(sql);
         return NULL;
     }
     sql->statements[i].text = text;
@@ -97,7 +126,7 @@ static sqlite3_stmt *start(struct sql *sql, const char *text, const char *types,
     sqlite3_stmt *statement = sql->code == 0 ? prepare(sql, text) : NULL;
     for (int i = 0; sql->code == 0 && types[i]; i++)
         if (bind_next(statement, i + 1, types[i], values))
-            note_failure(sql);
+            sql_note_failure(sql);
     return statement;
 }
 
@@ -134,7 +163,7 @@ bool sql_next(struct sql *sql, sqlite3_stmt *rows)
         return false;
     int code = sqlite3_step(rows);
     if (code != SQLITE_ROW && code != SQLITE_DONE)
-        note_failure(sql);
+        sql_note_failure(sql);
     return code == SQLITE_ROW;
 }
 

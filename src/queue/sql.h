@@ -9,11 +9,12 @@
 #include "base/error.h"
 #include "base/slice.h"
 
-enum { SQL_MOST_STATEMENTS = 96 };
+enum { SQL_MOST_STATEMENTS = 160 };
 
 struct sql {
     sqlite3 *connection;
     const char *path;
+    bool is_untrusted;
     int code;
     struct error error;
     struct {
@@ -24,6 +25,8 @@ struct sql {
 
 /* Borrows path. Needs sql_close even if it fails. */
 void sql_open(struct sql *sql, const char *path);
+/* The same, only to read a file whose schema must not be able to run anything. */
+void sql_open_untrusted(struct sql *sql, const char *path);
 void sql_close(struct sql *sql);
 
 /* Returns the first failure since the last check, and clears it. A full disk is -ENOSPC. */
@@ -31,6 +34,12 @@ int sql_check(struct sql *sql, struct error *err);
 
 /* Notes the failure of a system call on the database's behalf. */
 void sql_fail(struct sql *sql, int code);
+
+/* Notes the failure of a call of SQLite's that was made directly. */
+void sql_note_failure(struct sql *sql);
+
+/* Names a file, which nobody is writing, so that SQLite leaves it alone. The caller frees it. */
+char *sql_uri_for_reading(const char *path);
 
 /* Any number of statements, prepared afresh. */
 void sql_script(struct sql *sql, const char *text);

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include <signal.h>
+#include <sqlite3.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -386,6 +387,133 @@ static void what_the_disk_refuses_fails_alone(void **fixture)
     assert_int_equal(rig->latest.due, 2);
 }
 
+/* Exporting and importing */
+
+typedef void transfer_fn(struct queue *queue, const char *path, queue_done_fn *done, void *arg);
+
+/* Leaves the error in the rig. */
+static int transfer(struct rig *rig, transfer_fn *call, const char *path)
+{
+    struct answer answer = {0};
+    call(rig->queue, path, note, &answer);
+    assert_false(answer.done);
+    int code = await(rig, &answer);
+    rig->text.length = 0;
+    buffer_append(&rig->text, slice_of(answer.result.error.message));
+    return code;
+}
+
+static void clear(struct rig *rig)
+{
+    while (apply(rig, (struct queue_write){QUEUE_DROP, 0, A}) +
+           apply(rig, (struct queue_write){QUEUE_DROP, 0, B}))
+        continue;
+    while (count_letters(rig, NULL, NULL))
+        apply(rig, (struct queue_write){QUEUE_PURGE, rig->read.entries->id});
+    apply(rig, (struct queue_write){QUEUE_FORGET, .log = LOG});
+}
+
+static void an_export_fills_an_empty_queue(void **fixture)
+{
+    struct rig *rig = *fixture;
+    AUTO_FREE char *path = xasprintf("%s/a copy?#%%.db", rig->folder);
+    struct queue_write write = addition("1", 2);
+    write.log = LOG;
+    write.marks[0] = "mark";
+    write.records = &SLICE("record");
+    write.record_count = 1;
+    apply(rig, write);
+    struct queue_write delayed = addition("later", 1);
+    delayed.due_ms = clock_wall_ms() + HOUR_MS;
+    apply(rig, delayed);
+    apply(rig, addition("2", 2));
+    settle(rig, first_id(rig, B), true);
+    int64_t newest_id = rig->read.newest_id;
+
+    assert_int_equal(transfer(rig, queue_export, path), 0);
+    assert_int_equal(transfer(rig, queue_import, path), -EEXIST);
+    clear(rig);
+    assert_int_equal(transfer(rig, queue_import, path), 0);
+    assert_true(rig->latest.due == 2 && rig->latest.delayed == 1 && rig->latest.gained);
+
+    reopen(rig);
+    assert_true(first_id(rig, A) > newest_id);
+    assert_int_equal(apply(rig, write), -EALREADY);
+    assert_int_equal(ask(rig, (struct queue_query){QUEUE_RECORDS, LOG, .limit = 9}), 1);
+    assert_int_equal(count_letters(rig, "t", "b"), 1);
+    apply(rig, (struct queue_write){QUEUE_REPLAY, rig->read.entries->id, NULL, both + 1, 1});
+    assert_string_equal(read_all(rig, A), "12");
+    apply(rig, (struct queue_write){QUEUE_DROP, 0, A});
+    assert_string_equal(read_all(rig, B), "21");
+
+    /* Only a queue whose bytes were counted exactly is empty again. */
+    clear(rig);
+    assert_int_equal(transfer(rig, queue_import, path), 0);
+}
+
+static void an_export_lets_commits_pass_and_is_a_whole_queue(void **fixture)
+{
+    struct rig *rig = *fixture;
+    AUTO_FREE char *path = xasprintf("%s/copy.db", rig->folder);
+    AUTO_FREE char *large = xcalloc(6 * MIB + 1, 1);
+    struct queue_write write = addition(memset(large, 'x', 6 * MIB), 1);
+    write.recipients = both + 1;
+    write.key = "key";
+    apply(rig, write);
+
+    struct answer exported = {0};
+    queue_export(rig->queue, path, note, &exported);
+    size_t sent = 0;
+    for (; !exported.done; sent++)
+        apply(rig, addition("1", 1));
+    assert_int_equal(exported.result.code, 0);
+
+    AUTO_FREE char *url = xasprintf("sqlite:%s", path);
+    rig->options.url = url;
+    reopen(rig);
+    assert_in_range(strlen(read_all(rig, A)), 0, sent);
+    assert_string_equal(read_all(rig, B), large);
+    assert_int_equal(apply(rig, write), -EALREADY);
+    assert_int_equal(transfer(rig, queue_export, "/no/such/folder"), -ENOENT);
+}
+
+static void an_unsound_file_is_refused(void **fixture)
+{
+    static const char *const damages[][2] = {
+        {"PRAGMA user_version = 2", "newer Kaon"},
+        {"CREATE TRIGGER t AFTER INSERT ON events BEGIN SELECT 1; END", "not those of a queue"},
+        {"DROP TABLE marks", "not those of a queue"},
+        {"UPDATE events SET mailbox = NULL", "wrong type"},
+        {"DELETE FROM totals", "totals"},
+        {"UPDATE totals SET newest_id = 1", "out of range"},
+        {"DELETE FROM bodies", "lacks its body"},
+        {"UPDATE events SET size = -1", "lacks its body"},
+        {"DELETE FROM events", "lacks its event"},
+        {"UPDATE events SET due = -1", "out of range"},
+        {"INSERT INTO records VALUES ('log', 1, '')", "history"},
+    };
+    struct rig *rig = *fixture;
+    AUTO_FREE char *path = xasprintf("%s/copy.db", rig->folder);
+    for (size_t i = 0; i < ARRAY_LEN(damages); i++) {
+        apply(rig, addition("1", 1));
+        assert_int_equal(transfer(rig, queue_export, path), 0);
+        clear(rig);
+        sqlite3 *file;
+        sqlite3_open(path, &file);
+        assert_int_equal(sqlite3_exec(file, damages[i][0], NULL, NULL, NULL), 0);
+        sqlite3_close(file);
+        assert_int_equal(transfer(rig, queue_import, path), -EINVAL);
+        assert_contains(buffer_string(&rig->text), damages[i][1]);
+    }
+    for (off_t size = 8 * KIB; size >= 0; size -= 4 * KIB) {
+        assert_int_equal(truncate(path, size), 0);
+        assert_int_equal(transfer(rig, queue_import, path), -EINVAL);
+    }
+    assert_int_equal(transfer(rig, queue_import, rig->folder), -EINVAL);
+    assert_int_equal(transfer(rig, queue_import, "/no/such/file"), -ENOENT);
+    assert_string_equal(read_all(rig, A), "");
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -402,6 +530,9 @@ int main(void)
         CASE(a_full_queue_drains_and_gets_all_its_room_back),
         CASE(expired_keys_give_back_their_room),
         CASE(what_the_disk_refuses_fails_alone),
+        CASE(an_export_fills_an_empty_queue),
+        CASE(an_export_lets_commits_pass_and_is_a_whole_queue),
+        CASE(an_unsound_file_is_refused),
     };
     int failures = 0;
     for (size_t i = 0; (driver = queue_drivers[i]); i++)
