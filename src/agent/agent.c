@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "agent/drain.h"
+#include "agent/measure.h"
 #include "agent/specialize.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -19,6 +20,7 @@ enum {
     LONGEST_MESSAGE = 8 * 1024,
     RUNTIME_TIMEOUT_S = 5, /* for it to take a message */
     FORK_FAILED = -1,
+    MOST_OPEN_FILES = 16384,
 };
 
 /* Instance 0 is the runtime's first process. The others are forked from it. */
@@ -139,8 +141,7 @@ static void end_instance(struct agent *agent, struct instance *instance, int64_t
 
 static void fail_load(struct agent *agent, const char *reason)
 {
-    struct slice text = {reason, strnlen(reason, LONGEST_MESSAGE)};
-    tell_executor(agent, json_pack("{ss so}", "type", "failed", "message", json_text(text)), -1);
+    agent_report_failure(agent->setup->control, reason);
     agent->is_done = true;
 }
 
@@ -299,6 +300,26 @@ static void report(struct agent *agent)
                   -1);
 }
 
+static bool leads_instance(pid_t process, void *arg)
+{
+    struct agent *agent = arg;
+    LIST_FOR_EACH(instance, &agent->instances, struct instance, node)
+        if (instance->pid == process)
+            return true;
+    return false;
+}
+
+static void measure(struct agent *agent)
+{
+    json_t *instances = json_array();
+    LIST_FOR_EACH(instance, &agent->instances, struct instance, node) {
+        json_t *usage = measure_family(instance->pid, leads_instance, agent);
+        json_object_set_new(usage, "instance", json_integer(instance->number));
+        json_array_append_new(instances, usage);
+    }
+    tell_executor(agent, json_pack("{ss so}", "type", "usage", "instances", instances), -1);
+}
+
 static void hear_executor(struct agent *agent)
 {
     AUTO_PACKET struct packet packet = {0};
@@ -321,6 +342,8 @@ static void hear_executor(struct agent *agent)
         set_frozen(agent, false);
     else if (text_equal(type, "report"))
         report(agent);
+    else if (text_equal(type, "measure"))
+        measure(agent);
 }
 
 static void on_loaded(struct agent *agent, const json_t *message)
@@ -494,4 +517,23 @@ int agent_run(const struct agent_setup *setup, struct error *err)
     signal_everything(&agent, SIGKILL);
     drain_finish(&agent.drain);
     return 0;
+}
+
+void agent_prepare_process(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max = MIN(files.rlim_max, (rlim_t)MOST_OPEN_FILES);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+}
+
+void agent_report_failure(int control, const char *reason)
+{
+    struct slice text = {reason, strnlen(reason, LONGEST_MESSAGE)};
+    AUTO_JSON json_t *message = json_pack("{ss so}", "type", "failed", "message", json_text(text));
+    packet_send(control, message, NULL, 0);
 }

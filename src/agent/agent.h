@@ -22,3 +22,9 @@ struct agent_setup {
 /* Returns once the runtime has ended or the control socket has closed, with every process ended.
  * Fails only if the runtime cannot be started. The caller then exits. */
 int agent_run(const struct agent_setup *setup, struct error *err);
+
+/* Sets the signals and limits that the agent needs, and that its runtime inherits. */
+void agent_prepare_process(void);
+
+/* Tells the executor at the other end of control why the sandbox is of no use. */
+void agent_report_failure(int control, const char *reason);

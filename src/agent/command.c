@@ -7,6 +7,7 @@
 #include "sandbox/interpreter.h"
 
 #define FUNCTION_PLACEHOLDER "{function}"
+#define USUAL_PATH "/usr/local/bin:/usr/bin:/bin"
 
 static void free_words(char ***words)
 {
@@ -73,7 +74,7 @@ static json_t *search_path(const struct command_places *places)
         AUTO_FREE char *copy = xstrdup(places->interpreter);
         buffer_printf(&path, "%s:", dirname(copy));
     }
-    buffer_append(&path, SLICE("/usr/local/bin:/usr/bin:/bin"));
+    buffer_append(&path, slice_of(json_text_at(places->image_variables, "PATH", USUAL_PATH)));
     return json_text(buffer_slice(&path));
 }
 
@@ -82,6 +83,7 @@ static json_t *gather_variables(const struct command *command, const struct comm
     json_t *variables = json_pack("{so ss ss ss ss ss*}", "PATH", search_path(places), "HOME",
                                   places->tmp, "TMPDIR", places->tmp, "LANG", "C.UTF-8",
                                   "KAON_CONTRACT", "1", "KAON_FILES", places->files);
+    json_object_update_missing(variables, (json_t *)places->image_variables);
     json_object_set_new(variables, "KAON_MEMORY", json_string(command->memory));
     json_object_set_new(variables, "KAON_CPUS", json_string(command->cpus));
     if (places->tools) {

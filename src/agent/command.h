@@ -11,7 +11,8 @@ struct command_places {
     const char *runtime;     /* for {runtime} */
     const char *tools;       /* a build's programs, or NULL */
     const char *tmp;
-    const char *files; /* where secrets and configs are, if not at the root */
+    const char *files;             /* where secrets and configs are, if not at the root */
+    const json_t *image_variables; /* in a pod: those that its image sets, PATH among them */
 };
 
 struct command {

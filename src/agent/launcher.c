@@ -3,7 +3,6 @@
 #include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include "agent/agent.h"
 #include "base/fs.h"
@@ -13,7 +12,7 @@
 #include "sandbox/packet.h"
 #include "sandbox/root.h"
 
-enum { EXECUTOR_FD = 3, MOST_OPEN_FILES = 16384 };
+enum { EXECUTOR_FD = 3 };
 
 /* The descriptors of a launch message. A build has no listener. Those of the cgroup follow. */
 enum { LAUNCH_CONTROL, LAUNCH_LOG, LAUNCH_LISTENER };
@@ -29,13 +28,6 @@ struct launcher {
 static size_t first_cgroup_fd(const struct launcher *launcher)
 {
     return launcher->builds ? LAUNCH_LISTENER : LAUNCH_LISTENER + 1;
-}
-
-static void report_failure(int control, const char *reason)
-{
-    AUTO_JSON json_t *message =
-        json_pack("{ss so}", "type", "failed", "message", json_text(slice_of(reason)));
-    packet_send(control, message, NULL, 0);
 }
 
 /* Without isolation a plain folder stands in for the private mounts. */
@@ -90,7 +82,7 @@ static _Noreturn void become_agent(const struct launcher *launcher,
     if (r == 0)
         r = agent_run(&setup, &err);
     if (r < 0)
-        report_failure(setup.control, err.message);
+        agent_report_failure(setup.control, err.message);
     _exit(r < 0);
 }
 
@@ -132,9 +124,9 @@ static int serve(const struct launcher *launcher, const char *refusal)
 
         struct error err;
         if (!launcher)
-            report_failure(request.fds[LAUNCH_CONTROL], refusal);
+            agent_report_failure(request.fds[LAUNCH_CONTROL], refusal);
         else if (launch(launcher, &request, &err) < 0)
-            report_failure(request.fds[LAUNCH_CONTROL], err.message);
+            agent_report_failure(request.fds[LAUNCH_CONTROL], err.message);
     }
 }
 
@@ -144,14 +136,7 @@ static void prepare_process(void)
     close_range(EXECUTOR_FD + 1, ~0U, 0);
     prctl(PR_SET_NAME, "kaon-agent");
     signal(SIGCHLD, SIG_IGN); /* Agents are watched through their pidfds, and reap themselves. */
-    signal(SIGPIPE, SIG_IGN);
-
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max = MIN(files.rlim_max, (rlim_t)MOST_OPEN_FILES);
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    agent_prepare_process();
 
     /* If the machine runs out of memory, functions should go before the platform. */
     struct error ignored;

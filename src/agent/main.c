@@ -4,6 +4,7 @@
  *   kaon-agent launch INTERPRETER                     which forks an agent for each sandbox
  *   kaon-agent refuse REASON                          or says why it cannot
  *   kaon-agent uplink MODE                            gives one sandbox its way out
+ *   kaon-agent pod                                    is the first process of a pod's container
  *
  * The exec after locate drops the server's environment, which locating needs and no sandbox may
  * find in its agent's memory. */
@@ -11,6 +12,7 @@
 #include <stdio.h>
 
 #include "agent/launcher.h"
+#include "agent/pod.h"
 #include "base/text.h"
 #include "sandbox/interpreter.h"
 #include "sandbox/network_uplink.h"
@@ -40,6 +42,8 @@ int main(int argc, char **argv)
         return launcher_refuse(argv[2]);
     if (argc == 3 && text_equal(argv[1], "uplink"))
         return uplink_run(argv[2]);
+    if (argc == 2 && text_equal(argv[1], "pod"))
+        return pod_run();
 
     fputs("kaon-agent is started by `kaon serve`, not by hand\n", stderr);
     return 2;

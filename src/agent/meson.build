@@ -4,6 +4,8 @@ sources = files(
   'drain.c',
   'journal.c',
   'launcher.c',
+  'measure.c',
+  'pod.c',
   'specialize.c',
 )
 uses = [base, bundle, sandbox]
@@ -22,8 +24,10 @@ agent_sources = sources + files(
   '../base/text.c',
   '../base/units.c',
   '../bundle/manifest.c',
+  '../model/pod_setup.c',
   '../sandbox/confine.c',
   '../sandbox/filter.c',
+  '../sandbox/gauge.c',
   '../sandbox/host.c',
   '../sandbox/interpreter.c',
   '../sandbox/network_address.c',
@@ -33,5 +37,6 @@ agent_sources = sources + files(
   '../sandbox/network_tap.c',
   '../sandbox/network_uplink.c',
   '../sandbox/packet.c',
+  '../sandbox/private_files.c',
   '../sandbox/root.c',
 )

@@ -1,11 +1,10 @@
 #include "agent/specialize.h"
 
-#include <libgen.h>
 #include <sys/resource.h>
 
-#include "base/encoding.h"
 #include "base/fs.h"
 #include "bundle/manifest.h"
+#include "sandbox/private_files.h"
 
 #define NEW_CACHE ".kaon-cache"
 
@@ -25,33 +24,6 @@ static int verify(const struct agent_setup *setup, const json_t *request, struct
     };
     int r = manifest_verify(&expected, json_at(request, "signatures"), setup->keys, err);
     return r < 0 ? error_wrap(err, r, "the code was not loaded") : 0;
-}
-
-static int write_file(int folder, const char *path, const char *encoded, struct error *err)
-{
-    AUTO_BUFFER struct buffer contents = {0};
-    if (!encoded || base64_decode(slice_of(encoded), &contents) < 0)
-        return error_say(err, -EINVAL, "the contents of /%s are not base64", path);
-
-    AUTO_FREE char *copy = xstrdup(path);
-    int r = fs_make_folders(folder, dirname(copy), 0700, err);
-    if (r < 0)
-        return r;
-    AUTO_CLOSE int fd = openat(folder, path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    r = fd < 0 ? -errno : fs_write_all(fd, buffer_slice(&contents));
-    return r < 0 ? error_set(err, r, "write /%s", path) : 0;
-}
-
-static int write_files(int folder, json_t *files, struct error *err)
-{
-    const char *path;
-    json_t *encoded;
-    json_object_foreach(files, path, encoded) {
-        int r = write_file(folder, path, json_string_value(encoded), err);
-        if (r < 0)
-            return r;
-    }
-    return 0;
 }
 
 /* An interpreter maps much that it never touches, such as its threads' stacks. */
@@ -112,7 +84,8 @@ static json_t *load_message(const struct agent_setup *setup, const json_t *reque
 int specialize_furnish(const struct agent_setup *setup, pid_t process, const json_t *request,
                        struct error *err)
 {
-    int r = write_files(setup->private_folder, json_at(request, "files"), err);
+    int r =
+        private_files_write(setup->private_folder, json_at(request, "files"), PRIVATE_TO_USER, err);
     return r < 0 ? r : apply_rlimits(process, json_at(request, "rlimits"), err);
 }
 

@@ -9,6 +9,7 @@
 #include "executor/log_shipper.h"
 #include "model/revision.h"
 #include "model/role.h"
+#include "sandbox/gauge.h"
 
 struct driver;
 struct program; /* a revision on a runtime: its code, its compile cache and its pool */
@@ -85,13 +86,6 @@ struct driver_setup {
     const struct driver_events *driver_events;
     const struct container_events *container_events;
     void *arg;
-};
-
-/* How much an instance's threads have wanted a CPU so far. */
-struct cpu_demand {
-    int64_t us;     /* running, and waits for a CPU that have ended; negative if unknown */
-    int64_t sleeps; /* how often one has given up a CPU by choice */
-    bool runnable;  /* one is running or waiting for a CPU now */
 };
 
 struct driver_ops {

@@ -12,7 +12,7 @@ int pod_setup_read(json_t **ret, struct error *err)
         return error_say(err, -EINVAL, POD_VARIABLE_SETUP " is not set");
 
     AUTO_BUFFER struct buffer text = {0};
-    for (int number = 1; part; number++) {
+    for (int number = 2; part; number++) {
         buffer_append(&text, slice_of(part));
         AUTO_FREE char *name = xasprintf(POD_VARIABLE_SETUP "_%d", number);
         part = getenv(name);

@@ -15,5 +15,5 @@
 char *pod_path(const char *path);
 
 /* The object in KAON_SETUP. The kernel limits a variable's length, so its text may go on in
- * KAON_SETUP_1, KAON_SETUP_2 and so on. The caller owns *ret. */
+ * KAON_SETUP_2, KAON_SETUP_3 and so on. The caller owns *ret. */
 int pod_setup_read(json_t **ret, struct error *err);

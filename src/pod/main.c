@@ -9,12 +9,14 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "pod/furnish.h"
+#include "pod/gate.h"
 
 static const struct {
     const char *name;
     int (*run)(struct error *err);
 } commands[] = {
     {"furnish", furnish_run},
+    {"gate", gate_run},
 };
 
 static void prepare_process(void)

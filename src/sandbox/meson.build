@@ -4,9 +4,11 @@ sources = files(
   'channel.c',
   'confine.c',
   'filter.c',
+  'gauge.c',
   'host.c',
   'interpreter.c',
   'launcher.c',
+  'log_record.c',
   'network.c',
   'network_address.c',
   'network_netlink.c',
@@ -15,6 +17,7 @@ sources = files(
   'network_tap.c',
   'network_uplink.c',
   'packet.c',
+  'private_files.c',
   'root.c',
 )
 uses = [base, model, seccomp]
