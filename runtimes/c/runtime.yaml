@@ -8,10 +8,12 @@ spec:
   concurrency: 1
   pool: {min: 2, max: 32}
   run:
+    image: buildpack-deps:bookworm-curl
     command: ["{runtime}/c"]
     files: c
     forks: true
   build:
+    image: buildpack-deps:bookworm
     tools:
       - {program: cc, package: gcc}
       - {program: make, package: make, when: [Makefile, makefile, GNUmakefile]}

@@ -8,6 +8,7 @@ spec:
   concurrency: 1
   pool: {min: 2, max: 32}
   run:
+    image: buildpack-deps:bookworm-curl
     command: ["{runtime}/exec"]
     files: exec
   build:

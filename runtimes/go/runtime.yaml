@@ -9,9 +9,11 @@ spec:
   concurrency: 64
   pool: {min: 1, max: 8}
   run:
+    image: buildpack-deps:bookworm-curl
     command: ["{function}/.kaon/function"]
     files: go
   build:
+    image: golang:1-bookworm
     tools:
       - {program: go, package: golang-go, locate: [env, GOROOT], paths: [src, pkg, go.env, VERSION]}
     inherit:

@@ -9,6 +9,7 @@ spec:
   concurrency: 64
   pool: {min: 1, max: 8}
   run:
+    image: eclipse-temurin:21-jdk-noble
     command:
       - java
       # The sandbox shows no cgroup, so the JVM is told its share.
@@ -28,6 +29,7 @@ spec:
     files: java
     paths: ["/etc/java-*", /etc/java, /etc/pki/java, conf, release]
   build:
+    image: maven:3-eclipse-temurin-21
     ignore: {pom.xml: [/target/, "/*/target/"]}
     tools:
       - {program: mvn, package: maven, when: [pom.xml], paths: [boot, conf, /etc/maven]}

@@ -10,6 +10,7 @@ spec:
   concurrency: 64
   pool: {min: 1, max: 8}
   run:
+    image: node:22-bookworm-slim
     command:
       - node
       # Node starts before the function's memory is known, and the sandbox enforces that. So the
@@ -24,6 +25,7 @@ spec:
     files: node
     forks: false
   build:
+    image: node:22-bookworm
     ignore:
       package-lock.json: [/node_modules/]
       npm-shrinkwrap.json: [/node_modules/]

@@ -11,12 +11,14 @@ spec:
   styleConcurrency: {asgi: 64}
   pool: {min: 2, max: 32}
   run:
+    image: python:3.12-slim-bookworm
     command: [python3, -I, -S, -B, -u, "{runtime}/start.py"]
     locate: [-I, -S, -c, "import os, sys; print(os.path.realpath(sys.executable))"]
     package: python3
     files: python
     forks: true
   build:
+    image: python:3.12-bookworm
     ignore:
       requirements.txt: [/.venv/, /venv/, /.packages/]
       pyproject.toml: [/.venv/, /venv/, /.packages/]

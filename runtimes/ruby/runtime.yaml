@@ -10,6 +10,7 @@ spec:
   concurrency: 1
   pool: {min: 1, max: 16}
   run:
+    image: ruby:3.3-slim-bookworm
     command: [ruby, --disable-gems, -Eutf-8, "{runtime}/start.rb"]
     locate: [--disable-gems, -e, "puts File.realpath('/proc/self/exe')"]
     package: ruby
@@ -17,6 +18,7 @@ spec:
     paths: [/var/lib/gems, share/rubygems, share/gems]
     forks: true
   build:
+    image: ruby:3.3-bookworm
     inherit:
       variables: ["BUNDLE_*"]
       files: [/etc/gemrc, ~/.gemrc, ~/.bundle/config]

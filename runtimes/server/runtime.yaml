@@ -8,11 +8,13 @@ spec:
   concurrency: 64
   pool: {min: 2, max: 32}
   run:
+    image: buildpack-deps:bookworm-curl
     command: ["{runtime}/server"]
     files: server
     env: {PYTHONUNBUFFERED: "1"} # or its prints would reach the log late, or never
     ownNetwork: [port]
   build:
+    image: rust:1-slim-bookworm
     ignore: {Cargo.toml: [/target/]}
     tools:
       # Cargo is found beside rustc, as it cannot say where it is behind rustup's shim.

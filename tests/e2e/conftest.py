@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness import Server
+from harness import CLUSTER, Server
 from trigger_support import Workbench
 
 pytest.register_assert_rewrite("queue_contract")
@@ -22,7 +22,10 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def shared_server():
+def shared_server(request):
+    if CLUSTER:
+        yield request.getfixturevalue("shared_cluster")
+        return
     server = Server()
     try:
         yield server.start()

@@ -25,11 +25,15 @@ Body = bytes | str | Iterable[bytes] | None
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("KAON_BINARY", REPOSITORY / "build/kaon")).resolve()
 TIME_SCALE = float(os.environ.get("KAON_TIME_SCALE", "1"))
+CLUSTER = os.environ.get("KAON_CLUSTER")  # the release under test, if scripts/test-cluster runs us
 NOBODY = 65534
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|:\d+:\d+: runtime error: ")
 TRIGGER_CRASH = re.compile(
     r"the (trigger-\S+) (?:exited with status [^0]|was killed by (?!SIGKILL))"
 )
+
+# By unique(), so that what a test has made in a cluster can be deleted after it.
+names_given: list[str] = []
 
 
 def scaled(seconds: float) -> float:
@@ -37,19 +41,22 @@ def scaled(seconds: float) -> float:
     return seconds * TIME_SCALE
 
 
-def wait_until(condition: Callable[[], T | None], timeout: float = 10, what: str = "") -> T:
+def wait_until(
+    condition: Callable[[], T | None], timeout: float = 10, what: str = "", pause: float = 0.02
+) -> T:
     """Polls until condition returns something true, and returns that."""
     deadline = time.monotonic() + scaled(timeout)
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"waited {scaled(timeout):g} s for {what or condition}")
-        time.sleep(scaled(0.02))
+        time.sleep(scaled(pause))
     return result
 
 
 def unique(prefix: str = "fn") -> str:
     """A name that no other test on a shared server uses."""
-    return f"{prefix}-{uuid.uuid4().hex[:8]}"
+    names_given.append(f"{prefix}-{uuid.uuid4().hex[:8]}")
+    return names_given[-1]
 
 
 def companions() -> list[Path]:
@@ -177,6 +184,8 @@ class Server:
 
     With user, a uid that only root can ask for, the server and the CLI run as that user.
     """
+
+    host = "127.0.0.1"  # where its functions reach a socket of the test's
 
     def __init__(
         self,

@@ -1,0 +1,82 @@
+"""The pytest plugin that scripts/test-cluster adds. It turns the shared server into the release
+that $KAON_CLUSTER names, and leaves out what left_out.yaml lists."""
+
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import pytest
+import yaml
+
+import harness
+from cluster import Cluster
+from release import Release
+
+LEFT_OUT = yaml.safe_load(Path(__file__).with_name("left_out.yaml").read_text())
+
+
+def names_of(item):
+    """All that the table may call a test."""
+    file = item.path.name
+    fixtures = (f"fixture {name}" for name in item.fixturenames)
+    return {file, f"{file}::{item.originalname}", f"{file}::{item.name}", *fixtures}
+
+
+def is_left_out(item):
+    patterns = (pattern.replace("[", "[[]") for listed in LEFT_OUT.values() for pattern in listed)
+    names = names_of(item)
+    return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
+
+
+def pytest_collection_modifyitems(config, items):
+    left_out = [item for item in items if item.path.parent.name == "e2e" and is_left_out(item)]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture(scope="session")
+def shared_cluster():
+    cluster = Cluster(Release(harness.CLUSTER))
+    try:
+        yield cluster.start()
+    finally:
+        cluster.close()
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    """The installation that all tests share: use harness.unique() names."""
+    already_logged = len(shared_cluster.log())
+    yield shared_cluster
+    print(shared_cluster.log()[already_logged:])
+    shared_cluster.check()
+
+
+@contextmanager
+def sweeping(request, items):
+    """Deletes what is named by unique() meanwhile, since the node has room for few pods."""
+    if not any({"shared_cluster", "shared_server"} & set(item.fixturenames) for item in items):
+        yield
+        return
+    cluster = request.getfixturevalue("shared_cluster")
+    first = len(harness.names_given)
+    yield
+    names = harness.names_given[first:]
+    del harness.names_given[first:]
+    for kind in ("triggers", "functions", "runtimes") if names else ():
+        for found in cluster.read(f"/v1/objects?kinds={kind}")["items"]:
+            path = "/v1/namespaces/{namespace}/{0}/{name}".format(kind, **found["metadata"])
+            if any(name in path for name in names):
+                cluster.api("DELETE", path)
+
+
+@pytest.fixture(autouse=True)
+def _sweep_after_test(request):
+    with sweeping(request, [request.node]):
+        yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _sweep_after_file(request):
+    with sweeping(request, [item for item in request.session.items if item.path == request.path]):
+        yield
