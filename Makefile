@@ -5,7 +5,7 @@ TOOLS := build/venv/bin
 # Most tests wait more than they compute, so there are more workers than a small machine has cores.
 PYTEST := $(TOOLS)/python -m pytest -n 4 --dist loadgroup
 
-.PHONY: all run test test-vm lint bench install clean sanitized test-tools
+.PHONY: all run images test test-cluster test-vm lint bench install clean sanitized test-tools
 
 all:
 	@test -e build/build.ninja || meson setup build
@@ -30,6 +30,14 @@ test: test-tools
 	meson test -C build/asan --print-errorlogs
 	$(PYTEST) -m 'not broker' $(ARGS)
 	KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 $(PYTEST) tests/e2e -m 'not toolchain' $(ARGS)
+
+images: all
+	@scripts/install-packages image stand-ins
+	@scripts/images $(ARGS)
+
+test-cluster: test-tools
+	@scripts/install-packages image stand-ins
+	@scripts/test-cluster $(ARGS)
 
 test-vm: test-tools
 	@$(MAKE) --no-print-directory all

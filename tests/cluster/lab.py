@@ -66,10 +66,12 @@ def pod_logs(namespace: str, prefix: str = "") -> list[Path]:
 
 def load_image(name: str, prefix: str) -> str:
     """Imports an archive of scripts/images, once. Returns a name that changes with its content."""
-    reference = f"{prefix}-{name}:{(IMAGES / f'{name}.id').read_text()}"
-    marker = STATE / "imported" / reference
-    if not marker.exists():
-        run(PROGRAM, "import", reference, IMAGES / f"{name}.tar")
-        marker.parent.mkdir(exist_ok=True)
-        marker.touch()
+    identity = f"{name}:{(IMAGES / f'{name}.id').read_text()}"
+    markers = STATE / "imported"
+    if known := sorted(markers.glob(f"*-{identity}")):
+        return known[0].name
+    reference = f"{prefix}-{identity}"
+    run(PROGRAM, "import", reference, IMAGES / f"{name}.tar")
+    markers.mkdir(exist_ok=True)
+    (markers / reference).touch()
     return reference

@@ -32,15 +32,14 @@ RUNTIME_IMAGES = {
 class Release:
     """A release in a namespace of the same name, with its functions in NAME-functions."""
 
-    def __init__(self, name: str, image_prefix: str = "") -> None:
+    def __init__(self, name: str) -> None:
         self.name = self.namespace = name
         self.function_namespace = f"{name}-functions"
-        self.image_prefix = image_prefix or name
         self.volumes = lab.STATE / "lib/volumes" / name
 
     def image(self, name: str) -> str:
         """The name in the lab of `kaon`, or of a stand-in such as `python`."""
-        return lab.load_image(name, self.image_prefix)
+        return lab.load_image(name, self.name)
 
     def helm(self, *words: object) -> str:
         return lab.run("helm", "--namespace", self.namespace, *words).stdout
