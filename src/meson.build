@@ -10,6 +10,7 @@ sodium = dependency('libsodium')
 sqlite = dependency('sqlite3')
 uv = dependency('libuv')
 yaml = dependency('yaml-0.1')
+zlib = dependency('zlib')
 
 llhttp = dependency('libllhttp', required: false)
 if not llhttp.found()

@@ -59,6 +59,7 @@ int call_status_of(int code)
     case -EINVAL:
         return 422;
     case -EBUSY:
+    case -EHOSTDOWN:
         return 503;
     case -ENOSPC:
     case -EDQUOT:

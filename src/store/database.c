@@ -8,8 +8,7 @@
 #include "base/clock.h"
 #include "store/driver.h"
 
-enum { SCHEMA_VERSION = 1, BUSY_TIMEOUT_MS = 5000, CHANGES_IN_A_PAGE = 1000 };
-#define PAGE_BYTES ((size_t)(256 * KIB))
+enum { SCHEMA_VERSION = 1, BUSY_TIMEOUT_MS = 5000 };
 
 static const char connection_settings[] = "PRAGMA journal_mode = WAL;"
                                           "PRAGMA synchronous = FULL;"
@@ -265,7 +264,7 @@ static int fill_page(struct database *database, sqlite3_stmt *rows, size_t limit
     for (size_t bytes = 0;;) {
         int r = step(database, rows, err);
         page->more = r > 0;
-        if (r <= 0 || (limit && (page->count == limit || bytes >= PAGE_BYTES)))
+        if (r <= 0 || (limit && (page->count == limit || bytes >= STORE_PAGE_BYTES)))
             return MIN(r, 0);
 
         struct store_entry entry = column_entry(rows);
@@ -305,7 +304,7 @@ int database_changes(struct database *database, const struct store_watch *watch,
     struct store_range range = {.key = watch->prefix, .prefix = true};
     AUTO_RESET sqlite3_stmt *rows = bind_keys(database, CHANGES, &range);
     sqlite3_bind_int64(rows, 3, watch->after);
-    r = fill_page(database, rows, CHANGES_IN_A_PAGE, page, err);
+    r = fill_page(database, rows, STORE_CHANGES_IN_A_PAGE, page, err);
     if (page->more)
         page->revision = page->entries[page->count - 1].revision;
     return r;

@@ -4,8 +4,13 @@
 
 #include "store/store.h"
 
+/* A page of changes ends at either, and a page of keys at the size if it has a limit. */
+enum { STORE_CHANGES_IN_A_PAGE = 1000 };
+#define STORE_PAGE_BYTES ((size_t)(256 * KIB))
+
 struct store_driver {
     const char *scheme;
+    const char *tls_scheme; /* or NULL */
     /* location is what follows "SCHEME:" in the URL. */
     int (*open)(uv_loop_t *loop, const char *location, const struct store_options *options,
                 struct store **ret, struct error *err);
@@ -25,10 +30,13 @@ struct store {
     const struct store_driver *driver;
 };
 
-extern const struct store_driver store_sqlite;
+extern const struct store_driver store_sqlite, store_etcd;
 
 /* Ends with NULL. */
 extern const struct store_driver *const store_drivers[];
+
+/* The values share the allocation of the key, which the caller frees. */
+struct store_entry store_entry_copy(const struct store_entry *entry);
 
 /* Copies the entry, with its key and values, to the end of the page. */
 void store_page_append(struct store_page *page, const struct store_entry *entry);

@@ -3,7 +3,13 @@
 #include "base/alloc.h"
 #include "store/driver.h"
 
-const struct store_driver *const store_drivers[] = {&store_sqlite, NULL};
+const struct store_driver *const store_drivers[] = {&store_sqlite, &store_etcd, NULL};
+
+static bool answers_to(const struct store_driver *driver, struct slice scheme)
+{
+    return slice_equal(scheme, slice_of(driver->scheme)) ||
+           (driver->tls_scheme && slice_equal(scheme, slice_of(driver->tls_scheme)));
+}
 
 int store_open(uv_loop_t *loop, const struct store_options *options, struct store **ret,
                struct error *err)
@@ -11,7 +17,7 @@ int store_open(uv_loop_t *loop, const struct store_options *options, struct stor
     struct slice location = slice_of(options->url);
     struct slice scheme = slice_split(&location, ':');
     for (const struct store_driver *const *driver = store_drivers; *driver; driver++)
-        if (slice_equal(scheme, slice_of((*driver)->scheme)))
+        if (answers_to(*driver, scheme))
             return (*driver)->open(loop, location.data, options, ret, err);
     return error_say(err, -EINVAL, "there is no store of the kind \"%.*s\"", SLICE_ARGS(scheme));
 }
@@ -56,20 +62,22 @@ static struct slice place(char **room, struct slice bytes)
     return (struct slice){start, bytes.length};
 }
 
+struct store_entry store_entry_copy(const struct store_entry *entry)
+{
+    char *room = xmalloc(strlen(entry->key) + entry->value.length + entry->previous.length + 3);
+    struct store_entry copy = {room, entry->revision};
+    place(&room, slice_of(entry->key));
+    copy.value = place(&room, entry->value);
+    copy.previous = place(&room, entry->previous);
+    return copy;
+}
+
 void store_page_append(struct store_page *page, const struct store_entry *entry)
 {
     bool full = (page->count & (page->count - 1)) == 0;
     if (full)
         page->entries = xrealloc(page->entries, MAX(page->count * 2, 1), sizeof *entry);
-
-    /* The values share the key's allocation. */
-    char *room = xmalloc(strlen(entry->key) + entry->value.length + entry->previous.length + 3);
-    struct store_entry *copy = &page->entries[page->count++];
-    copy->key = room;
-    copy->revision = entry->revision;
-    place(&room, slice_of(entry->key));
-    copy->value = place(&room, entry->value);
-    copy->previous = place(&room, entry->previous);
+    page->entries[page->count++] = store_entry_copy(entry);
 }
 
 void store_page_release(struct store_page *page)

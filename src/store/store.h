@@ -4,7 +4,9 @@
  * of it. So a reader that knows one revision can learn exactly what came after. Keys are printable
  * ASCII.
  *
- * Every call copies its arguments and calls done exactly once, never before returning. */
+ * Every call copies its arguments and calls done exactly once, never before returning. A store that
+ * cannot be reached gives -EHOSTDOWN, and only then may a commit that failed have taken effect, as
+ * its error will say. A watch that waits goes on waiting. */
 #pragma once
 
 #include <uv.h>
@@ -15,7 +17,7 @@
 struct store;
 
 struct store_options {
-    const char *url; /* "sqlite:PATH" */
+    const char *url; /* "sqlite:PATH", or as in etcd_url.h */
 
     /* The oldest changes are compacted away once the history passes either bound. */
     int64_t history_changes, history_bytes;
@@ -88,7 +90,7 @@ struct store_commit {
 struct store_lease {
     const char *key;
     struct slice holder; /* the key's value; no two holders have the same */
-    int64_t ttl_ms;      /* it lasts at least this long; 0 gives it up */
+    int64_t ttl_ms;      /* it lasts at least this long, the same at each renewal; 0 gives it up */
 };
 
 /* May block. */
@@ -104,8 +106,9 @@ void store_read(struct store *store, const struct store_range *range, store_done
 void store_watch(struct store *store, const struct store_watch *watch, store_done_fn *done,
                  void *arg);
 
-/* Makes all the changes, in order, or none: -ESTALE if a guard fails, -ENOSPC if there is no room.
- * On success they are on disk, and the page's revision is the last one's. */
+/* Makes all the changes, in order, or none: -ESTALE if a guard fails, -ENOSPC if there is no room,
+ * -EFBIG if they are too large. On success they are on disk, and the page's revision is the last
+ * one's. */
 void store_commit(struct store *store, const struct store_commit *commit, store_done_fn *done,
                   void *arg);
 
@@ -114,7 +117,8 @@ void store_commit(struct store *store, const struct store_commit *commit, store_
 void store_lease(struct store *store, const struct store_lease *lease, store_done_fn *done,
                  void *arg);
 
-/* Pending calls finish first, and must start no others; a watch that waits gets -ECANCELED. */
+/* Pending calls finish first, and must start no others. A watch that waits gets -ECANCELED, and so
+ * may any call to another machine. Not from within a callback. */
 void store_close(struct store *store);
 
 /* Leaves an empty page. */

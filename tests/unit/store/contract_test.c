@@ -1,165 +1,21 @@
 /* What store.h promises, tried on every driver. */
-#include "unit.h"
+#include "rig.h"
 
 #include <signal.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/fs.h"
-#include "base/text.h"
-#include "store/driver.h"
-
-enum { HISTORY_CHANGES = 2000 };
-#define HISTORY_BYTES (4 * MIB)
+#include "base/encoding.h"
+#include "base/random.h"
+#include "etcd_server.h"
 
 static const struct store_driver *driver;
-
-struct rig {
-    uv_loop_t loop;
-    char *folder, *url;
-    struct store *store;
-};
-
-struct answer {
-    bool done;
-    struct store_result result;
-};
-
-static void release_answer(struct answer *answer)
-{
-    store_page_release(&answer->result.page);
-}
-#define AUTO_ANSWER CLEANUP(release_answer)
-
-static void note(struct store_result *result, void *arg)
-{
-    struct answer *answer = arg;
-    assert_false(answer->done);
-    *answer = (struct answer){true, *result};
-    result->page = (struct store_page){0};
-}
-
-static int await(struct rig *rig, struct answer *answer)
-{
-    while (!answer->done)
-        uv_run(&rig->loop, UV_RUN_ONCE);
-    return answer->result.code;
-}
-
-static void open_store(struct rig *rig)
-{
-    struct store_options options = {rig->url, HISTORY_CHANGES, HISTORY_BYTES};
-    struct error err;
-    if (store_open(&rig->loop, &options, &rig->store, &err) < 0)
-        fail_msg("%s", err.message);
-}
+static struct etcd_server etcd;
 
 static int set_up(void **fixture)
 {
-    struct rig *rig = xcalloc(1, sizeof *rig);
-    uv_loop_init(&rig->loop);
-    rig->folder = xasprintf("%s/kaon-store-XXXXXX", fs_temporary_folder());
-    assert_non_null(mkdtemp(rig->folder));
-    rig->url = xasprintf("%s:%s/store", driver->scheme, rig->folder);
-    open_store(rig);
-    *fixture = rig;
+    *fixture = rig_new(driver == &store_etcd ? etcd.endpoint : NULL);
     return 0;
-}
-
-static int tear_down(void **fixture)
-{
-    AUTO_FREE struct rig *rig = *fixture;
-    struct error err;
-    store_close(rig->store);
-    uv_run(&rig->loop, UV_RUN_DEFAULT);
-    int r = fs_remove_tree(AT_FDCWD, rig->folder, &err);
-    free(rig->folder);
-    free(rig->url);
-    return r < 0 ? r : uv_loop_close(&rig->loop);
-}
-
-/* The revision, or a negative errno. */
-static int64_t commit(struct rig *rig, const struct store_commit *whole)
-{
-    struct answer answer = {0};
-    store_commit(rig->store, whole, note, &answer);
-    assert_false(answer.done);
-    return await(rig, &answer) < 0 ? answer.result.code : answer.result.page.revision;
-}
-
-static int64_t change(struct rig *rig, enum store_action action, const char *key, const char *value)
-{
-    struct store_change one = {action, key, slice_of(value)};
-    return commit(rig, &(struct store_commit){.changes = &one, .change_count = 1});
-}
-
-static int64_t put(struct rig *rig, const char *key, const char *value)
-{
-    return change(rig, STORE_PUT, key, value);
-}
-
-static int64_t put_if(struct rig *rig, struct store_guard guard)
-{
-    struct store_change changes[] = {{STORE_PUT, "x/1", SLICE("1")},
-                                     {STORE_PUT, "x/2", SLICE("2")}};
-    return commit(rig, &(struct store_commit){&guard, 1, changes, 2});
-}
-
-static void put_numbered(struct rig *rig, size_t count)
-{
-    AUTO_FREE struct store_change *changes = xcalloc(count, sizeof *changes);
-    for (size_t i = 0; i < count; i++)
-        changes[i] = (struct store_change){STORE_PUT, xasprintf("n/%05zu", i), SLICE("")};
-    assert_true(commit(rig, &(struct store_commit){.changes = changes, .change_count = count}) > 0);
-    for (size_t i = 0; i < count; i++)
-        free((char *)changes[i].key);
-}
-
-static char *filler(size_t size)
-{
-    return memset(xcalloc(size + 1, 1), 'x', size);
-}
-
-/* Each entry as "KEY=VALUE", with "<PREVIOUS" where there is one and "-" for no value. */
-static void assert_page(const struct store_page *page, const char *expected)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    for (size_t i = 0; i < page->count; i++) {
-        const struct store_entry *entry = &page->entries[i];
-        struct slice value = entry->value.data ? entry->value : SLICE("-");
-        buffer_printf(&text, "%s%s=%.*s", i ? " " : "", entry->key, SLICE_ARGS(value));
-        if (entry->previous.data)
-            buffer_printf(&text, "<%.*s", SLICE_ARGS(entry->previous));
-    }
-    assert_string_equal(buffer_string(&text), expected);
-}
-
-static struct answer read_range(struct rig *rig, struct store_range range)
-{
-    struct answer answer = {0};
-    store_read(rig->store, &range, note, &answer);
-    assert_int_equal(await(rig, &answer), 0);
-    return answer;
-}
-
-static void assert_range(struct rig *rig, struct store_range range, const char *expected)
-{
-    AUTO_ANSWER struct answer answer = read_range(rig, range);
-    assert_page(&answer.result.page, expected);
-}
-
-static struct answer changes_after(struct rig *rig, const char *prefix, int64_t after)
-{
-    struct answer answer = {0};
-    store_watch(rig->store, &(struct store_watch){prefix, after}, note, &answer);
-    await(rig, &answer);
-    return answer;
-}
-
-static int try_watch(struct rig *rig, int64_t after)
-{
-    AUTO_ANSWER struct answer answer = changes_after(rig, "", after);
-    return answer.result.code;
 }
 
 static void reads_keys_and_prefixes_in_order(void **fixture)
@@ -211,6 +67,79 @@ static void a_failed_guard_changes_nothing(void **fixture)
     assert_true(put_if(rig, (struct store_guard){"g/b", false, 0}) > second);
     assert_true(put_if(rig, (struct store_guard){"g/", true, second}) > second);
     assert_range(rig, (struct store_range){"x/", true}, "x/1=1 x/2=2");
+}
+
+/* As a transaction guards a list that it has read. */
+static int64_t put_if_unchanged(struct rig *rig, const struct store_page *page)
+{
+    AUTO_FREE struct store_guard *guards = xcalloc(page->count + 1, sizeof *guards);
+    guards[0] = (struct store_guard){"n/", true, page->revision};
+    for (size_t i = 0; i < page->count; i++)
+        guards[i + 1] =
+            (struct store_guard){page->entries[i].key, false, page->entries[i].revision};
+    struct store_change one = {STORE_PUT, "x", SLICE("")};
+    return commit(rig, &(struct store_commit){guards, page->count + 1, &one, 1});
+}
+
+static void each_of_hundreds_of_guards_counts(void **fixture)
+{
+    struct rig *rig = *fixture;
+    static const struct store_change upsets[] = {
+        {STORE_PUT, "n/00000"}, {STORE_DELETE, "n/00150"}, {STORE_PUT, "n/new"}};
+    put_numbered(rig, 300);
+    for (size_t i = 0; i < ARRAY_LEN(upsets); i++) {
+        AUTO_ANSWER struct answer all = read_range(rig, (struct store_range){"n/", true});
+        assert_true(put_if_unchanged(rig, &all.result.page) > 0);
+        change(rig, upsets[i].action, upsets[i].key, "");
+        assert_int_equal(put_if_unchanged(rig, &all.result.page), -ESTALE);
+    }
+}
+
+static void each_change_of_a_commit_has_its_own_revision(void **fixture)
+{
+    struct rig *rig = *fixture;
+    put(rig, "d/1", "1");
+    put(rig, "d/2", "2");
+    int64_t after = put(rig, "gone", "3");
+    struct store_change changes[] = {
+        {STORE_PUT, "z", SLICE("4")}, {STORE_DELETE, "gone"},       {STORE_DELETE_PREFIX, "d/"},
+        {STORE_DELETE, "absent"},     {STORE_PUT, "a", SLICE("5")},
+    };
+    int64_t last = commit(rig, &(struct store_commit){NULL, 0, changes, ARRAY_LEN(changes)});
+    AUTO_ANSWER struct answer now = read_range(rig, (struct store_range){"", true});
+    assert_int_equal(now.result.page.entries[0].revision, last);
+
+    static const char *const rests[] = {"z=4 gone=-<3 d/1=-<1 d/2=-<2 a=5",
+                                        "gone=-<3 d/1=-<1 d/2=-<2 a=5", "d/1=-<1 d/2=-<2 a=5",
+                                        "d/2=-<2 a=5", "a=5"};
+    for (size_t i = 0; i < ARRAY_LEN(rests); i++) {
+        store_close(rig->store);
+        open_store(rig);
+        AUTO_ANSWER struct answer rest = changes_after(rig, "", after);
+        assert_page(&rest.result.page, rests[i]);
+        after = rest.result.page.entries[0].revision;
+        if (i == 0)
+            assert_int_equal(after, now.result.page.entries[1].revision);
+    }
+    assert_int_equal(after, last);
+}
+
+/* The size and the alphabet of a full Secret, sealed. */
+static void the_largest_object_comes_back_whole(void **fixture)
+{
+    struct rig *rig = *fixture;
+    size_t size = 4 * MIB / 3 + 4 * KIB;
+    AUTO_FREE char *noise = xmalloc(size);
+    random_fill(noise, size);
+    AUTO_FREE char *value = base64_encode((struct slice){noise, size});
+    int64_t first = put(rig, "secret", value);
+    assert_true(first > 0 && put(rig, "secret", value) > first);
+
+    AUTO_ANSWER struct answer read = read_range(rig, (struct store_range){"secret"});
+    AUTO_ANSWER struct answer seen = changes_after(rig, "", first);
+    assert_true(slice_equal(read.result.page.entries[0].value, slice_of(value)));
+    assert_true(slice_equal(seen.result.page.entries[0].value, slice_of(value)));
+    assert_true(slice_equal(seen.result.page.entries[0].previous, slice_of(value)));
 }
 
 static void one_of_many_racing_commits_wins(void **fixture)
@@ -317,21 +246,30 @@ static void values_history_and_the_revision_outlast_closing(void **fixture)
     assert_true(put(rig, "c", "3") > last);
 }
 
-/* A limit on the size of files stands in for the disk. */
-static void a_full_disk_is_reported_and_loses_nothing(void **fixture)
+/* A limit on the size of files stands in for the disk, and etcd has an alarm for it. */
+static int64_t put_without_room(struct rig *rig, const char *key)
 {
-    struct rig *rig = *fixture;
-    int64_t before = put(rig, "a", "1");
     AUTO_FREE char *large = filler(2 * MIB);
-
+    if (driver == &store_etcd) {
+        etcd_server_set_alarm(&etcd, "ACTIVATE");
+        int64_t refused = put(rig, key, large);
+        etcd_server_set_alarm(&etcd, "DEACTIVATE");
+        return refused;
+    }
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){MIB, usual.rlim_max});
-    int64_t refused = put(rig, "a", large);
+    int64_t refused = put(rig, key, large);
     setrlimit(RLIMIT_FSIZE, &usual);
+    return refused;
+}
 
-    assert_int_equal(refused, -ENOSPC);
+static void a_full_disk_is_reported_and_loses_nothing(void **fixture)
+{
+    struct rig *rig = *fixture;
+    int64_t before = put(rig, "a", "1");
+    assert_int_equal(put_without_room(rig, "a"), -ENOSPC);
     assert_range(rig, (struct store_range){"a"}, "a=1");
     put(rig, "a", "2");
     AUTO_ANSWER struct answer history = changes_after(rig, "", before);
@@ -347,19 +285,6 @@ static int64_t lease(struct rig *rig, const char *holder, int64_t ttl_ms, const 
     int r = await(rig, &answer);
     assert_page(&answer.result.page, expected);
     return r == 0 && answer.result.page.count ? answer.result.page.entries[0].revision : r;
-}
-
-static void await_changes(struct rig *rig, const char *prefix, int64_t after, const char *expected)
-{
-    for (bool seen = false; !seen;) {
-        AUTO_ANSWER struct answer answer = {0};
-        store_watch(rig->store, &(struct store_watch){prefix, after, true}, note, &answer);
-        assert_int_equal(await(rig, &answer), 0);
-        after = answer.result.page.revision;
-        seen = answer.result.page.count > 0;
-        if (seen)
-            assert_page(&answer.result.page, expected);
-    }
 }
 
 static void a_lease_has_one_holder_and_renewing_is_no_change(void **fixture)
@@ -389,6 +314,7 @@ static void a_lease_that_has_passed_on_fences_out_its_holder(void **fixture)
     int64_t second = lease(rig, "two", HOUR_MS, "l/a=two");
     assert_true(second > first);
     assert_int_equal(put_if(rig, (struct store_guard){"l/a", false, first}), -ESTALE);
+    assert_int_equal(put_if(rig, (struct store_guard){"l/a", false, second - 1}), -ESTALE);
     assert_true(put_if(rig, (struct store_guard){"l/a", false, second}) > second);
 }
 
@@ -415,6 +341,9 @@ int main(void)
         CASE(reads_keys_and_prefixes_in_order),
         CASE(says_whether_a_page_is_the_last),
         CASE(a_failed_guard_changes_nothing),
+        CASE(each_of_hundreds_of_guards_counts),
+        CASE(each_change_of_a_commit_has_its_own_revision),
+        CASE(the_largest_object_comes_back_whole),
         CASE(one_of_many_racing_commits_wins),
         CASE(a_watch_gives_each_change_with_what_it_replaced),
         CASE(a_long_history_comes_in_pages_without_a_gap),
@@ -427,7 +356,9 @@ int main(void)
         CASE(a_lease_outlasts_closing_and_ends_only_after_its_last_renewal),
     };
     int failures = 0;
+    etcd_server_start(&etcd);
     for (size_t i = 0; (driver = store_drivers[i]); i++)
         failures += cmocka_run_group_tests_name(driver->scheme, tests, NULL, NULL);
+    etcd_server_stop(&etcd);
     return failures;
 }

@@ -1,1 +1,1 @@
-units = ['contract']
+units = ['contract', 'etcd']
