@@ -83,6 +83,13 @@ class Cluster(Server):
         texts = (line.split(b" ", 3)[-1].decode(errors="replace") for line in lines)
         return "".join(f"{pod}: {text}" for text in texts)
 
+    def activity(self, name: str) -> Any:
+        """Without pids: here they would name this machine's processes, not a pod's."""
+        found = super().activity(name)
+        for process in (*found["instances"], *found["frozen"]):
+            process.pop("pid", None)
+        return found
+
     def kubectl(
         self, *words: object, stdin: str = "", check: bool = True
     ) -> subprocess.CompletedProcess[str]:
@@ -94,7 +101,7 @@ class Cluster(Server):
         path = "/api/v1/namespaces/{namespace}/pods/{name}".format(**pod["metadata"])
         lab.api("DELETE", path, {"gracePeriodSeconds": grace})
 
-    def _refuse(self, *_: object, **__: object) -> NoReturn:
+    def refuse(self, *_: object, **__: object) -> NoReturn:
         raise AssertionError("this needs one machine: list the test in tests/cluster/left_out.yaml")
 
-    kill = roles = role_pid = kill_role = copy_programs = _refuse
+    kill = roles = role_pid = kill_role = copy_programs = refuse

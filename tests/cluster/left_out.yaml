@@ -1,6 +1,41 @@
 # The tests of tests/e2e that do not run against the chart, under the reason. All others do.
 # An entry is FILE, FILE::TEST or `fixture NAME`, and may have a `*`.
 
-Starts a server of its own, to choose its settings or user, or to kill its processes:
+Starts a server of its own, to choose its settings, user or environment, or to kill its processes:
   - fixture start_server
   - fixture module_server
+  - test_builds.py
+  - test_builds_cache.py
+  - test_builds_isolation.py
+  - test_cli_entry.py
+  - test_trigger_staffing.py
+
+Is about `kaon serve`, `kaon run` or a data folder, which a cluster does not have:
+  - test_api_storage.py::test_keys_and_the_store_are_private
+  - test_cli.py::test_run_*
+  - test_conformance.py::test_with_no_server_it_starts_one_and_leaves_nothing
+  - test_examples.py
+  - test_isolation.py::test_a_data_folder_inside_the_interpreters_prefix_is_covered
+  - test_isolation.py::test_the_data_folder_is_out_of_reach
+  - test_serve.py
+  - test_watch.py
+
+Is about the namespaces, cgroups and filters that Kaon sets up on one machine and Kubernetes in a pod:
+  - test_isolation.py::test_each_sandbox_has_its_own_user_under_root_and_ours_otherwise
+  - test_isolation.py::test_it_has_namespaces_of_its_own_and_no_privilege
+  - test_limits.py::test_cgroups_are_used_wherever_they_can_be
+
+Needs NetworkPolicies to be enforced, which the lab does not do:
+  - test_isolation.py::test_network_host_reaches_local_servers_and_none_reaches_nothing
+  - test_network.py
+
+Looks at or signals the machine's processes by their pids:
+  - test_isolation.py::test_no_process_outside_can_be_seen_or_signalled
+  - test_limits.py::test_f17_a_timeout_kills_the_handler_and_its_child
+  - test_limits.py::test_f19_running_out_of_memory_is_reported_and_the_instance_replaced
+  - test_scaling.py::test_min_is_kept_warm_and_replaced
+  - test_starts.py::test_a_fork_that_runs_away_is_killed_without_its_siblings
+  - test_starts.py::test_a_frozen_instance_uses_no_cpu_and_thaws_with_its_state
+
+Fetches packages from an index, and the lab has no route out:
+  - test_python_projects.py

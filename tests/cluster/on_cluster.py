@@ -13,6 +13,7 @@ from cluster import Cluster
 from release import Release
 
 LEFT_OUT = yaml.safe_load(Path(__file__).with_name("left_out.yaml").read_text())
+SHARED = pytest.StashKey()
 
 
 def names_of(item):
@@ -28,6 +29,7 @@ def is_left_out(item):
     return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     left_out = [item for item in items if item.path.parent.name == "e2e" and is_left_out(item)]
     config.hook.pytest_deselected(items=left_out)
@@ -35,10 +37,11 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session")
-def shared_cluster():
+def shared_cluster(pytestconfig):
     cluster = Cluster(Release(harness.CLUSTER))
     try:
-        yield cluster.start()
+        pytestconfig.stash[SHARED] = cluster.start()
+        yield cluster
     finally:
         cluster.close()
 
@@ -53,30 +56,39 @@ def cluster(shared_cluster):
 
 
 @contextmanager
-def sweeping(request, items):
+def sweeping(config):
     """Deletes what is named by unique() meanwhile, since the node has room for few pods."""
-    if not any({"shared_cluster", "shared_server"} & set(item.fixturenames) for item in items):
-        yield
-        return
-    cluster = request.getfixturevalue("shared_cluster")
     first = len(harness.names_given)
     yield
     names = harness.names_given[first:]
     del harness.names_given[first:]
-    for kind in ("triggers", "functions", "runtimes") if names else ():
+    cluster = config.stash.get(SHARED, None)
+    if not cluster or not names:
+        return
+    for kind in ("triggers", "functions", "runtimes"):
         for found in cluster.read(f"/v1/objects?kinds={kind}")["items"]:
-            path = "/v1/namespaces/{namespace}/{0}/{name}".format(kind, **found["metadata"])
+            metadata = found["metadata"]
+            path = f"/v1/namespaces/{metadata['namespace']}/{kind}/{metadata['name']}"
             if any(name in path for name in names):
                 cluster.api("DELETE", path)
 
 
 @pytest.fixture(autouse=True)
-def _sweep_after_test(request):
-    with sweeping(request, [request.node]):
+def _sweep_after_test(pytestconfig):
+    with sweeping(pytestconfig):
         yield
 
 
 @pytest.fixture(autouse=True, scope="module")
-def _sweep_after_file(request):
-    with sweeping(request, [item for item in request.session.items if item.path == request.path]):
+def _sweep_after_file(pytestconfig):
+    with sweeping(pytestconfig):
+        yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _refuse_own_servers(request):
+    """A test that started one would pass here without having met the chart."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name == "e2e":
+            patch.setattr(harness.Server, "start", Cluster.refuse)
         yield

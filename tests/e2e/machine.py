@@ -5,12 +5,12 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import NOBODY, command_line, descendants, is_alive, read_proc, wait_until
+from harness import CLUSTER, NOBODY, command_line, descendants, is_alive, read_proc, wait_until
 
 IN_VM = "KAON_TEST_VM" in os.environ
 
 # Root can also test as someone else. In the VM, the whole suite runs twice instead.
-USERS = [None, NOBODY] if os.geteuid() == 0 and not IN_VM else [None]
+USERS = [None, NOBODY] if os.geteuid() == 0 and not IN_VM and not CLUSTER else [None]
 
 
 def user_id(user):

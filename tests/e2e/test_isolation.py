@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Server, is_alive, read_proc, unique
+from harness import CLUSTER, Server, is_alive, read_proc, unique
 from machine import USERS, instances, user_id
 
 pytestmark = pytest.mark.sandbox
@@ -68,6 +68,9 @@ class Probe:
 
 @pytest.fixture(scope="module", params=USERS, ids=user_id)
 def host(request):
+    if CLUSTER:
+        yield request.getfixturevalue("shared_cluster")
+        return
     server = Server(user=request.param, env={"SERVER_ONLY": "not-for-functions"})
     try:
         yield server.start()

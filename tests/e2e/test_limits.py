@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import Server, is_alive, scaled, wait_until
+from harness import CLUSTER, Server, is_alive, scaled, wait_until
 from machine import IN_VM, USERS, cgroup_names, has_cgroups, instances, processes_running, user_id
 
 pytestmark = pytest.mark.sandbox
@@ -13,6 +13,9 @@ pytestmark = pytest.mark.sandbox
 
 @pytest.fixture(scope="module", params=USERS, ids=user_id)
 def host(request):
+    if CLUSTER:
+        yield request.getfixturevalue("shared_cluster")
+        return
     server = Server({"tmpSize": "16Mi"}, user=request.param)
     try:
         yield server.start()

@@ -60,6 +60,8 @@ controller:
   resources:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 1Gi}
+  # As the routers', since it relays `kaon call`.
+  terminationGracePeriodSeconds: 330
   # Holds bundles and logs. An uninstall keeps it.
   volume:
     # Asks for ReadWriteMany, or says that existingClaim is. Two controllers need it.

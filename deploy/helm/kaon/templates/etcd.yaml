@@ -23,6 +23,7 @@ args:
   - --{{ . }}cert-file=/etc/tls/server.crt
   - --{{ . }}key-file=/etc/tls/server.key
   {{- end }}
+  - --auto-compaction-mode=periodic
   - --auto-compaction-retention=1h
   - --max-request-bytes=10485760
   - --logger=zap
