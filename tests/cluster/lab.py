@@ -64,6 +64,10 @@ def pod_logs(namespace: str, prefix: str = "") -> list[Path]:
     return sorted(STATE.glob(f"log/pods/{namespace}_{prefix}*/*/*.log"))
 
 
+def has_image(name: str) -> bool:
+    return (IMAGES / f"{name}.id").exists()
+
+
 def load_image(name: str, prefix: str) -> str:
     """Imports an archive of scripts/images, once. Returns a name that changes with its content."""
     identity = f"{name}:{(IMAGES / f'{name}.id').read_text()}"

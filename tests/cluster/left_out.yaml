@@ -39,3 +39,8 @@ Looks at or signals the machine's processes by their pids:
 
 Fetches packages from an index, and the lab has no route out:
   - test_python_projects.py
+---
+# These run only once `make images ARGS=NAME` has made a stand-in that is large or slow to build in.
+go: [test_go.py, "*[go]"]
+java: [test_java.py, "*[java]"]
+ruby: [test_ruby_projects.py, "*[ruby]", "*[ruby-*"]

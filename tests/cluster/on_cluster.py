@@ -9,10 +9,15 @@ import pytest
 import yaml
 
 import harness
+import lab
 from cluster import Cluster
 from release import Release
 
-LEFT_OUT = yaml.safe_load(Path(__file__).with_name("left_out.yaml").read_text())
+BY_REASON, BY_IMAGE = yaml.safe_load_all(Path(__file__).with_name("left_out.yaml").read_text())
+LEFT_OUT = [
+    *BY_REASON.values(),
+    *(tests for image, tests in BY_IMAGE.items() if not lab.has_image(image)),
+]
 SHARED = pytest.StashKey()
 
 
@@ -24,7 +29,7 @@ def names_of(item):
 
 
 def is_left_out(item):
-    patterns = (pattern.replace("[", "[[]") for listed in LEFT_OUT.values() for pattern in listed)
+    patterns = (pattern.replace("[", "[[]") for listed in LEFT_OUT for pattern in listed)
     names = names_of(item)
     return any(fnmatchcase(name, pattern) for pattern in patterns for name in names)
 

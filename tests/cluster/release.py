@@ -90,7 +90,7 @@ class Release:
         runtimes = {
             runtime: {"run": {"image": self.image(run)}, "build": {"image": self.image(build)}}
             for runtime, (run, build) in RUNTIME_IMAGES.items()
-            if (lab.IMAGES / f"{build}.id").exists()
+            if lab.has_image(build)
         }
         return {
             "image": {"repository": repository, "tag": tag},
