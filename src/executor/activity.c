@@ -50,6 +50,8 @@ static void add_problems(const struct workload *workload, json_t *problems)
         add_text(problems, xasprintf("instances crash soon after they start (%s): %s", when,
                                      crashes->message));
     }
+    if (workload_holdup(workload) && number <= workload->function->serving_revision)
+        add_text(problems, xstrdup(workload_holdup(workload)));
     if (budget_is_starved(workload))
         add_text(problems, xstrdup("it is waiting for memory: the server's memoryBudget is full"));
 }
@@ -58,6 +60,13 @@ static void set_if_known(json_t *object, const char *key, int64_t value)
 {
     if (value >= 0)
         json_object_set_new(object, key, json_integer(value));
+}
+
+static void set_pod(json_t *object, const struct cell *cell)
+{
+    const struct driver_ops *ops = cell->workload->executor->ops;
+    if (ops->pod_name)
+        json_object_set_new(object, "pod", json_string(ops->pod_name(cell->container)));
 }
 
 static json_t *describe_instance(const struct instance *instance)
@@ -76,6 +85,7 @@ static json_t *describe_instance(const struct instance *instance)
                   "start", instance->start, "slots", (json_int_t)cell->slots);
     set_if_known(json, "pid", ops->process_id(cell->container, instance->number));
     set_if_known(json, "memoryBytes", ops->memory_in_use(cell->container, instance->number));
+    set_pod(json, cell);
     return json;
 }
 
@@ -85,6 +95,7 @@ static json_t *describe_frozen(const struct cell *cell)
                              "kind", cell->is_template ? "template" : "instance", "memoryBytes",
                              (json_int_t)cell->budget.bytes);
     set_if_known(json, "pid", cell->workload->executor->ops->process_id(cell->container, 0));
+    set_pod(json, cell);
     return json;
 }
 
@@ -98,6 +109,7 @@ static void add_workload(const struct workload *workload, json_t *activity)
     add_to(activity, "waiting", workload->scaler.waiting);
     add_to(activity, "active", workload->scaler.active);
     const char *failure = workload->load_backoff.message;
+    failure = failure ? failure : workload_holdup(workload);
     if (workload_is_replacing(workload) && failure)
         json_object_set_new(activity, "replaceError", json_text(slice_of(failure)));
     else if (workload_is_replacing(workload))
@@ -157,6 +169,8 @@ json_t *activity_of_node(const struct executor *executor)
     json_t *node =
         json_pack("{s{sI sI} so}", "memory", "budgetBytes", (json_int_t)executor->ledger->limit,
                   "usedBytes", (json_int_t)ledger_in_use(executor->ledger), "functions", functions);
+    if (executor->ledger->limit == DRIVER_ANY_MEMORY)
+        json_object_del(json_at(node, "memory"), "budgetBytes");
     executor->ops->describe(executor->driver, node);
     return node;
 }

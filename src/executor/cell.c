@@ -28,9 +28,12 @@ struct cell *cell_start(struct workload *workload, json_t *files, bool as_templa
 {
     struct cell *cell = add_cell(workload, workload->recipe.fingerprint, workload->recipe.slots);
     cell->asked_for_template = as_template;
+    cell->most_forks = workload->recipe.most_forks;
 
     AUTO_JSON json_t *note = json_pack("{ss ss sI}", "target", workload->target, "fingerprint",
                                        cell->fingerprint, "slots", (json_int_t)cell->slots);
+    if (cell->most_forks)
+        json_object_set_new(note, "mostForks", json_integer(cell->most_forks));
     struct container_order order = {files, cell->slots, as_template, note};
     cell->container = workload->executor->ops->start(workload->recipe.program, &order, cell);
     budget_add_cell(cell);
@@ -55,6 +58,7 @@ static struct instance *add_instance(struct cell *cell, int64_t number, const ch
     list_append(&workload->instances, &instance->node);
     map_put(&workload->executor->instances, slice_of(instance->id), instance);
     cell->instance_count++;
+    cell->has_served = true;
     budget_add_instance(instance);
     return instance;
 }
@@ -71,6 +75,26 @@ static void remove_instance(struct instance *instance)
     free(instance);
 }
 
+static void adopt_instance(struct cell *cell, int64_t number, const char *start)
+{
+    struct instance *instance = add_instance(cell, number, start);
+    instance->has_been_lent = true;
+    instance->is_adopted = true;
+}
+
+static void on_leaving(void *owner)
+{
+    struct cell *cell = owner;
+    struct workload *workload = cell->workload;
+    cell->is_leaving = true;
+    if (workload->standby == cell)
+        workload_retire_standby(workload);
+    LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
+        if (instance->cell == cell)
+            instance_condemn(instance);
+    workload_touch(workload);
+}
+
 struct cell *cell_adopt(struct workload *workload, const struct container_survivor *survivor)
 {
     bool is_spare = !survivor->is_template && survivor->is_frozen;
@@ -81,7 +105,9 @@ struct cell *cell_adopt(struct workload *workload, const struct container_surviv
                                  json_int_at(survivor->note, "slots", 1));
     cell->container = survivor->container;
     cell->is_loaded = true;
-    cell->is_template = survivor->is_template;
+    cell->has_served = true;
+    cell->asked_for_template = cell->is_template = survivor->is_template;
+    cell->most_forks = json_int_at(survivor->note, "mostForks", 0);
     cell->load_us = survivor->code_us;
     budget_add_cell(cell);
 
@@ -90,9 +116,11 @@ struct cell *cell_adopt(struct workload *workload, const struct container_surviv
     if (is_spare)
         cell_freeze(cell);
     else if (!cell->is_template)
-        add_instance(cell, 0, cell->origin)->has_been_lent = true;
+        adopt_instance(cell, 0, cell->origin);
     for (size_t i = 0; i < survivor->fork_count; i++)
-        add_instance(cell, survivor->forks[i], "fork")->has_been_lent = true;
+        adopt_instance(cell, survivor->forks[i], "fork");
+    if (survivor->is_leaving)
+        on_leaving(cell);
     return cell;
 }
 
@@ -115,7 +143,10 @@ int cell_add_instance(struct cell *cell, struct error *err)
         int r = ops->fork(cell->container, &fork, err);
         if (r < 0)
             return r;
-        struct instance *instance = add_instance(cell, fork.instance, "fork");
+        /* Where even a first instance is forked, its caller has mostly waited for the load. */
+        bool awaited_load = cell->most_forks && !cell->has_served && !was_frozen;
+        struct instance *instance =
+            add_instance(cell, fork.instance, awaited_load ? cell->origin : "fork");
         instance->started_at_us = began;
         if (fork.is_running)
             record_start(instance, "thaw");
@@ -133,7 +164,7 @@ int cell_add_instance(struct cell *cell, struct error *err)
 
 bool cell_is_stale(const struct cell *cell)
 {
-    return !text_equal(cell->fingerprint, cell->workload->recipe.fingerprint);
+    return cell->is_leaving || !text_equal(cell->fingerprint, cell->workload->recipe.fingerprint);
 }
 
 void cell_freeze(struct cell *cell)
@@ -206,6 +237,7 @@ static void on_loaded(const struct container_load *load, void *owner)
     cell->is_template = load->is_template;
     cell->origin = load->from_pool ? "pool" : "fresh";
     cell->load_us = load->code_us;
+    replace_string(&cell->holdup, NULL);
 
     struct instance *instance = find_instance(cell, 0);
     if (instance && instance->state == INSTANCE_STARTING) {
@@ -233,6 +265,18 @@ static void on_frozen(void *owner)
     budget_weigh_frozen(owner);
 }
 
+static void on_held_up(const char *cause, void *owner)
+{
+    struct cell *cell = owner;
+    if (text_equal(cause, cell->holdup))
+        return;
+    if (!workload_holdup(cell->workload))
+        history_add_failure(cell->workload, NULL, cause);
+    replace_string(&cell->holdup, cause);
+    if (cause)
+        workload_on_held_up(cell->workload, cause);
+}
+
 static char *describe_exit(const struct cell *cell, const struct container_exit *exit)
 {
     if (!exit->out_of_memory)
@@ -250,7 +294,7 @@ static void end_instance(struct instance *instance, const struct container_exit 
     /* A router may see the connection break, and have us stop the instance, before its end shows.
      */
     bool was_asked = instance->state == INSTANCE_STOPPING && !instance->has_broken;
-    if (cell->is_loaded && !was_asked) {
+    if (cell->is_loaded && !was_asked && !exit->was_dismissed) {
         AUTO_FREE char *cause = describe_exit(cell, exit);
         AUTO_FREE char *message = xasprintf("an instance ended: %s", cause);
         history_add_failure(cell->workload, instance->id, message);
@@ -272,7 +316,7 @@ static void end_cell(struct cell *cell, const struct container_exit *exit)
     AUTO_FREE char *cause = describe_exit(cell, exit);
     if (!cell->is_stopping && !cell->is_loaded && !cell_is_stale(cell)) {
         workload_on_load_failed(workload, cause, exit->transient);
-    } else if (!cell->is_stopping && cell->is_loaded && !had_instances) {
+    } else if (!cell->is_stopping && cell->is_loaded && !had_instances && !exit->was_dismissed) {
         AUTO_FREE char *message = xasprintf("an idle container ended: %s", cause);
         history_add_failure(workload, NULL, message);
     }
@@ -281,6 +325,7 @@ static void end_cell(struct cell *cell, const struct container_exit *exit)
     list_remove(&cell->node);
     workload->executor->cell_count--;
     workload_touch(workload);
+    free(cell->holdup);
     free(cell->fingerprint);
     free(cell);
 }
@@ -297,6 +342,7 @@ static void on_ended(int64_t number, const struct container_exit *exit, void *ow
     if (instance)
         end_instance(instance, exit);
 
+    cell->is_retired |= exit->died_forking;
     if (workload->standby == cell && (exit->died_forking || exit->spends_template)) {
         if (exit->died_forking && !workload->unforkable)
             workload->unforkable = xasprintf("a fork ended as it began: %s", exit->message);
@@ -304,4 +350,11 @@ static void on_ended(int64_t number, const struct container_exit *exit, void *ow
     }
 }
 
-const struct container_events cell_events = {on_loaded, on_forked, on_frozen, on_ended};
+const struct container_events cell_events = {
+    .on_loaded = on_loaded,
+    .on_forked = on_forked,
+    .on_frozen = on_frozen,
+    .on_held_up = on_held_up,
+    .on_leaving = on_leaving,
+    .on_exit = on_ended,
+};

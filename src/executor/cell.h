@@ -14,6 +14,7 @@ struct cell *cell_adopt(struct workload *workload, const struct container_surviv
 /* Forks the template, or puts the cell's own process to work, now or when it has loaded. */
 int cell_add_instance(struct cell *cell, struct error *err);
 
+/* Whether it is to be replaced: its recipe is an old one, or it is leaving. */
 bool cell_is_stale(const struct cell *cell);
 void cell_freeze(struct cell *cell);
 void cell_stop(struct cell *cell);

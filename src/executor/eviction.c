@@ -10,7 +10,7 @@ enum {
     DECISION_KIND = -1,  /* none of the autoscaler's */
 };
 
-static bool evict_frozen(struct ledger *ledger, const struct workload *spared)
+bool eviction_evict_frozen(struct ledger *ledger, const struct workload *spared)
 {
     int64_t now = clock_now_ms();
     struct cell *victim = NULL;
@@ -92,7 +92,7 @@ void eviction_make_room(struct ledger *ledger, int64_t bytes, const struct workl
 {
     const struct executor *executor = ledger->executor;
     while (shortfall(ledger, bytes) > 0)
-        if (!evict_frozen(ledger, asker) && !executor->ops->shrink_pools(executor->driver))
+        if (!eviction_evict_frozen(ledger, asker) && !executor->ops->shrink_pools(executor->driver))
             break;
     if (shortfall(ledger, bytes) <= 0)
         return;
@@ -113,6 +113,6 @@ void eviction_trim_frozen(struct ledger *ledger, int64_t bytes)
 {
     int64_t most = ledger->executor->role->settings.max_frozen;
     while (((int64_t)ledger->frozen.length > most || shortfall(ledger, bytes) > 0) &&
-           evict_frozen(ledger, NULL))
+           eviction_evict_frozen(ledger, NULL))
         continue;
 }

@@ -23,3 +23,6 @@ static inline double eviction_worth(int64_t load_us, int64_t bytes, int64_t froz
     return ((double)load_us + least_load_us) / ((double)bytes + least_bytes) /
            ((double)frozen_for_ms + least_age_ms);
 }
+
+/* Ends the frozen container that is worth least, but none of spared's. False if there is none. */
+bool eviction_evict_frozen(struct ledger *ledger, const struct workload *spared);

@@ -1,13 +1,14 @@
 #include "executor/executor.h"
 
-#include <sched.h>
-
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "client/follower.h"
+#include "client/leadership.h"
 #include "executor/activity.h"
 #include "executor/budget.h"
 #include "executor/cell.h"
+#include "executor/eviction.h"
 #include "executor/function.h"
 #include "executor/inputs.h"
 #include "executor/link.h"
@@ -23,12 +24,16 @@ struct host {
     uv_signal_t terminate;
     struct timer *stop_timer;
     int64_t stop_deadline;
+    struct leadership *leadership; /* NULL on one machine */
+    char *address;
 };
 
 static void reconcile(uv_prepare_t *handle)
 {
     struct executor *executor = handle->data;
-    while (executor->is_running && !executor->is_stopping) {
+    /* Without a driver, all that can be done is to tell a new revision why it is not tried. */
+    bool can_tell = executor->has_objects && executor->holdup;
+    while ((executor->is_running || can_tell) && !executor->is_stopping) {
         struct function *function =
             LIST_FIRST(&executor->touched_functions, struct function, touched);
         struct workload *workload =
@@ -36,7 +41,7 @@ static void reconcile(uv_prepare_t *handle)
         if (function) {
             list_remove(&function->touched);
             function_reconcile(function);
-        } else if (workload) {
+        } else if (workload && executor->is_running) {
             list_remove(&workload->touched);
             workload_reconcile(workload);
         } else {
@@ -54,7 +59,10 @@ static void on_request(struct http_request *request, void *arg)
         return;
     }
     if (slice_equal(request->path, SLICE("/v1/link"))) {
-        link_accept(executor, request);
+        if (executor->is_running)
+            link_accept(executor, request);
+        else
+            http_respond_problem(request, 503, "the executor has yet to learn what is running");
         return;
     }
 
@@ -73,15 +81,8 @@ static void on_request(struct http_request *request, void *arg)
         http_respond_problem(request, 404, "the executor has no such route");
 }
 
-/* Routers are only let in once what they hold can be recognised. */
-static void run_if_ready(struct executor *executor)
+static void serve(struct executor *executor)
 {
-    if (!executor->has_objects || !executor->has_driver || executor->is_running)
-        return;
-    executor->is_running = true;
-    executor->ops->adopt(executor->driver, workload_claim, executor);
-    link_await_routers(executor);
-
     const struct role *role = executor->role;
     struct http_server_options options = {
         .header_timeout_ms = role->settings.header_timeout_ms,
@@ -90,7 +91,20 @@ static void run_if_ready(struct executor *executor)
         .on_request = on_request,
         .arg = executor,
     };
-    http_server_new(role->loop, role->sockets[ROLE_SOCKET_EXECUTOR], &options);
+    if (!executor->server)
+        executor->server =
+            http_server_new(role->loop, role->sockets[ROLE_SOCKET_EXECUTOR], &options);
+}
+
+/* Routers are only let in once what they hold can be recognised. */
+static void run_if_ready(struct executor *executor)
+{
+    if (!executor->has_objects || !executor->has_driver || executor->is_running)
+        return;
+    executor->is_running = true;
+    executor->ops->adopt(executor->driver, workload_claim, executor);
+    link_await_routers(executor);
+    serve(executor);
     role_announce_ready();
 }
 
@@ -130,7 +144,24 @@ static void on_driver_ready(void *arg)
 {
     struct executor *executor = arg;
     executor->has_driver = true;
+    replace_string(&executor->holdup, NULL);
     run_if_ready(executor);
+}
+
+static void on_driver_held_up(const char *cause, void *arg)
+{
+    struct executor *executor = arg;
+    if (!executor->holdup)
+        MAP_FOR_EACH(entry, &executor->functions)
+            function_touch(entry->value);
+    replace_string(&executor->holdup, cause);
+    serve(executor);
+}
+
+static void on_crowded(void *arg)
+{
+    struct executor *executor = arg;
+    eviction_evict_frozen(executor->ledger, NULL);
 }
 
 static bool has_room(int64_t bytes, void *arg)
@@ -139,12 +170,21 @@ static bool has_room(int64_t bytes, void *arg)
     return !executor->is_stopping && budget_make_room_for_pool(executor->budget, bytes);
 }
 
+static void leave(void *arg)
+{
+    (void)arg;
+    _exit(0);
+}
+
 static void stop_once_logs_are_stored(void *arg)
 {
     struct host *host = arg;
-    if (log_shipper_is_empty(host->executor.logs) || clock_now_ms() >= host->stop_deadline)
-        _exit(0);
-    timer_start(host->stop_timer, STOP_POLL_MS);
+    if (!log_shipper_is_empty(host->executor.logs) && clock_now_ms() < host->stop_deadline)
+        timer_start(host->stop_timer, STOP_POLL_MS);
+    else if (host->leadership)
+        leadership_resign(host->leadership, leave, NULL);
+    else
+        leave(NULL);
 }
 
 /* Containers are left as they are: the next executor adopts them, or they end with the supervisor.
@@ -153,29 +193,74 @@ static void on_terminate(uv_signal_t *handle, int number)
 {
     (void)number;
     struct host *host = handle->data;
-    host->executor.is_stopping = true;
+    struct executor *executor = &host->executor;
+    if (executor->is_stopping)
+        return;
+    executor->is_stopping = true;
+    if (executor->driver && executor->ops->let_go)
+        executor->ops->let_go(executor->driver);
     host->stop_deadline = clock_now_ms() + STOP_TIMEOUT_MS;
     timer_start(host->stop_timer, STOP_POLL_MS);
 }
 
-static int64_t usable_cpus(void)
+static int lead(struct executor *executor, int64_t fence, struct error *err)
 {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                               : sysconf(_SC_NPROCESSORS_ONLN);
+    static const struct driver_events driver_events = {on_driver_ready, has_room, on_driver_held_up,
+                                                       on_crowded};
+    static const struct follower_events follower_events = {on_object, on_object_removed,
+                                                           on_objects_listed};
+    struct driver_setup setup = {
+        .role = executor->role,
+        .fence = fence,
+        .client = executor->client,
+        .logs = executor->logs,
+        .driver_events = &driver_events,
+        .container_events = &cell_events,
+        .arg = executor,
+    };
+    int r = executor->ops->open(&setup, &executor->driver, err);
+    if (r == 0)
+        follower_start(executor->client, "functions,revisions,runtimes,secrets,configs",
+                       executor->role->name, &follower_events, executor);
+    return r;
+}
+
+static void on_won(int64_t fence, void *arg)
+{
+    struct executor *executor = arg;
+    struct error err;
+    if (!executor->is_stopping && lead(executor, fence, &err) < 0) {
+        log_error("%s", err.message);
+        _exit(1);
+    }
+}
+
+static void on_lost(void *arg)
+{
+    (void)arg;
+    log_warning("this executor no longer leads, and ends so as to stand by afresh");
+    _exit(1);
+}
+
+/* One that stands by is ready, or a rollout would wait for it for ever. */
+static void stand_by(struct host *host)
+{
+    static const struct leadership_events events = {on_won, on_lost};
+    struct executor *executor = &host->executor;
+    const struct role *role = executor->role;
+    host->address = xasprintf("%s:%d", role->own_host, ROLE_PORT_EXECUTOR);
+    host->leadership = leadership_start(executor->client, LEASE_EXECUTOR, role->name, host->address,
+                                        &events, executor);
+    role_announce_ready();
 }
 
 int executor_start(const struct role *role, struct error *err)
 {
-    static const struct driver_events driver_events = {on_driver_ready, has_room};
-    static const struct follower_events follower_events = {on_object, on_object_removed,
-                                                           on_objects_listed};
-
     struct host *host = xcalloc(1, sizeof *host);
     struct executor *executor = &host->executor;
     executor->role = role;
-    executor->ops = &driver_local;
-    executor->cpus = usable_cpus();
+    executor->ops = role->in_cluster ? &driver_kubernetes : &driver_local;
+    executor->cpus = executor->ops->capacity().cpus;
     executor->client = client_new(role->loop, role->api_address, role->role_token);
     executor->logs = log_shipper_new(executor->client);
     executor->ledger = ledger_new(executor);
@@ -189,11 +274,8 @@ int executor_start(const struct role *role, struct error *err)
     uv_signal_init(role->loop, &host->terminate);
     uv_signal_start(&host->terminate, on_terminate, SIGTERM);
 
-    struct driver_setup setup = {role,           executor->client, executor->logs,
-                                 &driver_events, &cell_events,     executor};
-    int r = executor->ops->open(&setup, &executor->driver, err);
-    if (r == 0)
-        follower_start(executor->client, "functions,revisions,runtimes,secrets,configs", role->name,
-                       &follower_events, executor);
-    return r;
+    if (!role->in_cluster)
+        return lead(executor, 0, err);
+    stand_by(host);
+    return 0;
 }

@@ -8,6 +8,8 @@
 #include "executor/history.h"
 #include "executor/workload.h"
 
+#define REASON_HELD_UP "Unavailable"
+
 enum { STATUS_RETRY_MS = 200, STATUS_REFUSED_RETRY_MS = 5000 };
 
 static char *key_of(const char *namespace, const char *name)
@@ -48,12 +50,23 @@ static struct function *add_function(struct executor *executor, const json_t *ob
     return function;
 }
 
+static bool was_held_up(const json_t *object)
+{
+    const json_t *conditions = json_at(object, "status.conditions");
+    for (size_t i = 0; i < json_array_size(conditions); i++)
+        if (text_equal(json_text_at(json_array_get(conditions, i), "reason", NULL), REASON_HELD_UP))
+            return true;
+    return false;
+}
+
 void function_put(struct executor *executor, const json_t *object)
 {
     struct slice uid = slice_of(json_text_at(object, "metadata.uid", ""));
     struct function *function = map_get(&executor->functions_by_uid, uid);
-    if (!function)
+    if (!function) {
         function = add_function(executor, object);
+        function->is_held_up = was_held_up(object);
+    }
 
     function->scale = scale_read(object);
     function->generation = json_int_at(object, "metadata.generation", 0);
@@ -151,8 +164,9 @@ struct workload *function_workload_of_target(struct executor *executor, const ch
 
 bool function_is_trying(const struct function *function, int64_t revision)
 {
-    return !function->is_deleted && function->decided_generation < function->generation &&
-           revision == function->latest_revision && revision != function->serving_revision;
+    bool is_undecided = function->is_held_up || function->decided_generation < function->generation;
+    return !function->is_deleted && is_undecided && revision == function->latest_revision &&
+           revision != function->serving_revision;
 }
 
 static void on_status_sent(const struct client_reply *reply, void *arg)
@@ -163,7 +177,7 @@ static void on_status_sent(const struct client_reply *reply, void *arg)
 
     bool is_obsolete = reply->status == 404 || reply->status == 409;
     if (reply->result == 0 || is_obsolete) {
-        if (function->sent_generation == function->decided_generation)
+        if (function->sent_status == function->unsent_status)
             json_decref(take_ptr(&function->unsent_status));
     } else if (reply->status == 0 || reply->status == 503) {
         timer_start(function->status_retry, STATUS_RETRY_MS);
@@ -171,6 +185,7 @@ static void on_status_sent(const struct client_reply *reply, void *arg)
         log_warning("store the status of %s: %s", function->name, reply->error.message);
         timer_start(function->status_retry, STATUS_REFUSED_RETRY_MS);
     }
+    json_decref(take_ptr(&function->sent_status));
 }
 
 static void send_status(struct function *function)
@@ -180,7 +195,7 @@ static void send_status(struct function *function)
     AUTO_JSON json_t *patch = json_pack("{s{ss} sO}", "metadata", "uid", function->uid, "status",
                                         function->unsent_status);
     struct client_request request = {.method = "PATCH", .path = path, .json = patch};
-    function->sent_generation = function->decided_generation;
+    function->sent_status = json_incref(function->unsent_status);
     function->status_call =
         client_send(function->executor->client, &request, on_status_sent, function);
 }
@@ -195,6 +210,7 @@ static void decide_generation(struct function *function, const char *reason, con
                   "lastTransitionTime", timestamp_of(clock_wall_ms()).text);
 
     function->decided_generation = function->generation;
+    function->is_held_up = text_equal(reason, REASON_HELD_UP);
     json_decref(function->unsent_status);
     function->unsent_status = json_pack("{sI s[o]}", "observedGeneration",
                                         (json_int_t)function->generation, "conditions", condition);
@@ -202,6 +218,13 @@ static void decide_generation(struct function *function, const char *reason, con
         json_object_set_new(function->unsent_status, "readyRevision",
                             json_integer(function->serving_revision));
     function_touch(function);
+}
+
+void function_hold_up_trial(struct function *function, const char *cause)
+{
+    AUTO_FREE char *message =
+        xasprintf("%s. It is loaded as soon as that has been put right", cause);
+    decide_generation(function, REASON_HELD_UP, message);
 }
 
 void function_conclude_trial(struct function *function, const char *failure)
@@ -222,6 +245,7 @@ static void free_function(struct function *function)
     client_cancel(function->status_call);
     timer_free(function->status_retry);
     json_decref(function->unsent_status);
+    json_decref(function->sent_status);
     history_free(function->history);
     free(function->namespace);
     free(function->name);
@@ -232,8 +256,12 @@ static void free_function(struct function *function)
 /* One that is being built is left alone: the builder's report touches the function again. */
 static void try_latest_revision(struct function *function)
 {
-    if (function_workload(function, function->latest_revision))
+    const char *holdup = function->executor->holdup;
+    if (function_workload(function, function->latest_revision)) {
+        if (holdup && function->decided_generation < function->generation)
+            function_hold_up_trial(function, holdup);
         return;
+    }
     AUTO_JSON json_t *object = read_revision(function, function->latest_revision);
     if (build_has_failed(revision_build_phase(object)))
         decide_generation(function, "BuildFailed",

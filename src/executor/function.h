@@ -28,5 +28,8 @@ struct workload *function_workload_of_target(struct executor *executor, const ch
 
 bool function_is_trying(const struct function *function, int64_t revision);
 
+/* Reports that the revision cannot be tried for now, and why. The trial goes on. */
+void function_hold_up_trial(struct function *function, const char *cause);
+
 /* Ends the trial. failure is NULL if the revision loaded. */
 void function_conclude_trial(struct function *function, const char *failure);

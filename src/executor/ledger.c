@@ -16,13 +16,11 @@ enum {
 
 struct ledger *ledger_new(struct executor *executor)
 {
-    uint64_t machine = uv_get_total_memory();
-    uint64_t allowed = uv_get_constrained_memory();
-    int64_t half = (int64_t)(allowed ? MIN(machine, allowed) : machine) / 2;
+    int64_t usual = executor->ops->capacity().memory;
     int64_t configured = executor->role->settings.memory_budget;
 
     struct ledger *ledger = xmalloc(sizeof *ledger);
-    *ledger = (struct ledger){.executor = executor, .limit = configured ? configured : half};
+    *ledger = (struct ledger){.executor = executor, .limit = configured ? configured : usual};
     return ledger;
 }
 

@@ -130,14 +130,23 @@ void lending_on_return(struct router *router, struct instance *instance, int64_t
     workload_touch(instance->cell->workload);
 }
 
-void lending_on_router_lost(struct router *router)
+void lending_on_router_absent(struct router *router)
+{
+    MAP_FOR_EACH(entry, &router->demands) {
+        struct demand *demand = entry->value;
+        demand->waiting = 0;
+        observe(demand->workload, 0, 0);
+    }
+}
+
+void lending_on_router_lost(struct router *router, bool is_vouched_for)
 {
     MAP_FOR_EACH(entry, &router->demands) {
         struct demand *demand = entry->value;
         struct workload *workload = demand->workload;
         LIST_FOR_EACH(instance, &workload->instances, struct instance, node) {
             /* A call that it left running would have no timeout, and would hold up the next. */
-            bool may_be_busy = demand->active > 0 && find_loan(instance, router);
+            bool may_be_busy = !is_vouched_for && demand->active > 0 && find_loan(instance, router);
             lending_on_return(router, instance, INT64_MAX);
             if (may_be_busy)
                 instance_condemn(instance);
@@ -168,7 +177,7 @@ static struct demand *neediest(const struct workload *workload)
         int64_t surplus = kept_by(demand) - calls_of(demand);
         double supply = surplus < 0 ? (double)kept_by(demand) / (double)calls_of(demand)
                                     : 1.0 + (double)surplus;
-        if (!best || supply < least) {
+        if (!demand->router->absence && (!best || supply < least)) {
             best = demand;
             least = supply;
         }
@@ -179,13 +188,16 @@ static struct demand *neediest(const struct workload *workload)
 static void lend(struct instance *instance, struct demand *demand, int64_t slots)
 {
     struct workload *workload = demand->workload;
-    AUTO_FREE char *address =
-        workload->executor->ops->instance_address(instance->cell->container, instance->number);
+    const struct driver_ops *ops = workload->executor->ops;
+    const struct container *container = instance->cell->container;
+    AUTO_FREE char *address = ops->instance_address(container, instance->number);
+    AUTO_FREE char *pass =
+        ops->instance_pass ? ops->instance_pass(container, instance->number) : NULL;
     lines_send(demand->router->lines,
-               json_pack("{ss ss ss ss sI sI ss*}", "type", "lend", "target", workload->target,
-                         "instance", instance->id, "address", address, "slots", (json_int_t)slots,
-                         "timeoutMs", (json_int_t)workload->revision.timeout_ms, "start",
-                         instance->has_been_lent ? NULL : instance->start));
+               json_pack("{ss ss ss ss ss* sI sI ss*}", "type", "lend", "target", workload->target,
+                         "instance", instance->id, "address", address, "pass", pass, "slots",
+                         (json_int_t)slots, "timeoutMs", (json_int_t)workload->revision.timeout_ms,
+                         "start", instance->has_been_lent ? NULL : instance->start));
     add_slots(instance, demand, slots);
     list_append(&workload->demands, &demand->node);
 }
@@ -194,9 +206,9 @@ static void lend(struct instance *instance, struct demand *demand, int64_t slots
 static void lend_free_slots(struct workload *workload, struct instance *instance)
 {
     LIST_FOR_EACH(router, &workload->executor->routers, struct router, node)
-        if (router->has_said_hello)
+        if (router->has_said_hello && !router->absence)
             demand_of(router, workload);
-    if (workload->demands.length == 0)
+    if (!neediest(workload))
         return;
 
     int64_t routers = (int64_t)workload->demands.length;
@@ -227,10 +239,11 @@ static void rebalance(struct workload *workload)
     }
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
         LIST_FOR_EACH(loan, &instance->loans, struct loan, node)
-            underway += instance->state == INSTANCE_SERVING ? loan->recalled : 0;
+            if (instance->state == INSTANCE_SERVING && !loan->demand->router->absence)
+                underway += loan->recalled;
 
     const struct demand *needy = neediest(workload);
-    if (needy->waiting == 0 || underway > 0)
+    if (!needy || needy->waiting == 0 || underway > 0)
         return;
     int64_t lacking = calls_of(needy) - kept_by(needy);
     int64_t below_share = MAX(slots * calls_of(needy) / calls, 1) - kept_by(needy);
@@ -247,17 +260,17 @@ static void rebalance(struct workload *workload)
     }
 }
 
-static bool loans_are_known(const struct executor *executor)
+static bool loans_are_known(const struct instance *instance)
 {
-    return !timer_is_running(executor->hello_grace);
+    return !instance->is_adopted ||
+           !timer_is_running(instance->cell->workload->executor->hello_grace);
 }
 
 void lending_distribute(struct workload *workload)
 {
-    if (!loans_are_known(workload->executor))
-        return;
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
-        if (instance->state == INSTANCE_SERVING && instance->free_slots > 0)
+        if (instance->state == INSTANCE_SERVING && instance->free_slots > 0 &&
+            loans_are_known(instance))
             lend_free_slots(workload, instance);
     if (workload->demands.length > 1)
         rebalance(workload);
@@ -273,7 +286,7 @@ void lending_recall_all(struct instance *instance)
 
 bool lending_is_idle(const struct instance *instance)
 {
-    return instance->loans.length == 0 && loans_are_known(instance->cell->workload->executor);
+    return instance->loans.length == 0 && loans_are_known(instance);
 }
 
 void lending_on_gone(struct instance *instance, const char *reason)

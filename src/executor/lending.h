@@ -10,8 +10,9 @@ struct router {
     struct list_node node;
     char *name;
     struct lines *lines;
-    bool has_said_hello;
-    struct map demands; /* by target */
+    bool has_said_hello, has_said_goodbye;
+    struct timer *absence; /* NULL until its link breaks; it keeps its loans while this runs */
+    struct map demands;    /* by target */
 };
 
 /* From a router. Each touches the workload. */
@@ -19,7 +20,10 @@ void lending_on_load(struct router *router, struct workload *workload,
                      const struct autoscaler_load *load);
 void lending_on_hold(struct router *router, struct instance *instance, int64_t slots);
 void lending_on_return(struct router *router, struct instance *instance, int64_t slots);
-void lending_on_router_lost(struct router *router);
+/* Its link has broken, and it is lent nothing more. */
+void lending_on_router_absent(struct router *router);
+/* Frees its slots. Unless it can vouch for them, those that may be in a call are replaced. */
+void lending_on_router_lost(struct router *router, bool is_vouched_for);
 
 /* Lends what is free to the routers that need it most, and recalls from those with too much. */
 void lending_distribute(struct workload *workload);

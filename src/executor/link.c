@@ -10,7 +10,10 @@
 
 #define PROTOCOL "kaon-link.v1"
 
-enum { HELLO_GRACE_MS = 2000 };
+enum {
+    HELLO_GRACE_MS = 2000,
+    ABSENCE_MS = 2000, /* for a router in a cluster to come back */
+};
 
 static void touch_every_instance(void *arg)
 {
@@ -33,10 +36,39 @@ static struct instance *instance_named(const struct router *router, const json_t
     return map_get(&router->executor->instances, slice_of(json_text_at(message, "instance", "")));
 }
 
+static void free_router(struct router *router, bool is_vouched_for)
+{
+    list_remove(&router->node);
+    lending_on_router_lost(router, is_vouched_for);
+    lines_free(router->lines);
+    timer_free(router->absence);
+    free(router->name);
+    free(router);
+}
+
+/* The old connection of a router that has come back may not have been seen to close yet. If it
+ * still holds slots then it has not restarted, and its calls are in good hands. */
+static void drop_earlier_links(const struct router *router, bool holds_slots)
+{
+    LIST_FOR_EACH(other, &router->executor->routers, struct router, node)
+        if (other != router && text_equal(other->name, router->name))
+            free_router(other, holds_slots);
+}
+
+/* In a cluster nobody knows how many there are. */
+static bool all_have_said_hello(const struct executor *executor)
+{
+    int64_t greeted = 0;
+    LIST_FOR_EACH(router, &executor->routers, struct router, node)
+        greeted += router->has_said_hello;
+    return !executor->role->in_cluster && greeted >= executor->role->settings.routers;
+}
+
 static void on_hello(struct router *router, const json_t *message)
 {
     struct executor *executor = router->executor;
     const json_t *holds = json_at(message, "holds");
+    drop_earlier_links(router, json_array_size(holds) > 0);
     for (size_t i = 0; i < json_array_size(holds); i++) {
         const json_t *hold = json_array_get(holds, i);
         struct instance *instance = instance_named(router, hold);
@@ -48,11 +80,7 @@ static void on_hello(struct router *router, const json_t *message)
                                  json_text_at(hold, "instance", ""), "reason", "crashed"));
     }
     router->has_said_hello = true;
-
-    int64_t greeted = 0;
-    LIST_FOR_EACH(other, &executor->routers, struct router, node)
-        greeted += other->has_said_hello;
-    if (greeted >= executor->role->settings.routers)
+    if (all_have_said_hello(executor))
         timer_stop(executor->hello_grace);
     touch_every_instance(executor);
 }
@@ -124,6 +152,12 @@ static void on_failure(struct router *router, const json_t *message)
                     json_text_at(message, "request", NULL), json_text_at(message, "message", ""));
 }
 
+static void on_goodbye(struct router *router, const json_t *message)
+{
+    (void)message;
+    router->has_said_goodbye = true;
+}
+
 static void on_message(const json_t *message, void *arg)
 {
     static const struct {
@@ -131,7 +165,7 @@ static void on_message(const json_t *message, void *arg)
         void (*handle)(struct router *router, const json_t *message);
     } handlers[] = {
         {"load", on_load},   {"return", on_return},   {"hello", on_hello},
-        {"fault", on_fault}, {"failure", on_failure},
+        {"fault", on_fault}, {"failure", on_failure}, {"goodbye", on_goodbye},
     };
     const char *type = json_text_at(message, "type", "");
     for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
@@ -139,19 +173,28 @@ static void on_message(const json_t *message, void *arg)
             handlers[i].handle(arg, message);
 }
 
-static void drop_router(void *arg)
+static void give_up_on(void *arg)
+{
+    free_router(arg, false);
+}
+
+/* Between machines a link can break while the router goes on using its slots. */
+static void on_close(void *arg)
 {
     struct router *router = arg;
-    list_remove(&router->node);
-    lending_on_router_lost(router);
-    lines_free(router->lines);
-    free(router->name);
-    free(router);
+    const struct role *role = router->executor->role;
+    if (!role->in_cluster || router->has_said_goodbye) {
+        free_router(router, router->has_said_goodbye);
+        return;
+    }
+    router->absence = timer_new(role->loop, give_up_on, router);
+    timer_start(router->absence, ABSENCE_MS);
+    lending_on_router_absent(router);
 }
 
 void link_accept(struct executor *executor, struct http_request *request)
 {
-    static const struct lines_events events = {.on_message = on_message, .on_close = drop_router};
+    static const struct lines_events events = {.on_message = on_message, .on_close = on_close};
 
     AUTO_FREE char *name = http_request_parameter(request, "router");
     if (!name || !slice_equal(http_request_header(request, SLICE("upgrade")), SLICE(PROTOCOL))) {
@@ -161,11 +204,6 @@ void link_accept(struct executor *executor, struct http_request *request)
     int fd = http_response_upgrade(request, PROTOCOL);
     if (fd < 0)
         return;
-
-    /* The old connection of a router that has come back may not have been seen to close yet. */
-    LIST_FOR_EACH(other, &executor->routers, struct router, node)
-        if (text_equal(other->name, name))
-            drop_router(other);
 
     struct router *router = xmalloc(sizeof *router);
     *router = (struct router){.executor = executor, .name = take_ptr(&name)};

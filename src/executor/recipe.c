@@ -13,6 +13,8 @@ static void set_runtime(struct executor *executor, const char *namespace, const 
     AUTO_FREE char *key = xasprintf("%s/%s", namespace, name);
     json_decref(object ? map_put(&executor->runtimes, slice_of(key), json_incref(object))
                        : map_remove(&executor->runtimes, slice_of(key)));
+    if (executor->ops->note_runtime)
+        executor->ops->note_runtime(executor->driver, namespace, name, object);
 
     MAP_FOR_EACH(entry, &executor->functions) {
         struct function *function = entry->value;
@@ -51,6 +53,8 @@ static void change_runtime(struct workload *workload, json_t *runtime)
         runtime ? executor->ops->prepare(executor->driver, workload->object, runtime) : NULL;
     executor->ops->release(workload->recipe.program);
     workload->recipe.program = program;
+    workload->recipe.most_forks =
+        program && executor->ops->most_forks ? executor->ops->most_forks(program) : 0;
     json_decref(workload->recipe.runtime);
     workload->recipe.runtime = json_incref(runtime);
 }
@@ -63,6 +67,8 @@ static struct digest fingerprint_of(const struct workload *workload)
     buffer_printf(&text, "%" PRId64 " ", workload->recipe.slots);
     if (workload->recipe.runtime)
         json_append(&text, json_at(workload->recipe.runtime, "spec.run"));
+    if (workload->executor->role->in_cluster && json_at(workload->recipe.runtime, "spec.pod"))
+        json_append(&text, json_at(workload->recipe.runtime, "spec.pod"));
     inputs_append_versions(workload, &text);
     return digest_of(buffer_slice(&text));
 }

@@ -25,6 +25,7 @@ struct executor {
     bool has_objects, has_driver;
     bool is_running; /* it has both, and has adopted what it found */
     bool is_stopping;
+    char *holdup; /* why the driver is not ready; NULL if there is nothing to say */
 
     struct map functions;        /* by NAMESPACE/NAME */
     struct map functions_by_uid; /* also those that are deleted but still draining */
@@ -32,10 +33,11 @@ struct executor {
     struct map runtimes;         /* NAMESPACE/NAME to the object */
     struct map inputs;           /* secrets and configs: see inputs.h */
     struct map instances;        /* by id */
+    struct http_server *server;
     struct list routers;
     size_t cell_count;
 
-    /* After a restart no slot is lent until the routers have said which they hold. */
+    /* No slot of an adopted instance is lent until the routers have said which they hold. */
     struct timer *hello_grace;
 
     struct list touched_functions, touched_workloads;
@@ -53,9 +55,9 @@ struct function {
     int64_t generation, latest_revision;
     int64_t decided_generation; /* the last whose outcome is known */
     int64_t serving_revision;   /* 0 until one has loaded */
+    bool is_held_up;            /* that outcome is that there was nowhere to load it, so far */
 
-    json_t *unsent_status;
-    int64_t sent_generation;
+    json_t *unsent_status, *sent_status; /* the same while the newest is on its way */
     struct client_call *status_call;
     struct timer *status_retry;
 
@@ -86,7 +88,7 @@ struct workload {
         char *fingerprint;
         json_t *runtime; /* NULL if it is missing */
         struct program *program;
-        int64_t slots;
+        int64_t slots, most_forks;
         struct list subscriptions;
     } recipe;
 
@@ -127,8 +129,13 @@ struct cell {
     struct container *container;
     char *fingerprint;
     int64_t slots;
+    int64_t most_forks; /* 0 for any number */
     bool asked_for_template, is_template;
     bool is_loaded, is_stopping;
+    bool is_retired; /* it is to give no more instances */
+    bool is_leaving; /* and those that it has must go */
+    bool has_served;
+    char *holdup;       /* why it cannot start yet, or NULL */
     const char *origin; /* "pool" or "fresh" */
     size_t instance_count;
 
@@ -154,7 +161,7 @@ struct instance {
     bool has_broken;    /* a router lost its connection to it */
     int64_t evicted_at; /* when it began to be drained to make room; else 0 */
     const char *start;  /* its Kaon-Start */
-    bool has_been_lent;
+    bool has_been_lent, is_adopted;
     int64_t wanted_at_us, started_at_us;
 
     struct list loans;

@@ -11,6 +11,7 @@
 #include "executor/inputs.h"
 #include "executor/lending.h"
 #include "executor/recipe.h"
+#include "executor/templates.h"
 
 enum {
     SUPERSEDED_IDLE_MS = 1000, /* long enough for every router to have turned away */
@@ -130,6 +131,14 @@ bool workload_is_loading(const struct workload *workload)
     return false;
 }
 
+const char *workload_holdup(const struct workload *workload)
+{
+    LIST_FOR_EACH(cell, &workload->cells, struct cell, node)
+        if (cell->holdup && !cell->is_stopping)
+            return cell->holdup;
+    return NULL;
+}
+
 bool workload_is_replacing(const struct workload *workload)
 {
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
@@ -178,6 +187,7 @@ void workload_supersede(struct workload *workload)
 
 void workload_retire_standby(struct workload *workload)
 {
+    workload->standby->is_retired = true;
     workload->standby = NULL;
     workload->wants_standby = is_serving(workload);
     workload_touch(workload);
@@ -216,6 +226,13 @@ void workload_on_load_failed(struct workload *workload, const char *cause, bool 
     }
     if (is_on_trial(workload))
         function_conclude_trial(workload->function, cause);
+}
+
+void workload_on_held_up(struct workload *workload, const char *cause)
+{
+    if (is_on_trial(workload))
+        function_hold_up_trial(workload->function, cause);
+    workload_touch(workload);
 }
 
 void workload_on_crash(struct workload *workload, const char *cause, int64_t age_us)
@@ -259,10 +276,29 @@ static struct cell *load_cell(struct workload *workload, bool as_template)
     return NULL;
 }
 
-/* A first instance is loaded directly, since a fork would only add to its caller's wait. A template
- * is loaded once a second is wanted. False if no instance could be added for now. */
-static bool add_instance(struct workload *workload, int64_t wanted)
+/* Side by side, since each may have to wait for a container. */
+static void load_templates_for(struct workload *workload, int64_t missing)
 {
+    while (templates_room(workload) < missing && load_cell(workload, true))
+        continue;
+    templates_choose_standby(workload);
+}
+
+/* A first instance is loaded directly, since a fork would only add to its caller's wait. A template
+ * is loaded once a second is wanted. But a container that holds several is too dear to give to one.
+ * False if no instance could be added for now. */
+static bool add_instance(struct workload *workload, int64_t live, int64_t wanted)
+{
+    templates_choose_standby(workload);
+    bool has_spare = workload->standby && !workload->standby->asked_for_template;
+    if (workload->recipe.most_forks && recipe_can_fork(workload) && !has_spare) {
+        load_templates_for(workload, wanted - live);
+        if (!workload->standby || templates_is_full(workload->standby))
+            return false;
+    } else if (workload->standby && templates_is_full(workload->standby)) {
+        workload->standby = NULL;
+    }
+
     struct cell *cell = workload->standby;
     if (cell && !cell->is_loaded && cell->asked_for_template)
         return false;
@@ -279,6 +315,7 @@ static bool add_instance(struct workload *workload, int64_t wanted)
     if (cell && cell_add_instance(cell, &err) < 0) {
         /* The template is of no more use. Its forks, if it has any, serve on. */
         history_add_failure(workload, NULL, err.message);
+        cell->is_retired = true;
         workload->standby = NULL;
         workload_on_load_failed(workload, err.message, true);
         return false;
@@ -309,7 +346,7 @@ static int64_t resize(struct workload *workload, const struct scale *scale, int6
         return live;
     }
     for (int64_t room = room_below_max(workload, scale); live < wanted && room > 0; room--) {
-        if (!add_instance(workload, wanted))
+        if (!add_instance(workload, live, wanted))
             break;
         /* The first caller need not wait until the last instance has been started. */
         if (live++ == 0)
@@ -381,7 +418,7 @@ static void put_away_idle_cells(struct workload *workload, bool is_growing)
         instance_settle(instance);
 
     LIST_FOR_EACH(cell, &workload->cells, struct cell, node) {
-        if (cell->instance_count > 0)
+        if (cell->instance_count > 0 || (is_growing && templates_has_room(cell)))
             continue;
         if (cell != workload->standby || !keeps_standby)
             cell_stop(cell);
@@ -409,8 +446,20 @@ static void forgive_if_changed(struct workload *workload)
     if (has_changed || workload->tried_generation != workload->function->generation) {
         clear_backoff(&workload->load_backoff);
         clear_backoff(&workload->crash_backoff);
+        if (is_on_trial(workload) && !has_changed && workload_holdup(workload))
+            function_hold_up_trial(workload->function, workload_holdup(workload));
     }
     workload->tried_generation = workload->function->generation;
+}
+
+static void refuse_if_hopeless(struct workload *workload)
+{
+    const struct backoff *backoff = &workload->load_backoff;
+    const char *holdup = workload_holdup(workload);
+    if (backoff->message && clock_now_ms() < backoff->until && workload_live_count(workload) == 0)
+        lending_refuse(workload, "load-failed", backoff->message);
+    else if (holdup && !has_current_code_loaded(workload))
+        lending_refuse(workload, "unavailable", holdup);
 }
 
 void workload_reconcile(struct workload *workload)
@@ -424,17 +473,16 @@ void workload_reconcile(struct workload *workload)
     if (is_on_trial(workload) && has_current_code_loaded(workload))
         function_conclude_trial(workload->function, NULL);
 
+    templates_choose_standby(workload);
     replace_stale(workload);
     bool is_growing = scale(workload);
     load_standby_if_wanted(workload);
     budget_withdraw_unless_refused(workload);
     lending_distribute(workload);
     put_away_idle_cells(workload, is_growing);
+    refuse_if_hopeless(workload);
 
     const struct backoff *backoff = &workload->load_backoff;
-    if (backoff->message && clock_now_ms() < backoff->until && workload_live_count(workload) == 0)
-        lending_refuse(workload, "load-failed", backoff->message);
-
     bool is_wanted = is_serving(workload) || is_on_trial(workload) || is_growing;
     if (!is_wanted && workload->cells.length == 0 && clock_now_ms() >= backoff->until)
         free_workload(workload);

@@ -25,6 +25,7 @@ void workload_retire_standby(struct workload *workload);
 /* From its cells. */
 void workload_on_loaded(struct workload *workload, const struct cell *cell);
 void workload_on_load_failed(struct workload *workload, const char *cause, bool transient);
+void workload_on_held_up(struct workload *workload, const char *cause);
 void workload_on_crash(struct workload *workload, const char *cause, int64_t age_us);
 
 /* The function's settings, as they apply to this revision. */
@@ -35,6 +36,9 @@ int64_t workload_live_count(const struct workload *workload);
 struct instance *workload_newest_live(const struct workload *workload);
 
 bool workload_is_loading(const struct workload *workload);
+
+/* Why one of its containers cannot start, or NULL. */
+const char *workload_holdup(const struct workload *workload);
 
 /* Whether calls still go to instances with an older recipe. */
 bool workload_is_replacing(const struct workload *workload);

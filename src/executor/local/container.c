@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "executor/loading.h"
 #include "executor/local/adoption.h"
 #include "executor/local/forks.h"
 #include "executor/local/output.h"
@@ -120,9 +120,7 @@ static void on_deadline(void *arg)
     if (container->state == CONTAINER_ENDING) {
         finish(container);
     } else if (container->state == CONTAINER_LOADING) {
-        AUTO_FREE char *reason =
-            xasprintf("the code did not load within its loadTimeout of %s",
-                      duration_format(container->program->revision.load_timeout_ms).text);
+        AUTO_FREE char *reason = loading_timeout_reason(&container->program->revision);
         end(container, reason, false);
     } else {
         end(container, "the runtime did not answer in time", false);
@@ -131,13 +129,7 @@ static void on_deadline(void *arg)
 
 static void end_phase(struct container *container, const char *name)
 {
-    struct container_phases *phases = &container->load.phases;
-    int64_t now = clock_now_us();
-    if (phases->count < CONTAINER_MAX_PHASES) {
-        phases->items[phases->count].name = name;
-        phases->items[phases->count++].us = now - container->phase_began_us;
-    }
-    container->phase_began_us = now;
+    loading_end_phase(&container->load.phases, name, &container->phase_began_us);
 }
 
 static int furnish(struct container *container, struct error *err)

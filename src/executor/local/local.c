@@ -1,15 +1,15 @@
 #include "executor/local/local.h"
 
+#include <sched.h>
 #include <signal.h>
 
 #include "base/random.h"
+#include "executor/keys.h"
 #include "executor/local/adoption.h"
 #include "executor/local/container.h"
 #include "executor/local/pool.h"
 #include "executor/local/program.h"
 #include "executor/local/usage.h"
-
-enum { KEYS_RETRY_MS = 100 };
 
 void local_announce_if_ready(struct driver *driver)
 {
@@ -17,23 +17,23 @@ void local_announce_if_ready(struct driver *driver)
         driver->setup.driver_events->on_ready(driver->setup.arg);
 }
 
-static void on_keys(const struct client_reply *reply, void *arg)
+static void on_keys(json_t *keys, void *arg)
 {
     struct driver *driver = arg;
-    json_t *keys = json_at(reply->json, "items");
-    if (reply->result < 0 || !json_is_array(keys)) {
-        timer_start(driver->keys_retry, KEYS_RETRY_MS);
-        return;
-    }
     driver->keys = json_incref(keys);
     local_announce_if_ready(driver);
 }
 
-static void fetch_keys(void *arg)
+static struct driver_capacity capacity(void)
 {
-    struct driver *driver = arg;
-    client_send(driver->setup.client, &(struct client_request){.path = "/v1/keys"}, on_keys,
-                driver);
+    cpu_set_t cpus;
+    uint64_t machine = uv_get_total_memory();
+    uint64_t allowed = uv_get_constrained_memory();
+    return (struct driver_capacity){
+        .cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus)
+                                                              : sysconf(_SC_NPROCESSORS_ONLN),
+        .memory = (int64_t)(allowed ? MIN(machine, allowed) : machine) / 2,
+    };
 }
 
 static int open_driver(const struct driver_setup *setup, struct driver **ret, struct error *err)
@@ -50,7 +50,6 @@ static int open_driver(const struct driver_setup *setup, struct driver **ret, st
         .isolated = role->settings.isolated,
         .own_uids = json_bool_at(role->host, "ownUids", false),
         .cgroups = cgroup_tree_from_json(json_at(role->host, "cgroups")),
-        .keys_retry = timer_new(role->loop, fetch_keys, driver),
     };
     /* So that two servers on one machine are unlikely ever to share a user id. */
     random_fill(&driver->next_uid, sizeof driver->next_uid);
@@ -58,7 +57,7 @@ static int open_driver(const struct driver_setup *setup, struct driver **ret, st
     driver->janitor = janitor_new(driver->loop, &driver->cgroups);
     driver->code = code_store_new(setup->client, driver->janitor, driver->isolated);
     driver->adoption = adoption_start(driver, role->sockets[ROLE_SOCKET_KEEPER]);
-    fetch_keys(driver);
+    keys_fetch(setup->client, on_keys, driver);
     *ret = driver;
     return 0;
 }
@@ -94,6 +93,7 @@ static void describe(const struct driver *driver, json_t *node)
 }
 
 const struct driver_ops driver_local = {
+    .capacity = capacity,
     .open = open_driver,
     .adopt = adoption_offer,
     .prepare = program_new,

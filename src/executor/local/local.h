@@ -20,7 +20,6 @@ struct driver {
     bool isolated, own_uids;
     struct cgroup_tree cgroups;
     json_t *keys; /* NULL until the controller has given them */
-    struct timer *keys_retry;
 
     struct janitor *janitor;
     struct code_store *code;

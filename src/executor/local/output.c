@@ -1,17 +1,15 @@
 #include "executor/local/output.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/poller.h"
 #include "base/text.h"
 #include "base/timer.h"
+#include "executor/log_records.h"
 
 enum {
     READ_SIZE = 16 * 1024,
     PIPE_SIZE = 64 * 1024,
     LONGEST_RECORD = 17 * 1024,
-    LONGEST_REQUEST = 32,
     PERIOD_MS = 100,
     BYTES_PER_PERIOD = 256 * 1024, /* so that no function has the executor to itself */
     LAST_WORDS_SIZE = 600,
@@ -34,15 +32,6 @@ struct output {
     struct buffer words;
 };
 
-static const char *known_stream(struct slice name)
-{
-    static const char *const streams[] = {"stdout", "stderr", "platform"};
-    for (size_t i = 0; i < ARRAY_LEN(streams); i++)
-        if (slice_equal(name, slice_of(streams[i])))
-            return streams[i];
-    return NULL;
-}
-
 static void keep_words(struct output *output, struct slice text)
 {
     buffer_append_byte(&output->words, '\n');
@@ -54,34 +43,16 @@ static void keep_words(struct output *output, struct slice text)
     }
 }
 
-/* A record that does not parse, as the half that a killed executor left, is passed over. */
-static void take_record(struct output *output, struct slice record)
+static void take_record(struct output *output, struct slice line)
 {
-    int64_t time, instance;
-    if (text_parse_number(slice_split(&record, '\t'), &time) < 0 ||
-        text_parse_number(slice_split(&record, '\t'), &instance) < 0)
+    struct log_record record;
+    if (!log_record_parse(line, &record))
         return;
-    const char *stream = known_stream(slice_split(&record, '\t'));
-    struct slice request = slice_split(&record, '\t');
-    if (!stream || request.length > LONGEST_REQUEST)
-        return;
-
-    if (output->keeps_words && text_equal(stream, "stderr"))
-        keep_words(output, record);
-    if (!output->function_uid)
-        return;
-
-    AUTO_FREE char *id = xasprintf("%s-%" PRId64, output->container_id, instance);
-    struct log_entry entry = {
-        .function_uid = output->function_uid,
-        .revision = output->revision,
-        .time_ms = MIN(time, clock_wall_ms()),
-        .instance = id,
-        .stream = stream,
-        .request = request,
-        .text = record,
-    };
-    log_shipper_add(output->logs, &entry);
+    if (output->keeps_words && text_equal(record.stream, "stderr"))
+        keep_words(output, record.text);
+    if (output->function_uid)
+        log_record_ship(&record, output->logs, output->function_uid, output->revision,
+                        output->container_id);
 }
 
 static ssize_t read_some(struct output *output)

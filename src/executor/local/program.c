@@ -6,8 +6,8 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "base/work.h"
+#include "executor/loading.h"
 #include "executor/local/pool.h"
-#include "model/caller.h"
 #include "model/patterns.h"
 #include "sandbox/root.h"
 
@@ -121,15 +121,6 @@ int program_mount(const struct program *program, int pidfd, struct error *err)
     return root_graft(pidfd, grafts, count, err);
 }
 
-/* Left to themselves, numeric libraries start a thread for each of the machine's CPUs: that spends
- * the function's share of them on waiting, and leaves a template that cannot fork. */
-static json_t *default_variables(const struct revision *revision)
-{
-    AUTO_JSON json_t *threads = json_sprintf("%d", (int)MAX(revision->millicores / 1000, 1));
-    return json_pack("{sO sO sO}", "OPENBLAS_NUM_THREADS", threads, "OMP_NUM_THREADS", threads,
-                     "MKL_NUM_THREADS", threads);
-}
-
 static json_t *path_in_container(const struct driver *driver, const char *mounted, const char *ours)
 {
     return driver->isolated ? json_string(mounted)
@@ -150,20 +141,9 @@ static void describe_code(const struct program *program, json_t *message)
     const struct revision *revision = &program->revision;
     json_t *root = path_in_container(program->driver, ROOT_CODE, code_folder(program->code));
     json_object_set_new(message, "root", root);
-    if (!revision->layer)
-        return;
-    json_object_set_new(
-        message, "layer",
-        json_pack("{ss ss}", "digest", revision->layer, "folder", revision->layer_folder));
-    json_object_set_new(message, "dependencies",
-                        json_sprintf("%s/%s", json_string_value(root), revision->layer_folder));
-}
-
-static json_t *call_details(const struct driver *driver, const struct revision *revision)
-{
-    AUTO_FREE char *token = caller_token(driver->setup.role->role_token, revision);
-    json_t *socket = path_in_container(driver, ROOT_CALL_SOCKET, DATA_CALL_SOCKET);
-    return json_pack("{so ss}", "socket", socket, "token", token);
+    if (revision->layer)
+        json_object_set_new(message, "dependencies",
+                            json_sprintf("%s/%s", json_string_value(root), revision->layer_folder));
 }
 
 json_t *program_specialize_message(const struct program *program,
@@ -171,27 +151,11 @@ json_t *program_specialize_message(const struct program *program,
 {
     const struct driver *driver = program->driver;
     const struct revision *revision = &program->revision;
-    json_t *function = json_pack(
-        "{ss ss sI ss sI sI}", "name", revision->function, "namespace", revision->namespace,
-        "revision", (json_int_t)revision->number, "runtime", revision->runtime, "memory",
-        (json_int_t)revision->memory, "cpus", (json_int_t)(revision->millicores + 999) / 1000);
-
-    json_t *message = json_pack("{ss so}", "type", "specialize", "function", function);
-    json_object_set_new(message, "functionUid", json_string(revision->function_uid));
-    json_object_set_new(message, "digest", json_string(revision->digest));
-    json_object_set_new(message, "handler", json_string(revision->handler));
-    json_object_set_new(message, "style", json_string(revision->style));
-    json_object_set(message, "env", (json_t *)revision->env);
-    json_object_set(message, "signatures", (json_t *)revision->signatures);
-
+    json_t *message = loading_message(driver->setup.role, revision, order);
     describe_code(program, message);
-    json_object_set_new(message, "call", call_details(driver, revision));
-    json_object_set_new(message, "defaultEnv", default_variables(revision));
+    json_object_set_new(json_at(message, "call"), "socket",
+                        path_in_container(driver, ROOT_CALL_SOCKET, DATA_CALL_SOCKET));
     json_object_set_new(message, "rlimits", rlimits(driver, revision));
-    json_object_set_new(message, "concurrency", json_integer(order->concurrency));
-    json_object_set_new(message, "loadTimeout", json_integer(revision->load_timeout_ms));
-    json_object_set_new(message, "template", json_boolean(order->as_template));
-    json_object_set(message, "files", order->files);
 
     if (program->cache_state == CACHE_SAVED)
         json_object_set_new(message, "cacheFrom",

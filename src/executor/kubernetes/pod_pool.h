@@ -1,0 +1,39 @@
+/* pod_pool.h: the generic pods of one runtime, network and size, and the containers that wait for
+ * one. A Deployment keeps as many as recent demand calls for. When more are wanted at once, or the
+ * size is one function's own, extra pods are made beside it. */
+#pragma once
+
+#include "executor/kubernetes/pod.h"
+
+struct pod_pool;
+
+/* Shared and counted; one that nothing holds lingers a while. With no revision, it is the pool of a
+ * function that asks for nothing special. */
+struct pod_pool *pod_pool_hold(struct driver *driver, json_t *runtime,
+                               const struct revision *revision);
+void pod_pool_release(struct pod_pool *pool);
+
+/* What the function's container may use in each of its pods. */
+int64_t pod_pool_memory(const struct pod_pool *pool);
+
+/* A generic pod, for the caller to take at once. Without one, the container joins the line: remove
+ * its node to leave. */
+struct pod *pod_pool_ask(struct pod_pool *pool, struct container *container);
+
+/* Puts a pod that has changed in the right list of its pool, or in none. */
+void pod_pool_place(struct pod *pod);
+
+/* Returns how long to keep the pod, since it is replaced as soon as it is deleted. */
+int64_t pod_pool_on_boot_failure(struct pod_pool *pool, const char *cause);
+
+/* deployment is NULL once it has gone. */
+void pod_pool_on_deployment(struct pod_pool *pool, const json_t *deployment);
+
+/* For any Runtime; runtime is NULL if it was deleted. */
+void pod_pool_note_runtime(struct pod_pool *pool, const char *namespace, const char *name,
+                           json_t *runtime);
+
+/* The keys have changed. */
+void pod_pool_renew(struct pod_pool *pool);
+
+void pod_pool_describe(const struct pod_pool *pool, json_t *pools, json_t *problems);
