@@ -28,6 +28,20 @@ add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language:
 
 subdir('src')
 subdir('runtimes')
+
+queue_modules = []
+if libnats.found()
+  queue_modules += shared_module(
+    'kaon-queue-nats', queue_nats['sources'],
+    name_prefix: '',
+    dependencies: queue_nats['uses'],
+    gnu_symbol_visibility: 'hidden',
+    link_args: '-Wl,--exclude-libs,ALL',
+    install: true,
+    install_dir: 'lib/kaon',
+  )
+endif
+
 subdir('tests/unit')
 subdir('tests/simulator')
 
@@ -67,4 +81,4 @@ foreach type, trigger : triggers
 endforeach
 
 # What `make` builds: Meson's default would compile every unit test too.
-alias_target('programs', kaon, kaon_agent, kaon_pod, kaon_simulate, runtime_programs, trigger_programs)
+alias_target('programs', kaon, kaon_agent, kaon_pod, kaon_simulate, runtime_programs, trigger_programs, queue_modules)

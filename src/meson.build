@@ -4,6 +4,7 @@ archive = dependency('libarchive', include_type: 'system')
 curl = dependency('libcurl', include_type: 'system')
 jansson = dependency('jansson', version: '>=2.14')
 libm = cc.find_library('m')
+libnats = dependency('libnats', version: '>=3.4', required: false)
 pcre2 = dependency('libpcre2-8')
 seccomp = dependency('libseccomp')
 sodium = dependency('libsodium')
@@ -40,5 +41,11 @@ foreach module : libraries + roles + ['cli']
     dependencies: uses,
   ))
 endforeach
+
+subdir('nats')
+
+# Loaded only for a nats:// queue, and left out of a build that lacks the library.
+subdir('queue/nats')
+queue_nats = {'sources': sources, 'uses': uses}
 
 subdir('triggers')

@@ -289,6 +289,8 @@ static void clerk_import(struct queue *queue, const char *path, queue_done_fn *d
 static void clerk_close(struct queue *queue)
 {
     AUTO_FREE struct clerk *clerk = CONTAINER_OF(queue, struct clerk, queue);
+    if (clerk->replica)
+        clerk->replica->hurry(clerk->replica);
     worker_free(clerk->worker);
     timer_free(clerk->tidy_timer);
     if (clerk->replica)

@@ -5,11 +5,20 @@
 #include "queue/queue.h"
 
 /* A location is what follows "SCHEME:" in the URL. */
+typedef int queue_open_fn(uv_loop_t *loop, const char *location,
+                          const struct queue_options *options, struct queue **ret,
+                          struct error *err);
+
 struct queue_driver {
     const char *scheme;
     bool (*exists)(const char *location);
-    int (*open)(uv_loop_t *loop, const char *location, const struct queue_options *options,
-                struct queue **ret, struct error *err);
+    queue_open_fn *open;
+};
+
+/* What a loadable module exports, as kaon_queue_module. */
+struct queue_module {
+    const char *version; /* of the Kaon that it was built with, which alone may load it */
+    queue_open_fn *open;
 };
 
 struct queue_calls {
@@ -27,7 +36,7 @@ struct queue {
     const struct queue_calls *calls;
 };
 
-extern const struct queue_driver queue_sqlite;
+extern const struct queue_driver queue_sqlite, queue_nats;
 
 /* Ends with NULL. */
 extern const struct queue_driver *const queue_drivers[];

@@ -7,9 +7,10 @@ sources = files(
   'depot_read.c',
   'depot_rows.c',
   'depot_write.c',
+  'nats.c',
   'queue.c',
   'sql.c',
   'sqlite.c',
   'tables.c',
 )
-uses = [base, sqlite]
+uses = [base, sqlite, cc.find_library('dl', required: false)]

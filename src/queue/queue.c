@@ -1,7 +1,7 @@
 #include "base/alloc.h"
 #include "queue/driver.h"
 
-const struct queue_driver *const queue_drivers[] = {&queue_sqlite, NULL};
+const struct queue_driver *const queue_drivers[] = {&queue_sqlite, &queue_nats, NULL};
 
 static const struct queue_driver *find_driver(const char *url, const char **ret_location)
 {

@@ -62,7 +62,8 @@ def unique(prefix: str = "fn") -> str:
 def companions() -> list[Path]:
     """The files beside the binary that a server needs, apart from the runtimes."""
     triggers = (path for path in BINARY.parent.glob("kaon-trigger-*") if path.is_file())
-    return [BINARY.with_name("kaon-agent"), *triggers]
+    modules = BINARY.parent.glob("kaon-queue-*.so")
+    return [BINARY.with_name("kaon-agent"), *modules, *triggers]
 
 
 def read_proc(pid: int, name: str) -> str:

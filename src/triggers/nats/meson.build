@@ -1,6 +1,5 @@
 sources = files(
   'convert.c',
-  'dial.c',
   'durable.c',
   'jetstream.c',
   'link.c',
@@ -10,4 +9,4 @@ sources = files(
   'sender.c',
   'wire.c',
 )
-uses = [remote, dependency('libnats', version: '>=3.4', required: false)]
+uses = [remote, libnats, nats]

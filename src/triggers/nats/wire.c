@@ -1,7 +1,7 @@
 #include "triggers/nats/wire.h"
 
 #include "base/clock.h"
-#include "triggers/nats/dial.h"
+#include "nats/dial.h"
 
 enum { FLUSH_TIMEOUT_MS = 5 * SECOND_MS, LAST_FLUSH_TIMEOUT_MS = SECOND_MS };
 

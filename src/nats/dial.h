@@ -1,4 +1,4 @@
-/* dial.h: a connection to NATS, as a trigger's config and Secret describe it. */
+/* dial.h: a connection to NATS, from a config and a Secret as the nats trigger has them. */
 #pragma once
 
 #include <nats/nats.h>
@@ -10,6 +10,7 @@ struct dial_events {
     natsErrHandler error;
     natsConnectionHandler closed;
     void *arg;
+    int timeout_ms; /* of connecting to each server, and of a write; 0 for the usual */
 };
 
 /* Blocks. The connection never reconnects, and closes itself when the server stops answering. */

@@ -1,4 +1,4 @@
-#include "triggers/nats/dial.h"
+#include "nats/dial.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/text.h"
-#include "triggers/remote/options.h"
 
 enum { TIMEOUT_MS = 5 * SECOND_MS, PING_EVERY_MS = 2 * SECOND_MS, PINGS_UNANSWERED = 2 };
 
@@ -28,6 +27,12 @@ static void dialling_release(struct dialling *dialling)
     close_fd(&dialling->credentials.fd);
     close_fd(&dialling->certificate.fd);
     close_fd(&dialling->key.fd);
+}
+
+/* Keys have dots in them, so they are no paths. */
+static const char *secret_text(const struct dialling *dialling, const char *key)
+{
+    return json_string_value(json_object_get(dialling->secret, key));
 }
 
 /* Returns the path. If that cannot be read, cnats says so. */
@@ -61,9 +66,8 @@ static natsStatus set_servers(struct dialling *dialling)
 {
     const json_t *servers = json_object_get(dialling->config, "servers");
     AUTO_FREE const char **urls = xcalloc(json_array_size(servers) + 1, sizeof *urls);
-    bool secure = json_bool_at(dialling->config, "tls", false) ||
-                  options_secret(dialling->secret, "ca.crt") ||
-                  options_secret(dialling->secret, "tls.crt");
+    bool secure = json_bool_at(dialling->config, "tls", false) || secret_text(dialling, "ca.crt") ||
+                  secret_text(dialling, "tls.crt");
     for (size_t i = 0; i < json_array_size(servers); i++) {
         urls[i] = json_string_value(json_array_get(servers, i));
         secure |= slice_starts_with(slice_of(urls[i]), SLICE("tls://"));
@@ -78,8 +82,8 @@ static void set_behaviour(natsOptions *options, const char *name, const struct d
     /* These fail only for bad arguments. */
     natsOptions_SetName(options, name);
     natsOptions_SetAllowReconnect(options, false);
-    natsOptions_SetTimeout(options, TIMEOUT_MS);
-    natsOptions_SetWriteDeadline(options, TIMEOUT_MS);
+    natsOptions_SetTimeout(options, events->timeout_ms ?: TIMEOUT_MS);
+    natsOptions_SetWriteDeadline(options, events->timeout_ms ?: TIMEOUT_MS);
     natsOptions_SetPingInterval(options, PING_EVERY_MS);
     natsOptions_SetMaxPingsOut(options, PINGS_UNANSWERED);
     natsOptions_SetErrorHandler(options, events->error, events->arg);
@@ -88,12 +92,11 @@ static void set_behaviour(natsOptions *options, const char *name, const struct d
 
 static int set_certificates(struct dialling *dialling, struct error *err)
 {
-    const char *authorities = options_secret(dialling->secret, "ca.crt");
+    const char *authorities = secret_text(dialling, "ca.crt");
     if (authorities && natsOptions_SetCATrustedCertificates(dialling->options, authorities))
         return error_say(err, -EINVAL, "the secret's ca.crt holds no PEM certificate");
 
-    const char *chain = options_secret(dialling->secret, "tls.crt"),
-               *key = options_secret(dialling->secret, "tls.key");
+    const char *chain = secret_text(dialling, "tls.crt"), *key = secret_text(dialling, "tls.key");
     if ((chain || key) &&
         natsOptions_LoadCertificatesChain(dialling->options, as_file(chain, &dialling->certificate),
                                           as_file(key, &dialling->key)))
@@ -115,7 +118,7 @@ static char *escaped_secret(const struct dialling *dialling, const char *key)
 
 static natsStatus set_identity(struct dialling *dialling)
 {
-    const char *credentials = options_secret(dialling->secret, "creds");
+    const char *credentials = secret_text(dialling, "creds");
     AUTO_FREE char *username = escaped_secret(dialling, "username");
     AUTO_FREE char *password = escaped_secret(dialling, "password");
     AUTO_FREE char *token = escaped_secret(dialling, "token");
