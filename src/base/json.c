@@ -55,6 +55,40 @@ int json_parse(struct slice text, json_t **ret, struct error *err)
     return 0;
 }
 
+static void replace_escaped_nuls(struct buffer *text)
+{
+    static const char nul[] = "\\u0000", replacement[] = "\\uFFFD";
+    for (size_t i = 0; i < text->length; i++) {
+        if (slice_starts_with(slice_skip(buffer_slice(text), i), slice_of(nul)))
+            memcpy(text->data + i, replacement, sizeof replacement - 1);
+        i += text->data[i] == '\\';
+    }
+}
+
+int json_parse_leniently(struct slice text, json_t **ret, struct error *err)
+{
+    AUTO_BUFFER struct buffer mended = {0};
+    size_t flags = JSON_ALLOW_NUL;
+    for (;;) {
+        json_error_t fault;
+        json_t *value = json_loadb(text.data ? text.data : "", text.length, flags, &fault);
+        if (value) {
+            *ret = value;
+            return 0;
+        }
+        enum json_error_code code = json_error_code(&fault);
+        if (code == json_error_numeric_overflow && !(flags & JSON_DECODE_INT_AS_REAL)) {
+            flags |= JSON_DECODE_INT_AS_REAL;
+        } else if (code == json_error_null_byte_in_key && !mended.length) {
+            buffer_append(&mended, text);
+            replace_escaped_nuls(&mended);
+            text = buffer_slice(&mended);
+        } else {
+            return json_parse(text, ret, err);
+        }
+    }
+}
+
 static int append_piece(const char *data, size_t length, void *out)
 {
     buffer_append(out, (struct slice){data, length});

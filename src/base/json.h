@@ -22,5 +22,9 @@ json_t *json_text(struct slice bytes);
 /* Refuses repeated keys. The caller owns *ret. */
 int json_parse(struct slice text, json_t **ret, struct error *err);
 
+/* For what another system stores and we must be able to read: it also takes NUL in a string, and
+ * makes the best of NUL in a key and of integers past 64 bits. */
+int json_parse_leniently(struct slice text, json_t **ret, struct error *err);
+
 /* Appends the value on one line, with no newline. */
 void json_append(struct buffer *out, const json_t *value);

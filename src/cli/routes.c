@@ -36,6 +36,11 @@ static struct slice reachable_host(const struct session *session, struct slice b
 char *route_url(struct session *session, const json_t *trigger)
 {
     const json_t *config = json_at(trigger, "spec.config"), *server = NULL;
+    const char *origin = json_text_at(trigger, "status.ingress.origin", NULL);
+    if (origin && json_equal(json_at(trigger, "status.ingress.observedGeneration"),
+                             json_at(trigger, "metadata.generation")))
+        return xasprintf("%s%s", origin, path_of(config));
+
     struct error ignored; /* The path alone is still worth showing. */
     session_server(session, &server, &ignored);
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/triggers.h"
 #include "cli/write.h"
+#include "model/config_key.h"
 #include "model/suggest.h"
 
 #define CONFIG "spec.config"
@@ -47,7 +48,43 @@ static void replace_rival_route(json_t *patch, const json_t *existing)
         patch_set(patch, CONFIG ".path", json_string(old_prefix));
 }
 
-static int read_config(const struct arguments *arguments, json_t *patch, struct error *err)
+/* A merge patch would keep the members of a map that it does not name. */
+static void drop_unnamed(json_t *patch, const json_t *existing, const char *field)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(json_at(existing, field), key, value)
+        if (!json_object_get(json_at(patch, field), key))
+            patch_set_key(patch, field, slice_of(key), json_null());
+}
+
+/* Whether a word is MAP.NAME: a member of one of the type's keys. */
+static bool is_map_member(const json_t *type, struct slice word)
+{
+    struct slice map = slice_split(&word, '.');
+    AUTO_FREE char *name = xstrndup(map.data, map.length);
+    const json_t *key = config_key_find(json_at(type, "spec.config"), name);
+    return word.length && text_equal(json_text_at(key, "type", NULL), "map");
+}
+
+/* Takes the reference to value. */
+static void set_config(json_t *patch, const json_t *existing, const json_t *type, struct slice key,
+                       json_t *value)
+{
+    if (!is_map_member(type, key)) {
+        patch_set_key(patch, CONFIG, key, value);
+        return;
+    }
+    struct slice map = slice_split(&key, '.');
+    AUTO_FREE char *field = xasprintf(CONFIG ".%.*s", SLICE_ARGS(map));
+    bool was_emptied = json_is_null(json_at(patch, field));
+    patch_set_key(patch, field, key, value);
+    if (was_emptied)
+        drop_unnamed(patch, existing, field);
+}
+
+static int read_config(const struct arguments *arguments, const json_t *existing,
+                       const json_t *type, json_t *patch, struct error *err)
 {
     for (size_t i = 1; i < arguments->word_count; i++) {
         struct slice key;
@@ -57,7 +94,7 @@ static int read_config(const struct arguments *arguments, json_t *patch, struct 
                                arguments->words[i]);
         if (!text_is_utf8(slice_of(value)))
             return usage_error(err, "the value of %.*s must be UTF-8 text", SLICE_ARGS(key));
-        patch_set_key(patch, CONFIG, key, *value ? json_string(value) : json_null());
+        set_config(patch, existing, type, key, *value ? json_string(value) : json_null());
     }
     return 0;
 }
@@ -94,16 +131,6 @@ static int apply_flag(const struct given_flag *given, json_t *patch, struct erro
         patch_set(patch, flag->field, json_string(given->value));
     }
     return 0;
-}
-
-/* A merge patch would keep the members of a map that it does not name. */
-static void drop_unnamed(json_t *patch, const json_t *existing, const char *field)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach(json_at(existing, field), key, value)
-        if (!json_object_get(json_at(patch, field), key))
-            patch_set_key(patch, field, slice_of(key), json_null());
 }
 
 static int replace_targets(json_t *patch, const json_t *existing, struct error *err)
@@ -162,7 +189,8 @@ static int unset(const char *text, const json_t *existing, const json_t *type, j
                  struct error *err)
 {
     struct suggestion suggestion = {.typed = text};
-    bool is_key = json_object_get(json_at(existing, CONFIG), text) != NULL;
+    bool is_key =
+        json_object_get(json_at(existing, CONFIG), text) || is_map_member(type, slice_of(text));
     size_t i;
     json_t *field;
     json_array_foreach(json_at(type, "spec.config"), i, field) {
@@ -170,7 +198,7 @@ static int unset(const char *text, const json_t *existing, const json_t *type, j
         suggest_offer(&suggestion, json_text_at(field, "name", ""));
     }
     if (is_key) {
-        patch_set_key(patch, CONFIG, slice_of(text), json_null());
+        set_config(patch, existing, type, slice_of(text), json_null());
         return 0;
     }
     if (text_equal(text, "delivery")) {
@@ -205,7 +233,7 @@ int trigger_flags_apply(const struct arguments *arguments, const json_t *existin
     if (r == 0)
         r = replace_targets(patch, existing, err);
     if (r == 0)
-        r = read_config(arguments, patch, err);
+        r = read_config(arguments, existing, type, patch, err);
     if (r < 0)
         return r;
 

@@ -35,12 +35,13 @@ json_t *trigger_summarize(const json_t *trigger, const char *function, int64_t d
 
     AUTO_FREE char *source = trigger_describe_source(trigger);
     AUTO_FREE char *targets = trigger_describe_targets(trigger);
-    return json_pack("{ss sO* ss ss ss sO* sO* sO* sO* ss* sI}", "name", reference_of(trigger).name,
-                     "type", json_at(trigger, "spec.type"), "source", source, "targets", targets,
-                     "state", trigger_state(trigger), "connection", json_at(status, "connection"),
-                     "lag", json_at(own ?: status, "lag"), "functions",
-                     function ? NULL : json_at(status, "functions"), "lastError", error, "nextRun",
-                     next_run(trigger), "deadLetters", (json_int_t)dead_letters);
+    return json_pack("{ss sO* ss ss ss sO* sO* sO* sO* ss* sI sO*}", "name",
+                     reference_of(trigger).name, "type", json_at(trigger, "spec.type"), "source",
+                     source, "targets", targets, "state", trigger_state(trigger), "connection",
+                     json_at(status, "connection"), "lag", json_at(own ?: status, "lag"),
+                     "functions", function ? NULL : json_at(status, "functions"), "lastError",
+                     error, "nextRun", next_run(trigger), "deadLetters", (json_int_t)dead_letters,
+                     "ingress", json_at(status, "ingress"));
 }
 
 /* "2m ago, from bill: ...", or empty. The caller frees it. */
@@ -151,6 +152,16 @@ static void print_lag(const json_t *summary)
     print_labelled("Lag", buffer_string(&text));
 }
 
+static void print_ingress(const json_t *ingress)
+{
+    const char *address = json_text_at(ingress, "address", NULL);
+    if (!ingress || json_at(ingress, "error"))
+        return;
+    AUTO_FREE char *text = xasprintf("%s, %s%s", json_text_at(ingress, "name", ""),
+                                     address ? "at " : "with no address yet", address ?: "");
+    print_labelled("Ingress", text);
+}
+
 void trigger_report_details(const json_t *summary, const json_t *trigger, const json_t *type)
 {
     const char *state = json_text_at(summary, "state", "");
@@ -164,6 +175,7 @@ void trigger_report_details(const json_t *summary, const json_t *trigger, const 
     print_labelled("Targets", json_text_at(summary, "targets", ""));
     print("State:    %s%s%s", state, explained ? ": " : "", explained ? message : "");
     print_labelled("URL", json_text_at(summary, "url", ""));
+    print_ingress(json_at(summary, "ingress"));
     if (trigger_is_route(trigger))
         return;
     print_labelled("Secret", json_text_at(trigger, "spec.secret", ""));

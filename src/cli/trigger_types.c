@@ -124,7 +124,9 @@ static char *describe_values(const json_t *key)
 static void append_key(struct buffer *out, const json_t *key)
 {
     AUTO_FREE char *values = describe_values(key);
-    AUTO_FREE char *pair = xasprintf("%s=%s", json_text_at(key, "name", ""), values);
+    bool is_map = text_equal(json_text_at(key, "type", NULL), "map");
+    AUTO_FREE char *pair = xasprintf("%s%s=%s", json_text_at(key, "name", ""), is_map ? ".KEY" : "",
+                                     is_map ? "TEXT" : values);
     AUTO_FREE char *usual = config_value_text(json_at(key, "default"));
     buffer_printf(out, "\n  %-*s  %s", KEY_COLUMN, pair, json_text_at(key, "help", ""));
     if (json_bool_at(key, "required", false))

@@ -33,6 +33,9 @@ char *trigger_trouble(const json_t *trigger)
 {
     const char *state = trigger_state(trigger);
     const char *message = json_text_at(trigger, "status.connection.message", "");
+    const char *refusal = json_text_at(trigger, "status.ingress.error", NULL);
+    if (refusal)
+        return xasprintf("cannot have the Ingress that it asks for: %s", refusal);
     if (text_equal(state, "pending"))
         return xasprintf("has not been taken up yet: is the %s controller running?",
                          json_text_at(trigger, "spec.type", ""));
@@ -43,9 +46,13 @@ char *trigger_trouble(const json_t *trigger)
 
 char *config_value_text(const json_t *value)
 {
-    if (!json_is_array(value))
+    if (!json_is_array(value) && !json_is_object(value))
         return scalar_to_text(value) ?: xstrdup("");
     struct buffer out = {0};
+    const char *key;
+    json_t *member;
+    json_object_foreach((json_t *)value, key, member)
+        buffer_printf(&out, "%s%s:%s", out.length ? "," : "", key, json_string_value(member) ?: "");
     for (size_t i = 0; i < json_array_size(value); i++) {
         AUTO_FREE char *item = scalar_to_text(json_array_get(value, i));
         buffer_printf(&out, "%s%s", i ? "," : "", item ?: "");

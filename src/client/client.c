@@ -35,6 +35,7 @@ struct client_call {
     struct timer *pause; /* of a patient call, which keeps its turn meanwhile */
     int64_t sent_at_ms;
     bool standing;
+    int (*parse)(struct slice text, json_t **ret, struct error *err);
 
     char *method, *path;
     struct curl_slist *header_lines;
@@ -285,7 +286,7 @@ static int judge(struct client_call *call)
     struct client_reply *reply = &call->reply;
     struct error not_json;
     if (!is_streaming(call) && call->received.length)
-        json_parse(buffer_slice(&call->received), &reply->json, &not_json);
+        call->parse(buffer_slice(&call->received), &reply->json, &not_json);
 
     /* A server that refuses an upload may hang up on it, and its reason is the better one. */
     const char *detail = succeeded(reply->status) ? NULL : refusal_text(reply->json);
@@ -327,7 +328,7 @@ static int deliver_messages(struct client_call *call)
         if (line.length == 0)
             continue;
         AUTO_JSON json_t *message = NULL;
-        int r = json_parse(line, &message, &call->reply.error);
+        int r = call->parse(line, &message, &call->reply.error);
         if (r == 0)
             r = stopped_by_caller(client, call->on_message(message, call->arg));
         if (r < 0 || !client->delivering)
@@ -463,6 +464,7 @@ struct client_call *client_send(struct client *client, const struct client_reque
                      : NULL,
         .sent_at_ms = clock_now_ms(),
         .standing = request->standing,
+        .parse = request->lenient ? json_parse_leniently : json_parse,
         .method = xstrdup(request->method ? request->method : "GET"),
         .path = xstrdup(request->path),
         .sent_report = request->sent,

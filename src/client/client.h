@@ -23,6 +23,7 @@ struct client_request {
     int64_t timeout_ms; /* for the whole call, but for each silence in a stream; 0 for 30 s */
     bool urgent;        /* does not wait for its turn */
     bool standing;      /* nor takes a turn from others: for a stream that stays open */
+    bool lenient;       /* reads the reply with json_parse_leniently */
     bool patient;       /* after a 429, is sent again when Retry-After says, within its timeout */
 
     /* If set, takes the body of a 2xx reply piece by piece, and may cancel the call. Returning a

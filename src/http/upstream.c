@@ -178,6 +178,8 @@ int http_upstream_begin(struct http_upstream *upstream, const char *address, str
         int r = net_connect(address, &fd, err);
         if (r < 0)
             return r;
+        if (upstream->events->watches_peer)
+            net_watch_peer(fd);
         upstream->stream = stream_new(upstream->loop, fd, 0, &events, upstream);
     }
 

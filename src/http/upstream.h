@@ -33,6 +33,8 @@ struct http_upstream_events {
     void (*on_continue)(void *arg); /* optional: the server has sent 100 Continue */
     /* A proxy on the way may reset a connection whose request it has passed on. */
     bool doubts_resets;
+    /* The server's machine may vanish during a long request: see net_watch_peer. */
+    bool watches_peer;
 };
 
 /* Borrows events. */

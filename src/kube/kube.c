@@ -15,6 +15,7 @@
 
 struct kube {
     struct client *client;
+    char *server;
     char *token_file; /* or NULL */
     int64_t token_read_at_ms;
 };
@@ -55,6 +56,7 @@ int kube_open(uv_loop_t *loop, const struct kube_access *access, struct kube **r
     client_set_tls(kube->client, &access->tls);
     /* Kubernetes also takes from this the name of whoever last wrote a field. */
     client_set_header(kube->client, "User-Agent", "kaon/" KAON_VERSION);
+    kube->server = xstrdup(access->server);
     replace_string(&kube->token_file, access->token_file);
 
     int r = 0;
@@ -102,11 +104,17 @@ uv_loop_t *kube_loop(const struct kube *kube)
     return client_loop(kube->client);
 }
 
+const char *kube_server(const struct kube *kube)
+{
+    return kube->server;
+}
+
 void kube_free(struct kube *kube)
 {
     if (!kube)
         return;
     client_free(kube->client);
+    free(kube->server);
     free(kube->token_file);
     free(kube);
 }
@@ -119,9 +127,9 @@ struct client_call *kube_send(struct kube *kube, const struct client_request *re
     if (stale && read_token(kube, &err) < 0)
         log_warning("keeping the last token for Kubernetes: %s", err.message);
 
-    struct client_request patient = *request;
-    patient.patient = true;
-    return client_send(kube->client, &patient, done, arg);
+    struct client_request adapted = *request;
+    adapted.patient = adapted.lenient = true;
+    return client_send(kube->client, &adapted, done, arg);
 }
 
 struct client_call *kube_apply(struct kube *kube, const char *path, const json_t *object,

@@ -25,6 +25,7 @@ int kube_open_in_cluster(uv_loop_t *loop, struct kube **ret, struct error *err);
 int kube_open_for_role(uv_loop_t *loop, struct kube **ret, struct error *err);
 
 uv_loop_t *kube_loop(const struct kube *kube);
+const char *kube_server(const struct kube *kube);
 
 /* Accepts NULL. Every mirror must have been freed. Cancels every call. */
 void kube_free(struct kube *kube);

@@ -67,7 +67,7 @@ struct mirror *mirror_start(struct kube *kube, const char *path, const struct mi
     };
     struct mirror *mirror = xmalloc(sizeof *mirror);
     *mirror = (struct mirror){.events = events, .arg = arg};
-    mirror->tracker = tracker_start(kube, path, NULL, &tracker_events, mirror);
+    mirror->tracker = tracker_start(kube, path, &tracker_events, mirror);
     return mirror;
 }
 

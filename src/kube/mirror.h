@@ -16,7 +16,7 @@ struct mirror_events {
     void (*remove)(json_t *object, void *arg);
     /* Once, when the first list is complete. */
     void (*listed)(void *arg);
-    /* mirror_trouble has changed. May be NULL, and so may listed. */
+    /* mirror_trouble may have changed. May be NULL, and so may listed. */
     void (*troubled)(void *arg);
 };
 

@@ -22,7 +22,7 @@ struct tracker {
     char *version;   /* NULL when a list is due */
     char *next_page; /* the continue token of a list under way */
     char *trouble;
-    bool held;
+    bool held, has_watched;
 
     struct client_call *call;
     struct timer *retry;
@@ -160,8 +160,11 @@ static void on_watch_head(int status, const json_t *headers, void *arg)
     tracker->watch_status = status;
     tracker->watch_began_ms = clock_now_ms();
     tracker->asked_delay_ms = client_retry_after_ms(headers);
-    if (status == 200)
-        set_trouble(tracker, NULL);
+    if (status != 200 || (tracker->has_watched && !tracker->trouble))
+        return;
+    tracker->has_watched = true;
+    replace_string(&tracker->trouble, NULL);
+    tracker->events->troubled(tracker->arg);
 }
 
 static void on_watch_ended(const struct client_reply *reply, void *arg)
@@ -218,20 +221,24 @@ static void proceed(void *arg)
         ask_for_page(tracker);
 }
 
-struct tracker *tracker_start(struct kube *kube, const char *path, const char *version,
+struct tracker *tracker_start(struct kube *kube, const char *path,
                               const struct tracker_events *events, void *arg)
 {
     struct tracker *tracker = xmalloc(sizeof *tracker);
     *tracker = (struct tracker){
         .kube = kube,
         .path = xstrdup(path),
-        .version = version ? xstrdup(version) : NULL,
         .retry = timer_new(kube_loop(kube), proceed, tracker),
         .events = events,
         .arg = arg,
     };
     proceed(tracker);
     return tracker;
+}
+
+void tracker_rewind(struct tracker *tracker, const char *version)
+{
+    replace_string(&tracker->version, version);
 }
 
 const char *tracker_version(const struct tracker *tracker)
@@ -244,8 +251,13 @@ void tracker_hold(struct tracker *tracker, bool held)
     tracker->held = held;
     if (held)
         client_cancel(take_ptr(&tracker->call));
-    else if (!timer_is_running(tracker->retry))
+    else if (!tracker->call && !timer_is_running(tracker->retry))
         timer_start(tracker->retry, 0);
+}
+
+bool tracker_has_watched(const struct tracker *tracker)
+{
+    return tracker->has_watched;
 }
 
 const char *tracker_trouble(const struct tracker *tracker)

@@ -21,20 +21,25 @@ struct tracker_events {
     void (*change)(enum tracker_change change, json_t *object, void *arg);
     /* The version has moved on with no change. May be NULL. */
     void (*bookmark)(void *arg);
-    /* tracker_trouble has changed. */
+    /* tracker_trouble or tracker_has_watched has changed. */
     void (*troubled)(void *arg);
 };
 
-/* path is a collection's, with any selectors as its query. With a version, it starts with the
- * changes after that, not with a list. Copies both, and borrows events. */
-struct tracker *tracker_start(struct kube *kube, const char *path, const char *version,
+/* path is a collection's, with any selectors as its query. Copies it, and borrows events. */
+struct tracker *tracker_start(struct kube *kube, const char *path,
                               const struct tracker_events *events, void *arg);
+
+/* Only from `listed`: has it report the changes since an earlier version, not since the list. */
+void tracker_rewind(struct tracker *tracker, const char *version);
 
 /* Where another tracker could take over, after what has been reported. NULL during a list. */
 const char *tracker_version(const struct tracker *tracker);
 
 /* While held it reports nothing but the rest of a page, and Kubernetes keeps what happens. */
 void tracker_hold(struct tracker *tracker, bool held);
+
+/* Whether Kubernetes has ever accepted its watch. */
+bool tracker_has_watched(const struct tracker *tracker);
 
 /* Why it is not keeping up, such as a denied call; NULL while it is. */
 const char *tracker_trouble(const struct tracker *tracker);

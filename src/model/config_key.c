@@ -21,6 +21,7 @@ static int check_long_text(const char *text, struct error *err)
 }
 
 static const struct schema an_item = {.type = SCHEMA_TEXT, .check_text = spec_check_filled_line};
+static const struct schema a_value = {.type = SCHEMA_TEXT, .check_text = check_long_text};
 
 /* By the names that a key gives as its type. */
 static const struct schema value_types[] = {
@@ -30,6 +31,7 @@ static const struct schema value_types[] = {
     {"boolean", SCHEMA_BOOLEAN},
     SPEC_DURATION("duration", 0, 0),
     SPEC_LIST_OF("list", &an_item),
+    {"map", SCHEMA_MAP, .check_key = name_check_label, .item = &a_value},
     {"schedule", SCHEMA_TEXT, .check_text = schedule_check},
     {"timezone", SCHEMA_TEXT, .check_text = zone_check},
     {"topic", SCHEMA_TEXT, .check_text = name_check_topic},
@@ -100,7 +102,7 @@ static bool matches(const char *pattern, const char *text)
 
 /* Values */
 
-/* A whole value, or one item of a list. */
+/* A whole value, or one item of a list or a map. */
 static int check_wording(const json_t *key, const json_t *value, struct fault *fault)
 {
     AUTO_FREE char *text = scalar_to_text(value);
@@ -135,8 +137,13 @@ int config_key_check(const json_t *key, const json_t *value, json_t **ret, struc
     AUTO_JSON json_t *tidy = NULL;
     if (schema_check(&schema, value, &tidy, fault) < 0)
         return -EINVAL;
-    if (!json_is_array(tidy) && check_wording(key, tidy, fault) < 0)
+    if (!json_is_array(tidy) && !json_is_object(tidy) && check_wording(key, tidy, fault) < 0)
         return -EINVAL;
+    const char *name;
+    json_t *member;
+    json_object_foreach(tidy, name, member)
+        if (check_wording(key, member, fault) < 0)
+            return fault_within(fault, name);
     for (size_t i = 0; i < json_array_size(tidy); i++) {
         AUTO_FREE char *step = xasprintf("%zu", i);
         if (check_wording(key, json_array_get(tidy, i), fault) < 0)

@@ -51,7 +51,8 @@ static int check_key(const json_t *key, const json_t *given, json_t *config, str
     if (value && !json_is_null(value) && config_key_check(key, value, &tidy, fault) < 0)
         return fault_within(fault, name);
 
-    bool absent = !tidy || (json_is_array(tidy) && json_array_size(tidy) == 0);
+    bool absent = !tidy || (json_is_array(tidy) && json_array_size(tidy) == 0) ||
+                  (json_is_object(tidy) && json_object_size(tidy) == 0);
     if (json_bool_at(key, "required", false) && (absent || holds(tidy, "")))
         return fault_say(fault, name, "is required");
     if (!absent)

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "base/timer.h"
+#include "client/report.h"
 #include "model/timetable.h"
 #include "model/trigger.h"
-#include "triggers/delivery/report.h"
 
 enum {
     PREVIEW_LENGTH = 5,

@@ -38,10 +38,13 @@ static void finish(struct call *call)
     timer_start(call->deadline, IDLE_MS);
 }
 
-static enum call_verdict judge(int status, struct slice platform_error)
+static enum call_verdict judge(int status, struct slice platform_error, struct slice request_id)
 {
     if (status >= 200 && status < 300)
         return CALL_SUCCEEDED;
+    /* Routers give every reply an id. This is a proxy, such as a mesh's, that has lost one. */
+    if (status >= 502 && status <= 504 && !request_id.data && !platform_error.data)
+        return CALL_IN_DOUBT;
     if (slice_equal(platform_error, SLICE("queue-full")) ||
         slice_equal(platform_error, SLICE("unavailable")))
         return CALL_TURNED_AWAY;
@@ -64,7 +67,7 @@ static void read_head(struct call *call, const struct http_head *head)
     struct slice error = http_header_find(head->headers, head->header_count, SLICE("kaon-error"));
     struct slice id = http_header_find(head->headers, head->header_count, SLICE("kaon-request-id"));
     result->status = head->status;
-    result->verdict = judge(head->status, error);
+    result->verdict = judge(head->status, error, id);
     call->from_platform = error.data != NULL;
     if (id.length && id.length < sizeof result->request_id) {
         memcpy(result->request_id, id.data, id.length);
@@ -100,7 +103,8 @@ static void explain_failure(struct call *call)
         buffer_printf(&text, "%s", json_text_at(problem, "detail", ""));
         excerpt = gist_of_trace(slice_of(json_text_at(problem, "trace", "")));
     } else {
-        buffer_printf(&text, "the function answered %d", result->status);
+        const char *who = result->verdict == CALL_IN_DOUBT ? "a proxy" : "the function";
+        buffer_printf(&text, "%s answered %d", who, result->status);
         excerpt = slice_split(&body, '\n');
     }
 
@@ -167,7 +171,8 @@ static void on_deadline(void *arg)
 
 static struct call *take_connection(struct dialer *dialer)
 {
-    static const struct http_upstream_events events = {on_reply, on_fault, on_drain};
+    static const struct http_upstream_events events = {on_reply, on_fault, on_drain,
+                                                       .watches_peer = true};
 
     struct call *call = LIST_FIRST(&dialer->idle, struct call, node);
     if (call) {

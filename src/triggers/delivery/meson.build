@@ -13,7 +13,6 @@ sources = files(
   'outbox.c',
   'parcel.c',
   'program.c',
-  'report.c',
   'status.c',
 )
 uses = [base, http, model, client]

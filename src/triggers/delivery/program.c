@@ -9,7 +9,10 @@
 #include "base/log.h"
 #include "base/net.h"
 #include "base/timer.h"
+#include "base/work.h"
+#include "http/probes.h"
 #include "model/name.h"
+#include "model/route.h"
 #include "model/yaml.h"
 
 enum { REGISTER_AGAIN_MS = 250, STOP_TIMEOUT_MS = 4 * SECOND_MS };
@@ -22,6 +25,9 @@ struct life {
     void *arg;
     json_t *description;
     struct timer *retry, *deadline;
+    struct probes probes;
+    char *routers, *numeric_routers; /* the second is NULL until the first has been looked up */
+    struct error lookup_error;
     uv_signal_t signals[ARRAY_LEN(stop_signals)];
     bool started, has_warned;
     int exit_status;
@@ -44,6 +50,20 @@ static int read_description(const char *type_name, json_t **ret, struct error *e
     return 0;
 }
 
+static void try_again(struct life *life, const char *reason)
+{
+    if (!life->has_warned)
+        log_warning("waiting for the server: %s", reason);
+    life->has_warned = true;
+    timer_start(life->retry, REGISTER_AGAIN_MS);
+}
+
+/* Others pass: a race with another controller of this type, or a busy server. */
+static bool is_final_refusal(int status)
+{
+    return status >= 400 && status < 500 && status != 408 && status != 409 && status != 429;
+}
+
 static void on_registered(const struct client_reply *reply, void *arg)
 {
     struct life *life = arg;
@@ -51,25 +71,47 @@ static void on_registered(const struct client_reply *reply, void *arg)
         life->program.type = json_incref(reply->json);
         life->started = true;
         life->events->start(&life->program, life->arg);
-    } else if (reply->status >= 400 && reply->status < 500) {
+    } else if (is_final_refusal(reply->status)) {
         log_error("the server refuses the trigger type: %s", reply->error.message);
         life->exit_status = EXIT_FAILURE;
         uv_stop(life->program.loop);
     } else {
-        if (!life->has_warned)
-            log_warning("waiting for the server: %s", reply->error.message);
-        life->has_warned = true;
-        timer_start(life->retry, REGISTER_AGAIN_MS);
+        try_again(life, reply->error.message);
     }
 }
 
-static void register_type(void *arg)
+static void register_type(struct life *life)
 {
-    struct life *life = arg;
     AUTO_FREE char *path =
         xasprintf("/v1/namespaces/" DEFAULT_NAMESPACE "/triggertypes/%s", life->program.type_name);
     struct client_request request = {.method = "PUT", .path = path, .json = life->description};
     client_send(life->program.client, &request, on_registered, life);
+}
+
+static void look_up_routers(void *arg)
+{
+    struct life *life = arg;
+    net_resolve(life->routers, &life->numeric_routers, &life->lookup_error);
+}
+
+static void on_looked_up(void *arg)
+{
+    struct life *life = arg;
+    life->program.invoke_address = life->numeric_routers;
+    if (life->numeric_routers)
+        register_type(life);
+    else
+        try_again(life, life->lookup_error.message);
+}
+
+/* A pod may start before its Services have names. Once they do, they keep their addresses. */
+static void introduce(void *arg)
+{
+    struct life *life = arg;
+    if (!life->numeric_routers)
+        work_submit(life->program.loop, look_up_routers, on_looked_up, life);
+    else
+        register_type(life);
 }
 
 static void stop_now(void *arg)
@@ -96,21 +138,22 @@ static const char *variable(const char *name, const char *fallback)
     return value && *value ? value : fallback;
 }
 
-/* The result is never freed. */
-static int resolve_routers(const char *address, const char **ret, struct error *err)
+/* HOST:PORT, if address is a URL. The caller frees it. */
+static char *place_of(const char *address)
 {
     struct slice place = slice_of(address);
-    if (slice_starts_with(place, SLICE("http://"))) {
-        struct slice rest = slice_skip(place, strlen("http://"));
-        place = slice_split(&rest, '/');
-    }
-    AUTO_FREE char *named = xstrndup(place.data, place.length);
-    char *numeric;
-    int r = net_resolve(named, &numeric, err);
-    if (r < 0)
-        return error_wrap(err, r, "the routers' address");
-    *ret = numeric;
-    return 0;
+    if (!slice_starts_with(place, SLICE("http://")))
+        return xstrdup(address);
+    struct slice rest = slice_skip(place, strlen("http://"));
+    place = slice_split(&rest, '/');
+    bool has_port = route_host_split(place).port.length > 0;
+    return xasprintf("%.*s%s", SLICE_ARGS(place), has_port ? "" : ":80");
+}
+
+static bool is_ready(void *arg)
+{
+    const struct life *life = arg;
+    return life->started;
 }
 
 static int prepare(struct life *life, struct error *err)
@@ -126,13 +169,22 @@ static int prepare(struct life *life, struct error *err)
         return error_say(err, -EIO, "cannot start libsodium");
 
     program->url = url;
-    int r = resolve_routers(variable("KAON_INVOKE", url), &program->invoke_address, err);
-    if (r < 0)
-        return r;
     program->member = variable("KAON_MEMBER", NULL);
     program->loop = uv_default_loop();
     program->client = client_new(program->loop, url, program->token);
-    return read_description(program->type_name, &life->description, err);
+    life->routers = place_of(variable("KAON_INVOKE", url));
+    int r = read_description(program->type_name, &life->description, err);
+    if (r < 0)
+        return r;
+
+    const char *probes = variable("KAON_PROBES", NULL);
+    if (probes) {
+        life->probes = (struct probes){is_ready, life};
+        return probes_serve(program->loop, probes, &life->probes, err);
+    }
+    r = net_resolve(life->routers, &life->numeric_routers, err);
+    program->invoke_address = life->numeric_routers;
+    return r < 0 ? error_wrap(err, r, "the routers' address") : 0;
 }
 
 int program_run(const char *type_name, const struct program_events *events, void *arg)
@@ -152,14 +204,14 @@ int program_run(const char *type_name, const struct program_events *events, void
     }
 
     uv_loop_t *loop = life.program.loop;
-    life.retry = timer_new(loop, register_type, &life);
+    life.retry = timer_new(loop, introduce, &life);
     life.deadline = timer_new(loop, stop_now, &life);
     for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++) {
         uv_signal_init(loop, &life.signals[i]);
         life.signals[i].data = &life;
         uv_signal_start(&life.signals[i], on_signal, stop_signals[i]);
     }
-    register_type(&life);
+    introduce(&life);
     uv_run(loop, UV_RUN_DEFAULT);
     return life.exit_status;
 }

@@ -1,7 +1,8 @@
 /* program.h: what every trigger controller does to start and to stop.
  *
  * It is told where the server is by $KAON_URL and $KAON_TOKEN, and optionally $KAON_INVOKE, the
- * routers' own address, and $KAON_MEMBER, its name for the API's sync. */
+ * routers' own address, and $KAON_MEMBER, its name for the API's sync, and
+ * $KAON_PROBES, where to serve /healthz and /readyz. It is ready once its type is registered. */
 #pragma once
 
 #include "client/client.h"

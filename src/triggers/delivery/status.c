@@ -4,10 +4,10 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timer.h"
+#include "client/report.h"
 #include "triggers/delivery/binding.h"
 #include "triggers/delivery/credentials.h"
 #include "triggers/delivery/inlet.h"
-#include "triggers/delivery/report.h"
 
 enum { PAUSE_MS = 200 };
 

@@ -20,3 +20,17 @@ spec:
     - name: cloudEvents
       type: boolean
       help: Callers may set the event's attributes
+    - name: ingress
+      type: boolean
+      help: In a cluster, keep an Ingress for this route; the next three imply it
+    - name: ingressClass
+      pattern: '[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?'
+      patternHelp: must be the name of an IngressClass, such as traefik
+      help: Its class, if not the cluster's default
+    - name: ingressAnnotations
+      type: map
+      help: One of its annotations
+    - name: ingressTlsSecret
+      pattern: '[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?'
+      patternHelp: must be the name of a Kubernetes Secret
+      help: The Kubernetes Secret with its certificate, in the release's namespace

@@ -1,4 +1,4 @@
-#include "triggers/delivery/report.h"
+#include "client/report.h"
 
 #include "base/clock.h"
 #include "base/timer.h"
