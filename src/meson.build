@@ -31,7 +31,7 @@ endif
 # Each folder sets sources and uses, and becomes a library and a dependency of its own name.
 # A library uses only those before it, and no role uses another.
 libraries = ['base', 'http', 'model', 'bundle', 'client', 'store', 'queue', 'kube', 'sandbox']
-roles = ['controller', 'router', 'executor', 'builder', 'agent', 'pod', 'supervisor']
+roles = ['controller', 'router', 'executor', 'builder', 'ingress', 'agent', 'pod', 'supervisor']
 
 foreach module : libraries + roles + ['cli']
   subdir(module)

@@ -58,4 +58,4 @@ sources = files(
   'watch.c',
   'write.c',
 )
-uses = [base, http, model, bundle, client, controller, router, executor, builder, supervisor]
+uses = [base, http, model, bundle, client, controller, router, executor, builder, ingress, supervisor]

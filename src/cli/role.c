@@ -4,6 +4,7 @@
 #include "cli/role_in_pod.h"
 #include "controller/controller.h"
 #include "executor/executor.h"
+#include "ingress/ingress.h"
 #include "router/router.h"
 #include "supervisor/supervisor.h"
 
@@ -11,9 +12,9 @@ static const struct role_entry {
     const char *name;
     int (*start)(const struct role *role, struct error *err);
 } roles[] = {
-    {"controller", controller_start},    {"router", router_start},
-    {"executor", executor_start},        {"builder", builder_start},
-    {"trigger", supervisor_run_trigger},
+    {"controller", controller_start}, {"router", router_start},
+    {"executor", executor_start},     {"builder", builder_start},
+    {"ingress", ingress_start},       {"trigger", supervisor_run_trigger},
 };
 
 /* Several of one role are told apart by a suffix: "router-1". */

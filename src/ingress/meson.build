@@ -1,0 +1,6 @@
+sources = files(
+  'blueprint.c',
+  'ingress.c',
+  'upkeep.c',
+)
+uses = [base, model, client, kube]
