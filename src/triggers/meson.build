@@ -12,7 +12,7 @@ peer = declare_dependency(sources: peer_sources)
 
 # Each folder sets sources and uses. A type whose library is missing is left out of the build.
 triggers = {}
-foreach type : ['amqp', 'cron', 'http', 'kafka', 'mqtt', 'nats', 'queue', 'redis']
+foreach type : ['amqp', 'cron', 'http', 'kafka', 'kubernetes', 'mqtt', 'nats', 'queue', 'redis']
   if import('fs').is_dir(type)
     description = files(type / 'type.yaml')
     subdir(type)
