@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "native/control.h"
 #include "native/output.h"
+#include "server/seclusion.h"
 
 enum {
     PROBE_INTERVAL_MS = 1,
@@ -125,6 +126,10 @@ struct program launch_on_port(const struct command *command, const json_t *load,
     poll(&(struct pollfd){.fd = launch.listener, .events = POLLIN}, 1, SECOND_MS);
     close(reservation);
 
+    int r = json_bool_at(load, "sharedNetwork", false) ? seclusion_begin(launch.port) : 0;
+    if (r < 0)
+        output_say(NULL, "only a NetworkPolicy keeps others from the port %d, as seccomp says: %s",
+                   launch.port, strerror(-r));
     launch.program = program_start(command, launch.listener, false);
     *ret_address = await_serving(&launch);
     return launch.program;

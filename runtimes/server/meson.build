@@ -1,4 +1,6 @@
-server_programs = native_tools + {'server': files('launch.c', 'loopback.c', 'main.c', 'program.c', 'relay.c')}
+server_programs = native_tools + {
+  'server': files('launch.c', 'loopback.c', 'main.c', 'program.c', 'relay.c', 'seclusion.c'),
+}
 
 foreach name, sources : server_programs
   runtime_programs += executable(

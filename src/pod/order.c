@@ -38,6 +38,7 @@ json_t *order_for_agent(const json_t *order, const char *root, const char *call_
                                 "token", json_text_at(order, "call.token", ""));
     for (size_t i = 0; i < ARRAY_LEN(passed_on); i++)
         json_object_set(message, passed_on[i], json_object_get(order, passed_on[i]));
+    json_object_set_new(message, "sharedNetwork", json_true());
 
     const char *layer_folder = json_text_at(order, "layer.folder", NULL);
     if (layer_folder)

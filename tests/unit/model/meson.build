@@ -2,6 +2,7 @@ units = [
   'cloudevent',
   'event',
   'kind',
+  'pod_pass',
   'route',
   'schedule',
   'timetable',

@@ -1,1 +1,1 @@
-units = ['network_resolver', 'packet']
+units = ['log_record', 'network_resolver', 'packet']
