@@ -195,7 +195,7 @@ static int check_map(const struct schema *schema, const json_t *value, json_t **
         json_t *item;
         if (json_is_null(given))
             continue;
-        if (schema->check_key(key, &fault->error) < 0 ||
+        if ((schema->check_key && schema->check_key(key, &fault->error) < 0) ||
             schema_check(schema->item, given, &item, fault) < 0)
             return fault_within(fault, *key ? key : "\"\"");
         json_object_set_new(map, key, item);
