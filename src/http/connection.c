@@ -14,7 +14,7 @@ static void enter(struct connection *connection, enum connection_state state, in
     timer_start(connection->deadline, deadline_ms);
 }
 
-void connection_close(struct connection *connection)
+void http_connection_close(struct connection *connection)
 {
     stream_free(take_ptr(&connection->stream));
     enter(connection, CONNECTION_CLOSED, 0);
@@ -67,7 +67,7 @@ static void abort_handler(struct connection *connection)
 static void drop(struct connection *connection)
 {
     abort_handler(connection);
-    connection_close(connection);
+    http_connection_close(connection);
 }
 
 /* Answers in the handler's place, and ends the connection. */
@@ -275,7 +275,7 @@ static void on_end(int error, void *arg)
     else if (stream_backlog(connection->stream) > 0)
         connection_linger(connection);
     else
-        connection_close(connection);
+        http_connection_close(connection);
 }
 
 static void on_drain(void *arg)
@@ -324,7 +324,7 @@ static void on_deadline(void *arg)
     else if (stream_backlog(connection->stream) > 0)
         timer_start(connection->deadline, LINGER_SILENCE_MS); /* It still reads its answer. */
     else
-        connection_close(connection);
+        http_connection_close(connection);
 }
 
 void connection_start(struct http_server *server, int fd, const char *peer)

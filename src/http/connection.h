@@ -92,4 +92,4 @@ void connection_start(struct http_server *server, int fd, const char *peer);
 void connection_end_exchange(struct connection *connection);
 void connection_refuse_large_body(struct connection *connection);
 void connection_linger(struct connection *connection);
-void connection_close(struct connection *connection);
+void http_connection_close(struct connection *connection);

@@ -107,7 +107,7 @@ void http_response_abort(struct http_request *request)
     /* An orderly end would pass for the end of the body. */
     stream_flush(connection->stream);
     stream_reset(take_ptr(&connection->stream));
-    connection_close(connection);
+    http_connection_close(connection);
 }
 
 static void end_with_json(struct http_request *request, struct slice type, const json_t *body)
@@ -160,6 +160,6 @@ int http_response_upgrade(struct http_request *request, const char *protocol)
     stream_flush(connection->stream);
     bool sent = stream_sent(connection->stream) == total && !connection->input_ended;
     int fd = sent ? stream_detach(take_ptr(&connection->stream)) : -1;
-    connection_close(connection);
+    http_connection_close(connection);
     return fd;
 }
