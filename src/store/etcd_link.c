@@ -17,6 +17,7 @@ struct member {
     const char *endpoint;
     struct client *client;
     char *trouble; /* why it last failed; NULL once it has served again */
+    bool has_served;
 };
 
 struct etcd_link {
@@ -38,6 +39,7 @@ struct request {
     struct member *member;
     struct client_call *call;
     struct timer *pause;
+    int64_t sent; /* bytes, in any attempt */
     size_t attempts;
     int64_t began_ms, patience_ms, attempt_ms;
 
@@ -116,7 +118,9 @@ static const char *advice_for(const struct etcd_url *url, const struct client_re
 {
     if (reply->status == 404)
         return " (is etcd's JSON gateway turned off?)";
-    if (reply->result != -ECONNRESET && reply->result != -EIO)
+    bool was_reached = reply->result == -ECONNRESET || reply->result == -EINVAL ||
+                       (reply->result == -EIO && !strstr(reply->error.message, "resolve"));
+    if (!was_reached)
         return "";
     if (!url->tls)
         return " (if it expects TLS, use etcds://)";
@@ -129,16 +133,15 @@ static void note_failure(struct request *request, const struct client_reply *rep
     const char *complaint = complaint_in(reply->json);
     struct member *member = request->member;
     free(member->trouble);
+    const char *advice = member->has_served ? "" : advice_for(request->link->url, reply);
     member->trouble =
-        complaint ? xstrdup(complaint)
-                  : xasprintf("%s%s", reply->error.message, advice_for(request->link->url, reply));
+        complaint ? xstrdup(complaint) : xasprintf("%s%s", reply->error.message, advice);
     etcd_link_avoid(request->link, member->client);
 
-    bool turned_away =
-        reply->result == -ECONNREFUSED || (complaint && strstr(complaint, "no leader"));
-    request->reply.in_doubt |= !turned_away;
+    /* Whatever the last error was, libcurl may have tried on a connection that then broke. */
+    request->reply.in_doubt |= request->sent > 0;
     /* A member that is there, or that has just gone, may be part of an election. */
-    bool just_gone = reply->result == -ECONNRESET && request->attempts == 1;
+    bool just_gone = request->sent > 0 && member->has_served;
     if (complaint || just_gone || reply->result == -ETIMEDOUT)
         request->patience_ms = ELECTION_PATIENCE_MS;
     if (reply->result == -ETIMEDOUT)
@@ -148,6 +151,7 @@ static void note_failure(struct request *request, const struct client_reply *rep
 static void note_answer(struct request *request)
 {
     free(take_ptr(&request->member->trouble));
+    request->member->has_served = true;
     if (request->link->down)
         log_info("etcd is available again");
     request->link->down = false;
@@ -211,6 +215,7 @@ static void attempt(void *arg)
         .method = "POST",
         .path = request->path,
         .body = buffer_slice(&request->body),
+        .sent = &request->sent,
         .content_type = "application/json",
         .timeout_ms = request->attempt_ms,
         .urgent = true,
@@ -279,7 +284,7 @@ struct etcd_link *etcd_link_new(uv_loop_t *loop, const struct etcd_url *url)
 static void cancel_all(struct list *requests)
 {
     LIST_FOR_EACH(request, requests, struct request, node) {
-        request->reply.in_doubt |= request->call != NULL;
+        request->reply.in_doubt |= request->sent > 0;
         end_request(request, error_say(&request->reply.error, -ECANCELED, "the store was closed"));
     }
 }

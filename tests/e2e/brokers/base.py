@@ -33,13 +33,13 @@ def make_certificate(folder, name="server"):
     return certificate, key
 
 
-class Broker(ABC):
+class Service(ABC):
     """A real server on loopback, which runs while its `with` lasts.
 
     Started again, it has the same port and the same data.
     """
 
-    type = ""  # of the triggers that read from it
+    type = ""  # for a broker, that of the triggers that read from it
 
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix=f"kaon-{self.type}-"))
@@ -54,25 +54,6 @@ class Broker(ABC):
     @abstractmethod
     def command(self):
         """Runs the server in the foreground."""
-
-    @abstractmethod
-    def create(self, topic):
-        """Makes a topic, with whatever keeps its messages for a trigger."""
-
-    @abstractmethod
-    def config(self, topic):
-        """The KEY=VALUE words of a trigger that reads it."""
-
-    @abstractmethod
-    def publish(self, topic, bodies):
-        """Returns once the broker has confirmed each of these byte strings."""
-
-    @abstractmethod
-    def listen(self, topic):
-        """Prepares a topic that a trigger publishes to. Gives a function for its bodies so far.
-
-        That misses none, even if the broker restarts in between.
-        """
 
     def is_ready(self):
         with socket.socket() as probe:
@@ -143,3 +124,26 @@ class Broker(ABC):
 
     def __exit__(self, *_):
         self.close()
+
+
+class Broker(Service):
+    """One that has topics."""
+
+    @abstractmethod
+    def create(self, topic):
+        """Makes a topic, with whatever keeps its messages for a trigger."""
+
+    @abstractmethod
+    def config(self, topic):
+        """The KEY=VALUE words of a trigger that reads it."""
+
+    @abstractmethod
+    def publish(self, topic, bodies):
+        """Returns once the broker has confirmed each of these byte strings."""
+
+    @abstractmethod
+    def listen(self, topic):
+        """Prepares a topic that a trigger publishes to. Gives a function for its bodies so far.
+
+        That misses none, even if the broker restarts in between.
+        """
