@@ -180,7 +180,9 @@ def test_the_largest_writes_fit_an_etcd_with_its_default_limits(etcd):
 
         write(server, "PUT", f"{space}/functions/f", function())
         for i in range(70):
-            route = trigger(path=f"/many/{i}") | {"metadata": {"annotations": {"kaon/route-of": "f"}}}
+            route = trigger(path=f"/many/{i}") | {
+                "metadata": {"annotations": {"kaon/route-of": "f"}}
+            }
             write(server, "PUT", f"{space}/triggers/t{i}", route)
         write(server, "DELETE", f"{space}/functions/f")
         assert server.read(f"{space}/triggers")["items"] == []
@@ -199,7 +201,9 @@ def test_tls_with_a_client_certificate(tmp_path):
             def fails(url):
                 address = ["--listen", "127.0.0.1:0", "--api", "127.0.0.1:0"]
                 folder = server.home / unique()
-                result = server.cli("serve", "--data", folder, *address, "--store", url, check=False)
+                result = server.cli(
+                    "serve", "--data", folder, *address, "--store", url, check=False
+                )
                 assert result.returncode != 0
                 assert etcd.members[0].address in result.stderr
                 return result.stderr

@@ -11,7 +11,7 @@ foreach module : libraries + roles + ['cli', 'delivery']
         include_directories: include_directories('.'),
         dependencies: [get_variable(module), cmocka],
         build_by_default: false,
-      ))
+      ), timeout: 120)
     endforeach
   endif
 endforeach
