@@ -45,8 +45,7 @@ def test_all_of_the_queue_outlasts_the_server_and_its_files(start_server, nats, 
         a, b = office.carrier().take(2)
         office.settle([a], dead=True, outcome=FAILURE)
         record = {"time": "2030-01-01T00:00:00.000Z", "outcome": "skipped"}
-        trigger = {"namespace": office.namespace, "trigger": "t"}
-        assert office.apply([{"op": "record", **trigger, "records": [record]}]) == [200]
+        office.send("triggers/t/history", {"items": [record]})
         finished = office.send("functions/f/invoke", Prefer="respond-async")
         office.read(f"results/{finished['result']}?wait=20s")
         delayed = office.send("functions/f/invoke", Prefer="respond-async", Kaon_Delay="1s")
