@@ -371,9 +371,10 @@ static json_t *spec_of(const struct pod_order *order, const char *image)
                   false, "restartPolicy", builds ? "Never" : "Always",
                   "terminationGracePeriodSeconds", builds ? BUILD_GRACE_SECONDS : GRACE_SECONDS);
     json_object_set_new(spec, "securityContext",
-                        json_pack("{sb si si ss s{ss}}", "runAsNonRoot", true, "runAsGroup",
-                                  GATE_USER, "fsGroup", GATE_USER, "fsGroupChangePolicy",
-                                  "OnRootMismatch", "seccompProfile", "type", "RuntimeDefault"));
+                        json_pack("{sb si si si ss s{ss}}", "runAsNonRoot", true, "runAsUser",
+                                  GATE_USER, "runAsGroup", GATE_USER, "fsGroup", GATE_USER,
+                                  "fsGroupChangePolicy", "OnRootMismatch", "seccompProfile", "type",
+                                  "RuntimeDefault"));
     json_object_set_new(spec, "initContainers",
                         json_pack("[o]", own_container(order, FURNISH, "furnish", "furnish")));
     json_object_set_new(spec, "containers",
