@@ -1066,6 +1066,15 @@ components:
             state: {type: string, enum: [connected, connecting, disconnected, paused]}
             message: {type: string}
         nextRuns: {type: array, items: {$ref: "#/components/schemas/Time"}}
+        position: {$ref: "#/components/schemas/TextMap"}
+        ingress:
+          type: object
+          properties:
+            name: {type: string}
+            address: {type: string}
+            origin: {type: string}
+            error: {type: string}
+            observedGeneration: {type: integer}
         lag: {type: integer}
         functions:
           type: object
@@ -1120,7 +1129,7 @@ components:
         name: {type: string}
         type:
           type: string
-          enum: [text, multiline, integer, boolean, duration, list, schedule, timezone, topic]
+          enum: [text, multiline, integer, boolean, duration, list, map, schedule, timezone, topic]
           default: text
         required: {type: boolean, default: false}
         default: {}

@@ -24,3 +24,13 @@ test('triggers/kafka/ledger', executable(
   dependencies: [base, cmocka],
   build_by_default: false,
 ))
+
+foreach unit : ['discovery', 'journal']
+  test('triggers/kubernetes' / unit, executable(
+    'kubernetes-' + unit,
+    'triggers/kubernetes' / unit + '_test.c', '../../src/triggers/kubernetes' / unit + '.c',
+    include_directories: include_directories('.'),
+    dependencies: [kube, cmocka],
+    build_by_default: false,
+  ))
+endforeach

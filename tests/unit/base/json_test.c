@@ -17,10 +17,23 @@ TEST(a_value_is_written_as_jansson_would_write_it)
     assert_string_equal(buffer_string(&ours), theirs);
 }
 
+TEST(what_go_can_write_is_read_leniently)
+{
+    struct slice text = SLICE("{\"a\\u0000\": 100000000000000000000, \"b\": \"\\\\u0000\"}");
+    AUTO_JSON json_t *value = NULL;
+    struct error err;
+    assert_int_equal(json_parse(text, &value, &err), -EINVAL);
+    assert_int_equal(json_parse_leniently(text, &value, &err), 0);
+    assert_true(json_number_value(json_object_get(value, "a\uFFFD")) == 1e20);
+    assert_string_equal(json_text_at(value, "b", ""), "\\u0000");
+    assert_int_equal(json_parse_leniently(SLICE("[1e999]"), &value, &err), -EINVAL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_value_is_written_as_jansson_would_write_it),
+        cmocka_unit_test(what_go_can_write_is_read_leniently),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
