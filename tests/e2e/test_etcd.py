@@ -190,23 +190,20 @@ def test_the_largest_writes_fit_an_etcd_with_its_default_limits(etcd):
 
 def test_tls_with_a_client_certificate(tmp_path):
     certificate, key = make_certificate(tmp_path)
-    with Etcd(tls=(certificate, key)) as etcd:
-        with serving(f"{etcd.url()}?ca={certificate}&cert={certificate}&key={key}") as server:
-            path = f"{new_space()}/configs"
-            with stream(server, f"{path}?watch=true") as records:
-                write(server, "PUT", f"{path}/a", data(n="1"))
-                assert next(records)["type"] == "ADDED"
-            assert any(key.startswith(b"/kaon/data/objects/configs/") for key in etcd.contents())
+    files = f"?ca={certificate}&cert={certificate}&key={key}"
+    with Etcd(tls=(certificate, key)) as etcd, serving(etcd.url() + files) as server:
+        path = f"{new_space()}/configs"
+        with stream(server, f"{path}?watch=true") as records:
+            write(server, "PUT", f"{path}/a", data(n="1"))
+            assert next(records)["type"] == "ADDED"
+        assert any(name.startswith(b"/kaon/data/objects/configs/") for name in etcd.contents())
 
-            def fails(url):
-                address = ["--listen", "127.0.0.1:0", "--api", "127.0.0.1:0"]
-                folder = server.home / unique()
-                result = server.cli(
-                    "serve", "--data", folder, *address, "--store", url, check=False
-                )
-                assert result.returncode != 0
-                assert etcd.members[0].address in result.stderr
-                return result.stderr
+        def complaint(url):
+            flags = ["--listen", "127.0.0.1:0", "--api", "127.0.0.1:0", "--store", url]
+            result = server.cli("serve", "--data", server.home / unique(), *flags, check=False)
+            assert result.returncode != 0
+            assert etcd.members[0].address in result.stderr
+            return result.stderr
 
-            assert "client certificate" in fails(f"{etcd.url()}?ca={certificate}")
-            assert "etcds://" in fails(etcd.url())
+        assert "client certificate" in complaint(f"{etcd.url()}?ca={certificate}")
+        assert "etcds://" in complaint(etcd.url())
