@@ -4,16 +4,23 @@
 
 enum { COMPACTIONS_IN_A_WINDOW = 4 };
 
+/* It is refused if another controller has got further, which is as good. */
+static void on_ended(const struct etcd_reply *reply, void *arg)
+{
+    struct etcd_compaction *compaction = arg;
+    compaction->etcd_revision = 0;
+    compaction->is_due = reply->code == -EHOSTDOWN;
+}
+
 static void on_surveyed(const struct etcd_reply *reply, void *arg)
 {
     struct etcd_compaction *compaction = arg;
-    json_int_t revision = compaction->etcd_revision;
-    compaction->etcd_revision = 0;
-    if (reply->code < 0 || etcd_first_found(reply->json, 0) || etcd_first_found(reply->json, 1))
+    if (reply->code < 0 || etcd_first_found(reply->json, 0) || etcd_first_found(reply->json, 1)) {
+        on_ended(reply, compaction);
         return;
-    /* It fails if another controller has got further, which is as good. */
-    etcd_link_send(compaction->link, "/v3/kv/compaction", json_pack("{sI}", "revision", revision),
-                   ETCD_IN_TURN, NULL, NULL);
+    }
+    json_t *body = json_pack("{sI}", "revision", (json_int_t)compaction->etcd_revision);
+    etcd_link_send(compaction->link, "/v3/kv/compaction", body, ETCD_IN_TURN, on_ended, compaction);
 }
 
 static json_t *any_key(struct slice from, struct slice up_to)
@@ -24,9 +31,9 @@ static json_t *any_key(struct slice from, struct slice up_to)
 
 void etcd_compaction_consider(struct etcd_compaction *compaction, struct etcd_window *window)
 {
-    if (compaction->etcd_revision ||
-        (window->dropped_changes <= window->most_changes / COMPACTIONS_IN_A_WINDOW &&
-         window->dropped_bytes <= window->most_bytes / COMPACTIONS_IN_A_WINDOW))
+    bool has_moved = window->dropped_changes > window->most_changes / COMPACTIONS_IN_A_WINDOW ||
+                     window->dropped_bytes > window->most_bytes / COMPACTIONS_IN_A_WINDOW;
+    if (compaction->etcd_revision || !(has_moved || compaction->is_due))
         return;
     window->dropped_changes = window->dropped_bytes = 0;
     compaction->etcd_revision = window->floor / ETCD_STRIDE;

@@ -9,6 +9,7 @@ struct etcd_compaction {
     struct etcd_link *link;
     const char *prefix;
     int64_t etcd_revision; /* up to which it is under way, or 0 */
+    bool is_due;           /* the last did not reach etcd */
 };
 
 /* Starts one if enough has been dropped since the last. Compaction takes the history of every key

@@ -9,7 +9,7 @@
 #include "store/etcd_compaction.h"
 #include "store/etcd_stream.h"
 
-enum { PROBE_EVERY_MS = 1000, PROBE_SOON_MS = 100, STALL_MS = 5000 };
+enum { PROBE_EVERY_MS = 1000, PROBE_SOON_MS = 100, STALL_MS = 5000, MOST_DOUBLINGS = 5 };
 
 struct etcd_history {
     struct etcd_window window;
@@ -18,6 +18,8 @@ struct etcd_history {
     bool placed;             /* a probe has said where the window begins */
     int64_t revision;        /* the latest known; the window's end may be behind it */
     int64_t behind_since_ms; /* or 0 */
+    int stalls; /* since it last caught up; each doubles the time allowed, as etcd may just be slow
+                 */
 
     struct list watches;
     struct timer *review;
@@ -149,8 +151,10 @@ static void on_news(void *arg)
 {
     struct etcd_history *history = arg;
     etcd_history_expect(history, history->window.end);
-    if (history->window.end == history->revision)
+    if (history->window.end == history->revision) {
         history->behind_since_ms = 0;
+        history->stalls = 0;
+    }
     if (!history->stream.call)
         timer_start_by(history->probe, PROBE_SOON_MS);
     timer_start(history->review, 0);
@@ -175,10 +179,13 @@ static void tend_stream(struct etcd_history *history)
     else if (history->behind_since_ms == 0)
         history->behind_since_ms = now_ms;
 
+    int64_t allowed_ms = (int64_t)STALL_MS << MIN(history->stalls, MOST_DOUBLINGS);
     bool stalled = stream->call && history->behind_since_ms &&
-                   now_ms - MAX(history->behind_since_ms, stream->heard_ms) > STALL_MS;
-    if (stalled)
+                   now_ms - MAX(history->behind_since_ms, stream->heard_ms) > allowed_ms;
+    if (stalled) {
+        history->stalls++;
         etcd_link_avoid(stream->link, stream->member);
+    }
     if (stalled || !stream->call || stream->member != etcd_link_member(stream->link))
         etcd_stream_open(stream);
 }

@@ -29,5 +29,5 @@ int64_t etcd_history_revision(const struct etcd_history *history);
 /* Notes that it has reached this one. */
 void etcd_history_expect(struct etcd_history *history, int64_t revision);
 
-void etcd_history_watch(struct etcd_history *history, const struct store_watch *watch,
+void etcd_history_watch(struct etcd_history *history, const struct store_watch *wanted,
                         store_done_fn *done, void *arg);

@@ -175,6 +175,7 @@ static int64_t outgrow_the_history(struct rig *rig)
     int64_t old = put(rig, "a", "");
     put_numbered(rig, HISTORY_CHANGES);
     put_numbered(rig, HISTORY_CHANGES);
+    assert_int_equal(try_watch(rig, put(rig, "b", "")), 0); /* The window has caught up. */
     return old;
 }
 
@@ -199,7 +200,6 @@ static void a_shared_etcd_is_left_to_its_operator(void **fixture)
     struct rig *rig = *fixture;
     put_directly("/registry", "pods", "");
     int64_t old = outgrow_the_history(rig);
-    assert_int_equal(try_watch(rig, put(rig, "b", "")), 0);
     for (int i = 0; i < 10; i++)
         hasten_chores(rig);
     assert_int_equal(try_watch(rig, old), -ERANGE);
