@@ -8,7 +8,11 @@ Starts a server of its own, to choose its settings, user or environment, or to k
   - test_builds_cache.py
   - test_builds_isolation.py
   - test_cli_entry.py
-  - test_trigger_staffing.py
+  - test_etcd*.py
+  - test_gate.py
+  - test_queue_nats.py
+  - test_queue_storage.py
+  - test_trigger_*.py
 
 Is about `kaon serve`, `kaon run` or a data folder, which a cluster does not have:
   - test_api_storage.py::test_keys_and_the_store_are_private

@@ -16,7 +16,9 @@ existingSecret: ""
 publicAddress: ""
 
 # Anything from docs/settings.md, such as {maxBody: 100Mi}.
-settings: {}
+settings:
+  # Each idle function that is kept frozen holds a pod.
+  maxFrozen: 50
 
 # Changes to the built-in Runtimes, each a merge patch on its spec:
 #   python:
