@@ -1,5 +1,7 @@
 #include "executor/log_shipper.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/timer.h"
@@ -74,6 +76,22 @@ void log_shipper_add(struct log_shipper *shipper, const struct log_entry *entry)
 
     if (!shipper->in_flight && !timer_is_running(shipper->timer))
         timer_start(shipper->timer, GATHER_MS);
+}
+
+void log_shipper_add_record(struct log_shipper *shipper, const struct log_record *record,
+                            const char *function_uid, int64_t revision, const char *container_id)
+{
+    AUTO_FREE char *id = xasprintf("%s-%" PRId64, container_id, record->instance);
+    struct log_entry entry = {
+        .function_uid = function_uid,
+        .revision = revision,
+        .time_ms = MIN(record->time_ms, clock_wall_ms()),
+        .instance = id,
+        .stream = record->stream,
+        .request = record->request,
+        .text = record->text,
+    };
+    log_shipper_add(shipper, &entry);
 }
 
 bool log_shipper_is_full(const struct log_shipper *shipper)

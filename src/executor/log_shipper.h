@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/client.h"
+#include "sandbox/log_record.h"
 
 struct log_shipper;
 
@@ -20,6 +21,10 @@ struct log_shipper *log_shipper_new(struct client *client);
 
 /* Drops the entry if far too many are waiting; see log_shipper_is_full. */
 void log_shipper_add(struct log_shipper *shipper, const struct log_entry *entry);
+
+/* The same for a record from a container's agent. */
+void log_shipper_add_record(struct log_shipper *shipper, const struct log_record *record,
+                            const char *function_uid, int64_t revision, const char *container_id);
 
 /* While true, leave functions' output where it is: their agents buffer it and count what they drop.
  */

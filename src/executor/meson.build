@@ -34,7 +34,6 @@ sources = files(
   'local/pool.c',
   'local/program.c',
   'local/usage.c',
-  'log_records.c',
   'log_shipper.c',
   'pool_size.c',
   'recipe.c',

@@ -10,7 +10,8 @@ enum {
     READ_SIZE = 16 * KIB,
     PERIOD_MS = 100,
     BYTES_PER_PERIOD = 256 * KIB, /* so that no function has the executor to itself */
-    MOST_KEPT = MIB,              /* more than an agent and its pipes can hold */
+    HUSH_MS = 250,
+    MOST_KEPT = MIB, /* more than an agent and its pipes can hold */
 };
 
 struct logs {
@@ -120,6 +121,13 @@ void logs_set_mode(struct logs *logs, enum logs_mode mode)
     logs->mode = mode;
     if (mode == LOGS_SERVING)
         buffer_release(&logs->words);
+}
+
+void logs_hush(struct logs *logs)
+{
+    /* As if the present period were used up, and lasted that long. */
+    logs->period_began = clock_now_ms() + HUSH_MS - PERIOD_MS;
+    logs->period_bytes = BYTES_PER_PERIOD;
 }
 
 void logs_hurry(struct logs *logs)

@@ -16,6 +16,9 @@ enum logs_mode {
 
 void logs_set_mode(struct logs *logs, enum logs_mode mode);
 
+/* The executor has more than it can store: reads nothing for a moment. */
+void logs_hush(struct logs *logs);
+
 /* The agent is ending and will not wait: from now on all is read, and kept for an executor. */
 void logs_hurry(struct logs *logs);
 

@@ -392,6 +392,8 @@ void tenant_obey(struct tenant *tenant, const json_t *message)
         set_frozen(tenant, text_equal(type, "freeze"));
     else if (text_equal(type, "measure"))
         measure(tenant);
+    else if (text_equal(type, "hush") && tenant->logs)
+        logs_hush(tenant->logs);
 }
 
 void tenant_greet(struct tenant *tenant)

@@ -1,11 +1,14 @@
 #include "executor/kubernetes/shipment.h"
 
+#include "base/clock.h"
 #include "executor/kubernetes/bundle_cache.h"
 #include "model/pod.h"
 #include "model/pod_pass.h"
 
 enum {
     MOST_PARCELS = 2, /* the code and its dependencies */
+    REFETCH_MS = 200,
+    FETCH_PATIENCE_MS = 30000,
     UPLOAD_TIMEOUT_MS = 600000,
 };
 
@@ -13,11 +16,14 @@ struct parcel {
     struct shipment *shipment;
     struct bundle_claim claim;
     const char *digest;
-    bool is_sent;
+    bool is_sent, needs_refetch;
 };
 
 struct shipment {
     struct driver *driver;
+    const char *namespace;
+    struct timer *refetch;
+    int64_t began_at;
     struct parcel parcels[MOST_PARCELS];
     size_t count, arrived;
     struct client *client; /* of the pod; NULL until that is known */
@@ -82,17 +88,38 @@ static void upload_if_ready(struct parcel *parcel)
 static void on_fetched(struct bundle_claim *claim, const struct error *err, bool transient)
 {
     struct parcel *parcel = CONTAINER_OF(claim, struct parcel, claim);
-    if (err)
-        fail(parcel->shipment, "fetch the code", err->message, transient);
+    struct shipment *shipment = parcel->shipment;
+    /* To fail while the controller is away would cost a pod for each try. */
+    parcel->needs_refetch =
+        err && transient && clock_now_ms() - shipment->began_at < FETCH_PATIENCE_MS;
+    if (parcel->needs_refetch)
+        timer_start(shipment->refetch, REFETCH_MS);
+    else if (err)
+        fail(shipment, "fetch the code", err->message, transient);
     else
         upload_if_ready(parcel);
 }
 
-static void add_parcel(struct shipment *shipment, const char *namespace, const char *digest)
+static void refetch(void *arg)
+{
+    struct shipment *shipment = arg;
+    for (size_t i = 0; i < shipment->count; i++) {
+        struct parcel *parcel = &shipment->parcels[i];
+        if (!parcel->needs_refetch)
+            continue;
+        parcel->needs_refetch = false;
+        bundle_cache_release(&parcel->claim);
+        bundle_cache_claim(shipment->driver->bundles, shipment->namespace, parcel->digest,
+                           &parcel->claim);
+        upload_if_ready(parcel);
+    }
+}
+
+static void add_parcel(struct shipment *shipment, const char *digest)
 {
     struct parcel *parcel = &shipment->parcels[shipment->count++];
     *parcel = (struct parcel){.shipment = shipment, .claim.done = on_fetched, .digest = digest};
-    bundle_cache_claim(shipment->driver->bundles, namespace, digest, &parcel->claim);
+    bundle_cache_claim(shipment->driver->bundles, shipment->namespace, digest, &parcel->claim);
 }
 
 struct shipment *shipment_new(struct driver *driver, const struct revision *revision,
@@ -101,13 +128,16 @@ struct shipment *shipment_new(struct driver *driver, const struct revision *revi
     struct shipment *shipment = xmalloc(sizeof *shipment);
     *shipment = (struct shipment){
         .driver = driver,
+        .namespace = revision->namespace,
+        .refetch = timer_new(driver->loop, refetch, shipment),
+        .began_at = clock_now_ms(),
         .report = timer_new(driver->loop, report, shipment),
         .done = done,
         .arg = arg,
     };
-    add_parcel(shipment, revision->namespace, revision->digest);
+    add_parcel(shipment, revision->digest);
     if (revision->layer)
-        add_parcel(shipment, revision->namespace, revision->layer);
+        add_parcel(shipment, revision->layer);
     return shipment;
 }
 
@@ -128,6 +158,7 @@ void shipment_free(struct shipment *shipment)
     client_free(shipment->client);
     for (size_t i = 0; i < shipment->count; i++)
         bundle_cache_release(&shipment->parcels[i].claim);
+    timer_free(shipment->refetch);
     timer_free(shipment->report);
     free(shipment);
 }

@@ -10,13 +10,13 @@
 #include "executor/kubernetes/processes.h"
 #include "executor/kubernetes/shipment.h"
 #include "executor/loading.h"
-#include "executor/log_records.h"
 #include "model/pod.h"
 #include "model/pod_pass.h"
 
 enum {
     STOP_TIMEOUT_MS = 2000,
     LOAD_SLACK_MS = 1000, /* the gate keeps the loadTimeout too, and has more to say about it */
+    HUSH_AGAIN_MS = 100,
     ID_BYTES = 6,
 };
 
@@ -38,7 +38,17 @@ static void take_logs(struct log_shipper *logs, const json_t *message, const cha
     struct log_record record;
     while (rest.length)
         if (log_record_parse(slice_split(&rest, '\n'), &record))
-            log_record_ship(&record, logs, function_uid, revision, id);
+            log_shipper_add_record(logs, &record, function_uid, revision, id);
+}
+
+/* What cannot be shipped is better left with the agent, which counts what it has to drop. */
+static void hush_while_full(void *arg)
+{
+    struct container *container = arg;
+    if (!log_shipper_is_full(container->driver->setup.logs) || timer_is_running(container->hush))
+        return;
+    control_say(control_of(container), "hush");
+    timer_start(container->hush, HUSH_AGAIN_MS);
 }
 
 /* Ending */
@@ -58,6 +68,7 @@ static void free_container(struct container *container)
         pod_discard(container->pod, 0);
     processes_release(container);
     timer_free(container->deadline);
+    timer_free(container->hush);
     free((char *)container->exit.message);
     free(container->pass);
     free(container->address);
@@ -149,6 +160,7 @@ static struct container *new_container(struct driver *driver, const char *id,
     *container = (struct container){
         .driver = driver,
         .deadline = timer_new(driver->loop, on_deadline, container),
+        .hush = timer_new(driver->loop, hush_while_full, container),
         .id = xstrdup(id),
         .function_uid = xstrdup(function_uid),
         .revision = revision,
@@ -314,6 +326,13 @@ void tenant_adopt(struct pod *pod, const json_t *greeting)
 
 /* What the gate says */
 
+static void on_logs(struct container *container, const json_t *message)
+{
+    take_logs(container->driver->setup.logs, message, container->function_uid, container->revision,
+              container->id);
+    hush_while_full(container);
+}
+
 static void on_ended(struct container *container, const json_t *message)
 {
     /* A pod that ended before it was told what to load says nothing about the code. */
@@ -351,8 +370,7 @@ void tenant_on_message(struct container *container, const json_t *message)
     bool is_its_end = text_equal(type, "failed") ||
                       (text_equal(type, "exited") && json_int_at(message, "instance", 0) == 0);
     if (text_equal(type, "logs"))
-        take_logs(container->driver->setup.logs, message, container->function_uid,
-                  container->revision, container->id);
+        on_logs(container, message);
     else if (is_its_end)
         on_ended(container, message);
     else if (text_equal(type, "state"))

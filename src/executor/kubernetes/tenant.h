@@ -17,7 +17,7 @@ struct container {
     struct driver *driver;
     void *owner;
     enum tenant_state state;
-    struct timer *deadline;
+    struct timer *deadline, *hush;
     char *id;
     char *function_uid;
     int64_t revision;

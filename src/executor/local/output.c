@@ -2,17 +2,13 @@
 
 #include "base/clock.h"
 #include "base/poller.h"
-#include "base/text.h"
 #include "base/timer.h"
-#include "executor/log_records.h"
 
 enum {
     READ_SIZE = 16 * 1024,
     PIPE_SIZE = 64 * 1024,
-    LONGEST_RECORD = 17 * 1024,
     PERIOD_MS = 100,
     BYTES_PER_PERIOD = 256 * 1024, /* so that no function has the executor to itself */
-    LAST_WORDS_SIZE = 600,
 };
 
 struct output {
@@ -32,27 +28,16 @@ struct output {
     struct buffer words;
 };
 
-static void keep_words(struct output *output, struct slice text)
-{
-    buffer_append_byte(&output->words, '\n');
-    text_append_utf8(&output->words,
-                     (struct slice){text.data, MIN(text.length, LAST_WORDS_SIZE / 2)});
-    while (output->words.length > LAST_WORDS_SIZE) {
-        const char *next = memchr(output->words.data + 1, '\n', output->words.length - 1);
-        buffer_consume(&output->words, next ? (size_t)(next - output->words.data) : SIZE_MAX);
-    }
-}
-
 static void take_record(struct output *output, struct slice line)
 {
     struct log_record record;
     if (!log_record_parse(line, &record))
         return;
-    if (output->keeps_words && text_equal(record.stream, "stderr"))
-        keep_words(output, record.text);
+    if (output->keeps_words)
+        log_record_keep_words(&record, &output->words);
     if (output->function_uid)
-        log_record_ship(&record, output->logs, output->function_uid, output->revision,
-                        output->container_id);
+        log_shipper_add_record(output->logs, &record, output->function_uid, output->revision,
+                               output->container_id);
 }
 
 static ssize_t read_some(struct output *output)
@@ -66,7 +51,7 @@ static ssize_t read_some(struct output *output)
     while (memchr(rest.data, '\n', rest.length))
         take_record(output, slice_split(&rest, '\n'));
     buffer_consume(partial, partial->length - rest.length);
-    if (partial->length == 0 || partial->length > LONGEST_RECORD)
+    if (partial->length == 0 || partial->length > LOG_RECORD_LONGEST)
         buffer_release(partial);
     return got < 0 ? error : got;
 }
