@@ -189,14 +189,20 @@ struct pod_limits pod_spec_limits(const struct pod_order *order)
     };
 }
 
+static json_t *memory_quantity(int64_t bytes)
+{
+    return bytes % MIB ? json_sprintf("%" PRId64, bytes)
+                       : json_sprintf("%" PRId64 "Mi", bytes / MIB);
+}
+
 /* The requests are what a pod takes while it waits in a pool or is frozen, as most do. */
 static json_t *function_resources(const struct pod_order *order)
 {
     struct pod_limits limits = pod_spec_limits(order);
     AUTO_JSON json_t *defaults = json_pack("{s{ss so}}", "requests", "cpu", "10m", "memory",
-                                           json_sprintf("%" PRId64, MIN(32 * MIB, limits.memory)));
+                                           memory_quantity(MIN(32 * MIB, limits.memory)));
     AUTO_JSON json_t *raised =
-        json_pack("{s{so so*}}", "limits", "memory", json_sprintf("%" PRId64, limits.memory), "cpu",
+        json_pack("{s{so so*}}", "limits", "memory", memory_quantity(limits.memory), "cpu",
                   limits.millicores ? json_sprintf("%" PRId64 "m", limits.millicores) : NULL);
 
     const json_t *wished = json_at(wishes_of(order), "resources");

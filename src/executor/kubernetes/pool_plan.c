@@ -27,9 +27,6 @@ char *pool_plan_name(const struct pod_order *order)
 
 int64_t pool_plan_extras(const struct pool_supply *supply)
 {
-    if (supply->waiting == 0)
-        return -supply->extras;
-
     bool is_trusted = supply->waited_ms < POOL_PLAN_TRUST_MS;
     int64_t coming = is_trusted ? MAX(supply->replicas, supply->booting) : supply->booting;
     int64_t missing = MAX(supply->waiting - coming - supply->extras, 0);

@@ -19,5 +19,5 @@ struct pool_supply {
 /* How long a Deployment is trusted to replace a pod that was taken. */
 enum { POOL_PLAN_TRUST_MS = 1000 };
 
-/* How many more pods to make directly; negative if too many have been. */
+/* How many more pods to make directly. */
 int64_t pool_plan_extras(const struct pool_supply *supply);

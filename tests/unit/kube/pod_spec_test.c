@@ -111,7 +111,7 @@ TEST(limits_are_the_runtimes_unless_the_function_needs_more)
     assert_int_equal(limits.millicores, 500);
 
     AUTO_JSON json_t *pod = make(runtime, (struct pod_order){.memory = GIB, .millicores = 2000});
-    AUTO_JSON json_t *expected = parse("{'memory': '1073741824', 'cpu': '2000m', 'gpu': 1}");
+    AUTO_JSON json_t *expected = parse("{'memory': '1024Mi', 'cpu': '2000m', 'gpu': 1}");
     assert_true(
         json_equal(json_at(container_of(pod, "containers", 1), "resources.limits"), expected));
 }
