@@ -288,9 +288,8 @@ static int recover(struct journal *journal, struct error *err)
         *err = journal->cause;
         return journal->failure;
     }
-    if (journal->is_closing)
-        return name_stream(journal, error_say(err, -EBUSY, "it is being closed"), err);
-    int r = get_in_step(journal, err);
+    int r = journal->is_closing ? error_say(err, -EBUSY, "it is being closed")
+                                : get_in_step(journal, err);
     if (r < 0)
         return note_failure(journal, r, err);
     if (journal->failure)
@@ -320,9 +319,10 @@ static int handle_refusal(struct journal *journal, int code, struct error *err)
     if (!journal->is_sure && (!stream_is_connected(&journal->stream) || journal->is_closing))
         return note_failure(journal, code, err);
     name_stream(journal, code, err);
-    if (code == -ENOSPC && !journal->is_full)
+    if (code == -ENOSPC && clock_now_ms() >= journal->warn_after_ms) {
         log_warning("%s", err->message);
-    journal->is_full |= code == -ENOSPC;
+        journal->warn_after_ms = clock_now_ms() + MINUTE_MS;
+    }
 
     /* NATS is there, so a record in doubt is voided before anyone is told that it failed. */
     struct error cause;
@@ -348,10 +348,7 @@ static int journal_end(struct replica *replica, struct error *err)
     bool grows = depot->has_grown || depot->totals.bytes > depot->committed.bytes;
     int r = record_commit(journal, grows ? RECORD_GROWS : RECORD_DRAINS, err);
     journal->debt_bytes += journal->end_offset - before;
-    if (r < 0)
-        return handle_refusal(journal, r, err);
-    journal->is_full &= !grows;
-    return 0;
+    return r < 0 ? handle_refusal(journal, r, err) : 0;
 }
 
 static void journal_hurry(struct replica *replica)

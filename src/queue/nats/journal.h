@@ -30,7 +30,7 @@ struct journal {
     uint64_t writer;
     atomic_bool is_closing; /* set by the loop */
 
-    bool has_claimed, has_index, is_full;
+    bool has_claimed, has_index;
     bool is_sure;      /* that the stream ends at last, and that the index is what it says */
     bool must_rewrite; /* the stream has lost some of what it acknowledged */
     int64_t last, committed;
@@ -39,7 +39,7 @@ struct journal {
     int64_t trimmed_offset, end_offset;
     int64_t live_bytes; /* of the latest entries */
     int64_t debt_bytes; /* appended since the last tidying */
-    int64_t heard_ms, tidy_after_ms;
+    int64_t heard_ms, tidy_after_ms, warn_after_ms;
 
     /* While this stands, calls fail without trying. */
     int failure;
