@@ -994,7 +994,7 @@ components:
       properties:
         phase: {type: string, enum: [Queued, Running, Succeeded, Failed, Cancelled]}
         steps: {type: array, items: {type: string, enum: [dependencies, compile]}}
-        message: {type: string}
+        message: {type: string, description: "Why it has failed, or what it is waiting for."}
         attempt: {type: integer}
         startedAt: {$ref: "#/components/schemas/Time"}
         finishedAt: {$ref: "#/components/schemas/Time"}
@@ -1007,6 +1007,7 @@ components:
             digest: {$ref: "#/components/schemas/Digest"}
             folder: {type: string}
             cached: {type: boolean}
+        cache: {type: object, description: "In a cluster, the builder's own records of the layer."}
 
     Trigger:
       type: object

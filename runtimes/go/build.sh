@@ -22,7 +22,7 @@ export GOFLAGS
 
 builder=$KAON_CACHE/builder-$(cat ./*.go | cksum | tr ' ' -)
 if [ ! -x "$builder" ]; then
-  echo "Compiling Go's standard library, once for this namespace"
+  echo "Compiling Go's standard library, which is not cached yet"
   fresh=$(mktemp "$builder.XXXXXX")
   CGO_ENABLED=0 go build -mod=mod -p 4 -o "$fresh" .
   mv "$fresh" "$builder"

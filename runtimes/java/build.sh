@@ -17,7 +17,7 @@ compile_runtime() {
     exit 1
     ;;
   esac
-  echo "Compiling the Java runtime, once for this namespace"
+  echo "Compiling the Java runtime, which is not cached yet"
   fresh=$(mktemp -d "$classes.XXXXXX")
   # By default, each + on strings makes a class while the program runs, which slows its start.
   java -m jdk.compiler/com.sun.tools.javac.Main -XDstringConcat=inline -encoding UTF-8 \

@@ -7,6 +7,7 @@ sources = files(
   'measure.c',
   'pod.c',
   'specialize.c',
+  'toolbox.c',
 )
 uses = [base, bundle, sandbox]
 

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 
 #include "agent/agent.h"
+#include "agent/toolbox.h"
 #include "base/text.h"
 #include "model/pod_setup.h"
 #include "sandbox/interpreter.h"
@@ -81,6 +82,18 @@ static int find_interpreter(json_t *command, struct command_places *places, stru
     return 0;
 }
 
+/* A missing tool fails the step, and is no fault of the container's. */
+static int serve_build(const json_t *given, struct agent_setup *setup, struct error *err)
+{
+    AUTO_FREE char *interpreter = NULL;
+    if (toolbox_fill(given, setup->places.tools, &interpreter, err) < 0) {
+        agent_report_failure(setup->control, err->message);
+        return 0;
+    }
+    setup->places.interpreter = interpreter;
+    return agent_run(setup, err);
+}
+
 /* What this allocates lasts as long as the agent does. */
 static int serve(int gate, struct packet *launch, struct error *err)
 {
@@ -100,16 +113,17 @@ static int serve(int gate, struct packet *launch, struct error *err)
         .is_for_pool = !builds,
         .is_for_build = builds,
         .places.runtime = pod_path(POD_RUNTIME),
-        .places.tools = builds ? pod_path(POD_TOOLS "/tools") : NULL,
+        .places.tools = builds ? pod_path(POD_BUILD_TOOLS) : NULL,
         .places.tmp = pod_path("/tmp"),
         .places.files = getenv(POD_VARIABLE_ROOT),
         .places.image_variables = image_variables(),
         .command = json_at(given, "command"),
         .env = json_at(given, "env"),
     };
-    /* A build's image may have no use for the interpreter. */
+    if (builds)
+        return serve_build(given, &setup, err);
     r = find_interpreter(json_at(given, "command"), &setup.places, err);
-    return r < 0 && !builds ? r : agent_run(&setup, err);
+    return r < 0 ? r : agent_run(&setup, err);
 }
 
 int pod_run(void)

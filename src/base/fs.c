@@ -2,6 +2,7 @@
 
 #include <libgen.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -17,6 +18,14 @@ int fs_write_all(int fd, struct slice bytes)
             return -errno;
         bytes = slice_skip(bytes, (size_t)written);
     }
+    return 0;
+}
+
+int fs_copy(int source, int target)
+{
+    for (ssize_t sent; (sent = sendfile(target, source, NULL, GIB)) != 0;)
+        if (sent < 0)
+            return -errno;
     return 0;
 }
 

@@ -11,6 +11,9 @@
 /* Returns 0 or a negative errno. */
 int fs_write_all(int fd, struct slice bytes);
 
+/* Copies from one file's offset to its end. Returns 0 or a negative errno. */
+int fs_copy(int source, int target);
+
 /* Both append to out; -EFBIG past limit bytes. */
 int fs_read_all(int fd, size_t limit, struct buffer *out, struct error *err);
 int fs_read_file(int dir, const char *path, size_t limit, struct buffer *out, struct error *err);

@@ -43,21 +43,32 @@ struct build {
 
     struct step *step; /* NULL unless one runs */
     struct step_order order;
+    struct client_call *notice; /* of a hindrance, on its way into the status */
     json_t *inputs;
     struct digest output;
     char *last_words; /* of a step that failed */
     char *failure;
 };
 
+static char *status_path(const struct build *build)
+{
+    const json_t *metadata = json_at(build->job.object, "metadata");
+    return xasprintf("/v1/namespaces/%s/revisions/%s/status",
+                     json_text_at(metadata, "namespace", ""), json_text_at(metadata, "name", ""));
+}
+
+/* Takes status. */
+static json_t *status_patch(const struct build *build, json_t *status)
+{
+    return json_pack("{s{sO} s{so}}", "metadata", "uid", json_at(build->job.object, "metadata.uid"),
+                     "status", "build", status);
+}
+
 /* Takes status. */
 static void write_status(struct build *build, json_t *status, client_done_fn *next)
 {
-    const json_t *metadata = json_at(build->job.object, "metadata");
-    AUTO_FREE char *path =
-        xasprintf("/v1/namespaces/%s/revisions/%s/status", json_text_at(metadata, "namespace", ""),
-                  json_text_at(metadata, "name", ""));
-    AUTO_JSON json_t *patch = json_pack("{s{sO} s{so}}", "metadata", "uid",
-                                        json_at(metadata, "uid"), "status", "build", status);
+    AUTO_FREE char *path = status_path(build);
+    AUTO_JSON json_t *patch = status_patch(build, status);
     struct client_request request = {.method = "PATCH", .path = path, .json = patch};
     sequence_call(build->sequence, &request, next);
 }
@@ -69,6 +80,7 @@ static void finish(struct build *build)
     if (build->stage != FINISHED) {
         build->stage = FINISHED;
         build->site->unfinished--;
+        client_cancel(build->notice);
         sequence_free(build->sequence);
         timer_free(build->timer);
         job_release(&build->job);
@@ -111,6 +123,7 @@ static void report(void *arg)
                   "finishedAt", timestamp_of(clock_wall_ms()).text);
     if (!build->failure) {
         json_object_set_new(status, "dependencies", job_describe_layer(&build->job));
+        json_object_set_new(status, "cache", job_describe_cache(&build->job));
         if (*build->output.text)
             json_object_set_new(status, "digest", json_string(build->output.text));
     }
@@ -216,9 +229,29 @@ static void on_step_output(struct slice bytes, void *arg)
     transcript_write(((struct build *)arg)->transcript, bytes);
 }
 
+static void on_noticed(const struct client_reply *reply, void *arg)
+{
+    (void)reply; /* The log has it too. */
+    ((struct build *)arg)->notice = NULL;
+}
+
+static void on_step_hindered(const char *cause, void *arg)
+{
+    struct build *build = arg;
+    if (cause)
+        transcript_note(build->transcript, "waiting: %s", cause);
+
+    AUTO_FREE char *path = status_path(build);
+    AUTO_JSON json_t *patch = status_patch(
+        build, json_pack("{so?}", "message", cause ? json_text(slice_of(cause)) : NULL));
+    struct client_request request = {.method = "PATCH", .path = path, .json = patch};
+    client_cancel(build->notice);
+    build->notice = client_send(build->site->client, &request, on_noticed, build);
+}
+
 static void start_step(struct build *build, enum step_kind kind)
 {
-    static const struct step_events events = {on_step_output, on_step_done};
+    static const struct step_events events = {on_step_output, on_step_hindered, on_step_done};
     const struct site *site = build->site;
     transcript_note(build->transcript,
                     kind == STEP_COMPILE ? "compiling" : "installing dependencies");
@@ -346,12 +379,46 @@ static int survey(void *arg, struct error *err)
     return job_survey(&build->job, build->toolchain_age_ms, err);
 }
 
-static void on_source(void *arg)
+static void start_survey(struct build *build)
 {
-    struct build *build = arg;
     build->toolchain_age_ms =
         is_only_looking(build) ? LOOKUP_TOOLCHAIN_AGE_MS : RUN_TOOLCHAIN_AGE_MS;
     sequence_work(build->sequence, survey, check_layer);
+}
+
+static void on_serving_revision(const struct client_reply *reply, void *arg)
+{
+    struct build *build = arg;
+    job_recall(&build->job, reply->json);
+    start_survey(build);
+}
+
+static void on_function(const struct client_reply *reply, void *arg)
+{
+    struct build *build = arg;
+    const struct revision *revision = &build->job.revision;
+    int64_t serving = json_int_at(reply->json, "status.readyRevision", 0);
+    if (!serving) {
+        job_recall(&build->job, NULL);
+        start_survey(build);
+        return;
+    }
+    AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/revisions/%s@%" PRId64, revision->namespace,
+                                     revision->function, serving);
+    sequence_call(build->sequence, &(struct client_request){.path = path}, on_serving_revision);
+}
+
+static void on_source(void *arg)
+{
+    struct build *build = arg;
+    const struct job *job = &build->job;
+    if (!build->site->role->in_cluster || !job->has_dependencies || job->spare_records) {
+        start_survey(build);
+        return;
+    }
+    AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/functions/%s", job->revision.namespace,
+                                     job->revision.function);
+    sequence_call(build->sequence, &(struct client_request){.path = path}, on_function);
 }
 
 static void fetch_source(struct build *build)
@@ -383,8 +450,8 @@ static void on_admitted(struct ticket *ticket)
     }
     /* The attempt is on record before it is made, in case it is what kills the builder. */
     json_t *status =
-        json_pack("{ss sI ss}", "phase", "Running", "attempt", (json_int_t)build->attempt,
-                  "startedAt", timestamp_of(build->started_at).text);
+        json_pack("{ss sn sI ss}", "phase", "Running", "message", "attempt",
+                  (json_int_t)build->attempt, "startedAt", timestamp_of(build->started_at).text);
     write_status(build, status, on_running);
 }
 

@@ -5,10 +5,12 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/timer.h"
 #include "builder/build.h"
 #include "client/follower.h"
+#include "client/leadership.h"
 #include "model/revision.h"
 
 enum { STOP_TIMEOUT_MS = 3000, STOP_POLL_MS = 10, TRIM_AFTER_MS = 1000 };
@@ -19,6 +21,7 @@ struct builder {
     struct map builds;   /* likewise, for as long as the watch says that they are under way */
     json_t *early; /* an object of the revisions that wait for the first list to end, or NULL */
 
+    struct leadership *leadership; /* NULL on one machine */
     struct timer *trim;
     uv_signal_t terminate;
     struct timer *stop_timer;
@@ -111,12 +114,21 @@ static void on_objects_listed(void *arg)
     role_announce_ready();
 }
 
+static void leave(void *arg)
+{
+    (void)arg;
+    _exit(0);
+}
+
 static void stop_once_idle(void *arg)
 {
     struct builder *builder = arg;
-    if (is_idle(builder) || clock_now_ms() >= builder->stop_deadline)
-        _exit(0);
-    timer_start(builder->stop_timer, STOP_POLL_MS);
+    if (!is_idle(builder) && clock_now_ms() < builder->stop_deadline)
+        timer_start(builder->stop_timer, STOP_POLL_MS);
+    else if (builder->leadership)
+        leadership_resign(builder->leadership, leave, NULL);
+    else
+        leave(NULL);
 }
 
 /* The builds keep their phase, so the next builder takes them up. */
@@ -124,6 +136,8 @@ static void on_terminate(uv_signal_t *handle, int number)
 {
     (void)number;
     struct builder *builder = handle->data;
+    if (builder->stop_deadline)
+        return;
     builder->stop_deadline = clock_now_ms() + STOP_TIMEOUT_MS;
     MAP_FOR_EACH(entry, &builder->builds) {
         AUTO_FREE char *key = xstrdup(entry->key);
@@ -141,16 +155,41 @@ static void prepare_threads(int64_t max_builds)
     mallopt(M_ARENA_MAX, 1);
 }
 
-int builder_start(const struct role *role, struct error *err)
+static void lead(int64_t fence, void *arg)
 {
     static const struct follower_events events = {on_object, on_object_removed, on_objects_listed};
+    struct builder *builder = arg;
+    const struct site *site = &builder->site;
+    site->driver->take_over(site->runner, fence);
+    follower_start(site->client, "revisions,runtimes", site->role->name, &events, builder);
+}
+
+/* The successor removes our Jobs. */
+static void on_deposed(void *arg)
+{
+    log_warning("another builder has taken over");
+    leave(arg);
+}
+
+/* One that stands by is ready too, or a rollout could never replace the leader. */
+static void campaign(struct builder *builder)
+{
+    static const struct leadership_events events = {lead, on_deposed};
+    const struct site *site = &builder->site;
+    builder->leadership =
+        leadership_start(site->client, LEASE_BUILDER, site->role->name, NULL, &events, builder);
+    role_announce_ready();
+}
+
+int builder_start(const struct role *role, struct error *err)
+{
     prepare_threads(role->settings.max_builds);
 
     struct builder *builder = xcalloc(1, sizeof *builder);
     struct site *site = &builder->site;
     site->role = role;
     site->client = client_new(role->loop, role->api_address, role->role_token);
-    site->driver = &step_driver_local;
+    site->driver = role->in_cluster ? &step_driver_kubernetes : &step_driver_local;
     site->lookups.slots = site->runs.slots = role->settings.max_builds;
 
     builder->early = json_object();
@@ -161,7 +200,11 @@ int builder_start(const struct role *role, struct error *err)
     uv_signal_start(&builder->terminate, on_terminate, SIGTERM);
 
     int r = site->driver->open(role, site->client, &site->runner, err);
-    if (r == 0)
-        follower_start(site->client, "revisions,runtimes", role->name, &events, builder);
-    return r;
+    if (r < 0)
+        return r;
+    if (role->in_cluster)
+        campaign(builder);
+    else
+        lead(0, builder);
+    return 0;
 }

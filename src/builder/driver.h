@@ -17,7 +17,7 @@ enum step_kind { STEP_DEPENDENCIES, STEP_COMPILE };
 /* All of it is borrowed until on_done. */
 struct step_order {
     enum step_kind kind;
-    const char *namespace;
+    const char *namespace, *function;
     json_t *runtime;
     const json_t *toolchain; /* from find_toolchain */
     const json_t *command;
@@ -34,7 +34,11 @@ struct step_order {
 
     const char *network;
     int64_t memory;
+    int64_t timeout_ms; /* of the whole build, which the caller enforces */
 };
+
+/* The failure of a step that was killed at its limit. The caller frees it. */
+char *step_blame_memory(const struct step_order *order);
 
 /* Valid during on_done. */
 struct step_result {
@@ -45,14 +49,20 @@ struct step_result {
 
 struct step_events {
     void (*on_output)(struct slice bytes, void *arg);
-    /* Called once, and never before start or stop returns. None of the step's processes is left. */
+    /* Why the step cannot begin yet, whenever that changes; NULL once it can. */
+    void (*on_hindrance)(const char *cause, void *arg);
+    /* Called once, and never before start or stop returns. The step's processes have ended, or
+     * are being ended. */
     void (*on_done)(const struct step_result *result, void *arg);
 };
 
 struct step_driver {
-    /* Also removes what an earlier builder left. */
     int (*open)(const struct role *role, struct client *client, struct runner **ret,
                 struct error *err);
+
+    /* Once, when this builder has become the only one, and before any step. Removes what earlier
+     * ones left. fence is that of its lease, if it has one. */
+    void (*take_over)(struct runner *runner, int64_t fence);
 
     /* Finds the runtime's interpreter and tools, an array of entries of its build.tools. *ret is an
      * object whose "fingerprint" changes when any of them does, though one that a version manager
@@ -70,4 +80,4 @@ struct step_driver {
     bool (*is_idle)(const struct runner *runner);
 };
 
-extern const struct step_driver step_driver_local;
+extern const struct step_driver step_driver_local, step_driver_kubernetes;

@@ -11,7 +11,10 @@
 #include "model/name.h"
 #include "model/scalar.h"
 
-enum { LONGEST_VARIABLE = 64 * 1024 }; /* the kernel starts no program with one twice as long */
+enum {
+    LONGEST_VARIABLE = 64 * 1024, /* the kernel starts no program with one twice as long */
+    LARGEST_RECORDS = 8 * 1024,   /* in a revision's status */
+};
 
 static bool has_step(const json_t *revision, const char *name)
 {
@@ -34,6 +37,7 @@ struct job job_make(struct site *site, json_t *revision, json_t *runtime)
         .timeout_ms =
             scalar_amount_at(revision, "spec.build.timeout", duration_parse, 15 * MINUTE_MS),
         .source = -1,
+        .records = json_object(),
         .secret_variables = json_object(),
         .secret_files = json_object(),
     };
@@ -45,6 +49,8 @@ void job_release(struct job *job)
     json_decref(job->object);
     json_decref(job->runtime);
     json_decref(job->toolchain);
+    json_decref(job->spare_records);
+    json_decref(job->records);
     json_decref(job->secret_variables);
     json_decref(job->secret_files);
     inheritance_release(&job->inheritance);
@@ -99,8 +105,16 @@ static int find_layer(struct job *job, struct error *err)
                   json_at(options, "secrets"), "cacheKey", json_at(options, "cacheKey"));
     int r = layers_key(job->source, definition_of(job, STEP_DEPENDENCIES), circumstances, &job->key,
                        err);
-    job->is_cached = r == 0 && layers_find(job->source, &job->key, &job->layer);
+    json_object_clear(job->records);
+    job->is_cached = r == 0 && layers_find(job->source, &job->key, job->spare_records, job->records,
+                                           &job->layer);
     return r;
+}
+
+void job_recall(struct job *job, const json_t *revision)
+{
+    job->spare_records = json_object();
+    json_object_update(job->spare_records, json_at(revision, "status.build.cache"));
 }
 
 int job_survey(struct job *job, int64_t max_toolchain_age_ms, struct error *err)
@@ -183,6 +197,7 @@ struct step_order job_order(const struct job *job, enum step_kind kind)
     return (struct step_order){
         .kind = kind,
         .namespace = job->revision.namespace,
+        .function = job->revision.function,
         .runtime = job->runtime,
         .toolchain = job->toolchain,
         .command = json_at(definition_of(job, kind), "command"),
@@ -196,12 +211,21 @@ struct step_order job_order(const struct job *job, enum step_kind kind)
         .secrecy = &job->secrecy,
         .network = choose_network(job),
         .memory = memory,
+        .timeout_ms = job->timeout_ms,
     };
 }
 
 int job_remember_layer(const struct job *job, const json_t *inputs, struct error *err)
 {
-    return layers_remember(job->source, &job->key, inputs, &job->layer, err);
+    json_object_clear(job->records);
+    return layers_remember(job->source, &job->key, inputs, &job->layer, job->records, err);
+}
+
+json_t *job_describe_cache(const struct job *job)
+{
+    if (!job->spare_records || json_dumpb(job->records, NULL, 0, JSON_COMPACT) > LARGEST_RECORDS)
+        return NULL;
+    return json_incref(job->records);
 }
 
 json_t *job_describe_layer(const struct job *job)

@@ -14,11 +14,14 @@ struct job {
 
     int source; /* the bundle, once fetched */
 
+    json_t *spare_records; /* from job_recall, or NULL */
+
     /* From job_survey. */
     json_t *toolchain;
     struct digest key;
     bool is_cached;
     struct digest layer; /* empty if there is none */
+    json_t *records;     /* that lead to it */
 
     json_t *secret_variables, *secret_files;
     struct inheritance inheritance;
@@ -31,6 +34,10 @@ void job_release(struct job *job);
 
 /* Fails if the runtime has gone, or lacks a step that it had when the revision was made. */
 int job_check(const struct job *job, struct error *err);
+
+/* A builder's pod loses its folder when it is replaced, so there each revision keeps the cache's
+ * records of its layer. Takes them from an earlier one, which may be NULL. */
+void job_recall(struct job *job, const json_t *revision);
 
 /* Finds the toolchain that the source needs, and looks for its dependencies in the cache. Blocks.
  */
@@ -50,3 +57,6 @@ int job_remember_layer(const struct job *job, const json_t *inputs, struct error
 
 /* The value of status.build.dependencies, or NULL. */
 json_t *job_describe_layer(const struct job *job);
+
+/* The value of status.build.cache, for a later job_recall; or NULL. */
+json_t *job_describe_cache(const struct job *job);

@@ -52,7 +52,7 @@ static char *path_of(const struct digest *key)
 }
 
 /* NULL if it is absent or damaged. */
-static json_t *read_record(const struct digest *key)
+static json_t *read_record(const struct digest *key, const json_t *spares, json_t *used)
 {
     AUTO_FREE char *path = path_of(key);
     AUTO_BUFFER struct buffer text = {0};
@@ -61,18 +61,23 @@ static json_t *read_record(const struct digest *key)
     if (fs_read_file(AT_FDCWD, path, LARGEST_RECORD, &text, &ignored) == 0)
         json_parse(buffer_slice(&text), &record, &ignored);
     utimensat(AT_FDCWD, path, NULL, 0);
+    if (!record)
+        record = json_incref(json_object_get(spares, key->text));
+    if (record)
+        json_object_set(used, key->text, record);
     return record;
 }
 
-bool layers_find(int source, const struct digest *key, struct digest *ret)
+bool layers_find(int source, const struct digest *key, const json_t *spares, json_t *used,
+                 struct digest *ret)
 {
-    AUTO_JSON json_t *record = read_record(key);
+    AUTO_JSON json_t *record = read_record(key, spares, used);
     const json_t *inputs = json_at(record, "inputs");
     struct digest full_key;
     struct error ignored;
     if (inputs && key_with_inputs(source, key, inputs, &full_key, &ignored) == 0) {
         json_decref(record);
-        record = read_record(&full_key);
+        record = read_record(&full_key, spares, used);
     }
 
     const char *layer = json_text_at(record, "layer", NULL);
@@ -102,26 +107,26 @@ static void make_room(void)
 }
 
 /* Takes record. */
-static int write_record(const struct digest *key, json_t *record, struct error *err)
+static int write_record(const struct digest *key, json_t *record, json_t *used, struct error *err)
 {
     AUTO_FREE char *path = path_of(key);
     AUTO_BUFFER struct buffer text = {0};
     json_append(&text, record);
-    json_decref(record);
+    json_object_set_new(used, key->text, record);
     make_room();
     int r = fs_make_folders(AT_FDCWD, FOLDER, 0700, err);
     return r < 0 ? r : fs_replace_file(AT_FDCWD, path, 0600, buffer_slice(&text), err);
 }
 
 int layers_remember(int source, const struct digest *key, const json_t *inputs,
-                    const struct digest *layer, struct error *err)
+                    const struct digest *layer, json_t *used, struct error *err)
 {
     struct digest full_key = *key;
     int r = 0;
     if (json_array_size(inputs) > 0) {
         r = key_with_inputs(source, key, inputs, &full_key, err);
         if (r == 0)
-            r = write_record(key, json_pack("{sO}", "inputs", inputs), err);
+            r = write_record(key, json_pack("{sO}", "inputs", inputs), used, err);
     }
-    return r < 0 ? r : write_record(&full_key, json_pack("{ss}", "layer", layer->text), err);
+    return r < 0 ? r : write_record(&full_key, json_pack("{ss}", "layer", layer->text), used, err);
 }

@@ -2,8 +2,15 @@ sources = files(
   'build.c',
   'builder.c',
   'credentials.c',
+  'driver.c',
   'inheritance.c',
   'job.c',
+  'kubernetes/job_spec.c',
+  'kubernetes/luggage.c',
+  'kubernetes/runner.c',
+  'kubernetes/step.c',
+  'kubernetes/venue.c',
+  'kubernetes/verdict.c',
   'layers.c',
   'lines.c',
   'local/cache.c',
@@ -15,10 +22,11 @@ sources = files(
   'local/step.c',
   'local/toolchain.c',
   'local/workspace.c',
+  'places.c',
   'queue.c',
   'secrecy.c',
   'selection.c',
   'sequence.c',
   'transcript.c',
 )
-uses = [base, http, model, bundle, client, sandbox]
+uses = [base, http, model, bundle, client, kube, sandbox]

@@ -2,12 +2,15 @@
 
 #include <sys/mman.h>
 
+#include "base/clock.h"
 #include "base/fs.h"
 #include "base/text.h"
 #include "base/timer.h"
 #include "base/work.h"
 
 enum { RETRY_MS = 200 };
+
+#define STORE_TIMEOUT_MS (10 * MINUTE_MS) /* the controller repacks it before it answers */
 
 struct sequence {
     struct client *client;
@@ -25,8 +28,9 @@ struct sequence {
     char *path;
     json_t *json;
     struct client_call *call;
-    client_done_fn *on_reply; /* NULL for a download */
-    int *file;
+    client_done_fn *on_reply; /* NULL for a download or an upload */
+    int *file;                /* of a download */
+    struct digest *stored;    /* of an upload */
 };
 
 static void report_failure(struct sequence *sequence)
@@ -79,6 +83,17 @@ void sequence_work(struct sequence *sequence, int (*job)(void *arg, struct error
     work_submit(client_loop(sequence->client), run_job, on_job_done, sequence);
 }
 
+static void on_stored(struct sequence *sequence, const struct client_reply *reply)
+{
+    if (reply->result < 0) {
+        sequence_fail(sequence, "its output was not stored: %s", reply->error.message);
+        return;
+    }
+    text_copy(sequence->stored->text, sizeof sequence->stored->text,
+              json_text_at(reply->json, "digest", ""));
+    sequence->next(sequence->arg);
+}
+
 static void on_reply(const struct client_reply *reply, void *arg)
 {
     struct sequence *sequence = arg;
@@ -87,6 +102,8 @@ static void on_reply(const struct client_reply *reply, void *arg)
         timer_start(sequence->timer, RETRY_MS);
     else if (sequence->on_reply)
         sequence->on_reply(reply, sequence->arg);
+    else if (sequence->request.file)
+        on_stored(sequence, reply);
     else if (reply->result < 0)
         sequence_fail(sequence, "fetch a bundle: %s", reply->error.message);
     else
@@ -96,7 +113,7 @@ static void on_reply(const struct client_reply *reply, void *arg)
 static void send_request(struct sequence *sequence)
 {
     /* An earlier try may have left a part of the download. */
-    if (!sequence->on_reply)
+    if (sequence->request.on_data)
         close_fd(sequence->file);
     sequence->call = client_send(sequence->client, &sequence->request, on_reply, sequence);
 }
@@ -131,14 +148,42 @@ static int on_bytes(struct slice bytes, void *arg)
     return *file < 0 ? -errno : fs_write_all(*file, bytes);
 }
 
-void sequence_fetch(struct sequence *sequence, const char *namespace, const char *digest, int *file,
-                    sequence_next_fn *next)
+void sequence_download(struct sequence *sequence, const char *path, int *file,
+                       sequence_next_fn *next)
 {
-    AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/bundles/%s", namespace, digest);
     sequence->on_reply = NULL;
     sequence->file = file;
     sequence->next = next;
     start_request(sequence, &(struct client_request){.path = path, .on_data = on_bytes});
+}
+
+void sequence_fetch(struct sequence *sequence, const char *namespace, const char *digest, int *file,
+                    sequence_next_fn *next)
+{
+    AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/bundles/%s", namespace, digest);
+    sequence_download(sequence, path, file, next);
+}
+
+void sequence_store(struct sequence *sequence, const char *namespace, const int *file,
+                    struct digest *stored, sequence_next_fn *next)
+{
+    AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/bundles", namespace);
+    struct client_request request = {
+        .method = "POST",
+        .path = path,
+        .file = file,
+        .content_type = "application/x-tar",
+        .timeout_ms = STORE_TIMEOUT_MS,
+    };
+    sequence->on_reply = NULL;
+    sequence->stored = stored;
+    sequence->next = next;
+    start_request(sequence, &request);
+}
+
+void sequence_turn_to(struct sequence *sequence, struct client *client)
+{
+    sequence->client = client;
 }
 
 static void on_timer(void *arg)

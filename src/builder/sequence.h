@@ -4,6 +4,7 @@
  * on_failure. Neither is called before the function returns, and both may free the sequence. */
 #pragma once
 
+#include "base/digest.h"
 #include "client/client.h"
 
 struct sequence;
@@ -17,14 +18,25 @@ struct sequence *sequence_new(struct client *client, sequence_failure_fn *on_fai
 void sequence_work(struct sequence *sequence, int (*job)(void *arg, struct error *err),
                    sequence_next_fn *next);
 
-/* Sends the request again and again while the controller is away, and gives next the reply,
+/* Sends the request again and again while the server is away, and gives next the reply,
  * whatever it says. Copies the path and the JSON, and borrows the rest. */
 void sequence_call(struct sequence *sequence, const struct client_request *request,
                    client_done_fn *next);
 
-/* Downloads a bundle into a memory file, which it puts in *file. */
+/* Downloads into a memory file, which it puts in *file. */
+void sequence_download(struct sequence *sequence, const char *path, int *file,
+                       sequence_next_fn *next);
+
+/* The same for a bundle that the controller has. */
 void sequence_fetch(struct sequence *sequence, const char *namespace, const char *digest, int *file,
                     sequence_next_fn *next);
+
+/* Gives the controller a step's output, and puts its digest in *stored. */
+void sequence_store(struct sequence *sequence, const char *namespace, const int *file,
+                    struct digest *stored, sequence_next_fn *next);
+
+/* Has later requests go to another server. */
+void sequence_turn_to(struct sequence *sequence, struct client *client);
 
 /* Drops what is under way, or waits for it if it is a job, and then calls on_failure. Of several
  * reasons, the first counts. */

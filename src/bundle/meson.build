@@ -1,6 +1,7 @@
 sources = files(
   'archive.c',
   'folder.c',
+  'harvest.c',
   'ignore.c',
   'manifest.c',
   'pack.c',

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/outcome.h"
 #include "cli/triggers.h"
+#include "model/revision.h"
 
 static void add_problem(json_t *problems, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -60,6 +61,14 @@ void diagnose_function(const struct situation *situation, const json_t *function
     json_t *problem;
     json_array_foreach(activity ? json_at(activity, "problems") : foremost, i, problem)
         add_problem(problems, "function %s: %s", name, json_text_at(problem, "", ""));
+}
+
+void diagnose_build(const json_t *function, const json_t *revision, json_t *problems)
+{
+    const char *hindrance = json_text_at(revision, "status.build.message", NULL);
+    if (hindrance && build_is_under_way(revision_build_phase(revision)))
+        add_problem(problems, "function %s: its build is waiting: %s", reference_of(function).name,
+                    hindrance);
 }
 
 static void check_target(const struct situation *situation, const json_t *trigger,

@@ -25,3 +25,6 @@ void diagnose_dead_letters(int64_t count, struct dead_letter_filter filter, json
 
 /* What the node says of a function; NULL if there is nothing to say. */
 const json_t *situation_load(const struct situation *situation, const json_t *function);
+
+/* revision is the function's latest, or NULL. */
+void diagnose_build(const json_t *function, const json_t *revision, json_t *problems);

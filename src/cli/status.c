@@ -177,6 +177,16 @@ static void print_overview(const struct session *session, const json_t *report)
     print_list("Notices", json_at(node, "notices"));
 }
 
+static void look_into_build(struct session *session, const json_t *function, json_t *problems)
+{
+    AUTO_JSON json_t *latest = NULL;
+    struct error ignored;
+    if (outcome_of(function) == OUTCOME_LOADING)
+        revision_fetch(session, function, json_int_at(function, "status.latestRevision", 0),
+                       &latest, &ignored);
+    diagnose_build(function, latest, problems);
+}
+
 static int report_all(struct session *session, const struct situation *situation, json_t *problems,
                       enum format format, struct error *err)
 {
@@ -190,6 +200,7 @@ static int report_all(struct session *session, const struct situation *situation
     json_object_foreach(situation->functions, name, value) {
         json_array_append_new(summaries, summarize(session, situation, value));
         diagnose_function(situation, value, NULL, problems);
+        look_into_build(session, value, problems);
     }
 
     AUTO_JSON json_t *report =
@@ -290,6 +301,7 @@ static void report_function(struct session *session, const struct situation *sit
         json_object_set(report, "activity", activity);
     AUTO_JSON json_t *latest = NULL;
     revision_fetch(session, function, json_int_at(report, "latestRevision", 0), &latest, &ignored);
+    diagnose_build(function, latest, problems);
     if (json_at(latest, "status.build"))
         json_object_set(report, "build", json_at(latest, "status.build"));
     if (format == FORMAT_TEXT)

@@ -538,6 +538,11 @@ void client_set_header(struct client *client, const char *name, const char *valu
         json_object_del(client->headers, name);
 }
 
+void client_go_direct(struct client *client)
+{
+    transport_go_direct(client->transport);
+}
+
 uv_loop_t *client_loop(const struct client *client)
 {
     return client->loop;

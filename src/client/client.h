@@ -61,6 +61,9 @@ struct client_tls {
 void client_set_tls(struct client *client, const struct client_tls *tls);
 void client_set_header(struct client *client, const char *name, const char *value /* or NULL */);
 
+/* Has later calls ignore any proxy that the environment names. */
+void client_go_direct(struct client *client);
+
 /* Accepts NULL. Cancels every call. Not from within a callback. */
 void client_free(struct client *client);
 

@@ -141,6 +141,11 @@ struct transport *transport_new(uv_loop_t *loop, const char *address,
     return transport;
 }
 
+void transport_go_direct(struct transport *transport)
+{
+    transport->direct = true;
+}
+
 /* A path too long for a socket address goes through a descriptor of its folder. A new server makes
  * the folder anew, so it is opened each time, but under one number, since libcurl tells
  * connections apart by their paths. */

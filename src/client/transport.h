@@ -18,6 +18,8 @@ struct transport_events {
 struct transport *transport_new(uv_loop_t *loop, const char *address,
                                 const struct transport_events *events, void *arg);
 
+void transport_go_direct(struct transport *transport);
+
 /* Points transfer at path on the server and starts it. Calls nothing back before returning. */
 void transport_start(struct transport *transport, CURL *transfer, const char *path);
 

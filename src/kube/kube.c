@@ -88,6 +88,7 @@ int kube_open_in_cluster(uv_loop_t *loop, struct kube **ret, struct error *err)
     };
     if (kube_open(loop, &access, ret, err) < 0)
         return error_wrap(err, -EACCES, "use the pod's service account");
+    client_go_direct((*ret)->client);
     return 0;
 }
 

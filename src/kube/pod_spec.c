@@ -9,7 +9,6 @@
 #include "model/pod_pass.h"
 
 #define DEFAULT_MEMORY GIB /* four instances of a function that asks for nothing else */
-#define DEFAULT_BUILD_MEMORY (2 * GIB)
 #define OUR_VOLUMES "kaon-"
 #define OUR_LABELS "kaon/"
 #define APPARMOR_ANNOTATIONS "container.apparmor.security.beta.kubernetes.io/"
@@ -43,11 +42,12 @@ static const struct volume function_volumes[] = {
     {0},
 };
 
+/* The builder adds the one that a step writes to. */
 static const struct volume build_volumes[] = {
     {OUR_VOLUMES "tools", POD_TOOLS, false, {WRITES, READS, READS}},
     {OUR_VOLUMES "shared", POD_SHARED, true, {HIDDEN, WRITES, READS}},
+    {OUR_VOLUMES "secrets", POD_SECRETS, true, {HIDDEN, WRITES, READS}},
     {OUR_VOLUMES "state", POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
-    {OUR_VOLUMES "tmp", "/tmp", false, {HIDDEN, HIDDEN, WRITES}},
     {0},
 };
 
@@ -178,11 +178,11 @@ struct pod_limits pod_spec_limits(const struct pod_order *order)
     const json_t *resources = json_at(wishes_of(order), "resources");
     int64_t memory = amount_at(resources, "limits.memory", size_parse);
     int64_t millicores = amount_at(resources, "limits.cpu", cpu_parse);
-    if (memory == 0) {
-        int64_t usual = order->purpose == POD_FOR_BUILD ? DEFAULT_BUILD_MEMORY : DEFAULT_MEMORY;
-        int64_t requested = amount_at(resources, "requests.memory", size_parse);
-        memory = MAX(usual, requested);
-    }
+    int64_t requested = amount_at(resources, "requests.memory", size_parse);
+    if (order->purpose == POD_FOR_BUILD)
+        memory = requested; /* A build has a limit of its own. */
+    else if (memory == 0)
+        memory = MAX(DEFAULT_MEMORY, requested);
     return (struct pod_limits){
         .memory = MAX(memory, order->memory),
         .millicores = millicores ? MAX(millicores, order->millicores) : 0,
@@ -199,8 +199,10 @@ static json_t *memory_quantity(int64_t bytes)
 static json_t *function_resources(const struct pod_order *order)
 {
     struct pod_limits limits = pod_spec_limits(order);
-    AUTO_JSON json_t *defaults = json_pack("{s{ss so}}", "requests", "cpu", "10m", "memory",
-                                           memory_quantity(MIN(32 * MIB, limits.memory)));
+    bool builds = order->purpose == POD_FOR_BUILD;
+    int64_t memory = MIN(builds ? 256 * MIB : 32 * MIB, limits.memory);
+    AUTO_JSON json_t *defaults = json_pack("{s{ss so}}", "requests", "cpu", builds ? "100m" : "10m",
+                                           "memory", memory_quantity(memory));
     AUTO_JSON json_t *raised =
         json_pack("{s{so so*}}", "limits", "memory", memory_quantity(limits.memory), "cpu",
                   limits.millicores ? json_sprintf("%" PRId64 "m", limits.millicores) : NULL);
@@ -243,6 +245,7 @@ static json_t *setup_of(const struct pod_order *order, enum container_kind kind)
                             kind == FURNISH ? json_incref(scripts) : json_object());
     if (order->purpose == POD_FOR_BUILD)
         json_object_set_new(setup, "builds", json_true());
+    json_object_update(setup, order->more_setup);
     return setup;
 }
 
@@ -280,8 +283,11 @@ static json_t *mounts_of(const struct pod_order *order, enum container_kind kind
 static json_t *any_container(const struct pod_order *order, enum container_kind kind,
                              const char *name)
 {
+    /* A step must own the files that the gate unpacks, and the gate read all that the step writes.
+     */
+    bool is_apart = kind == FUNCTION && order->purpose != POD_FOR_BUILD;
     json_t *security =
-        json_pack("{si sb sb s{s[s]}}", "runAsUser", kind == FUNCTION ? FUNCTION_USER : GATE_USER,
+        json_pack("{si sb sb s{s[s]}}", "runAsUser", is_apart ? FUNCTION_USER : GATE_USER,
                   "allowPrivilegeEscalation", false, "readOnlyRootFilesystem", true, "capabilities",
                   "drop", "ALL");
     return json_pack("{ss so so so ss}", "name", name, "env", setup_variables(order, kind),

@@ -24,6 +24,7 @@ struct pod_order {
     int64_t memory;        /* the least that the function's container must be allowed; or 0 */
     int64_t millicores;    /* likewise */
     const char *network;   /* none, private or host; NULL for the settings' default */
+    json_t *more_setup;    /* members to add to KAON_SETUP, or NULL */
 };
 
 /* What the function's container is allowed. */

@@ -22,6 +22,15 @@ enum pod_port {
 #define POD_SHARED "/run/kaon" /* sockets, between the two containers */
 #define POD_STATE "/state"     /* the gate's alone */
 
+/* Only in a build's pod. The gate has the whole of the work volume, and the step parts of it. */
+#define POD_WORK "/work"
+#define POD_WORK_ROOT "function"
+#define POD_WORK_LAYER "layer"
+#define POD_WORK_BUILD "build"
+#define POD_WORK_HOME POD_WORK_BUILD "/home"
+#define POD_WORK_PASSED "passed" /* inherited files and folders, by number */
+#define POD_BUILD_TOOLS POD_TOOLS "/tools"
+
 /* Variables of the gate. */
 #define POD_VARIABLE_UID "KAON_POD_UID"
 #define POD_VARIABLE_ROLE_KEY "KAON_ROLE_KEY" /* from pod_role_key */

@@ -1,11 +1,11 @@
 #include "pod/furnish.h"
 
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/fs.h"
 #include "base/installation.h"
 #include "model/pod_setup.h"
+#include "pod/build_folders.h"
 
 static int copy_file(const char *from, const struct stat *status, const char *to, struct error *err)
 {
@@ -17,10 +17,8 @@ static int copy_file(const char *from, const struct stat *status, const char *to
     if (target < 0)
         return error_set(err, -errno, "create %s", to);
 
-    for (ssize_t sent; (sent = sendfile(target, source, NULL, GIB)) != 0;)
-        if (sent < 0)
-            return error_set(err, -errno, "write %s", to);
-    return 0;
+    int r = fs_copy(source, target);
+    return r < 0 ? error_set(err, r, "write %s", to) : 0;
 }
 
 /* Follows links, as they may lead out of what is copied. */
@@ -87,5 +85,7 @@ int furnish_run(struct error *err)
     int r = pod_setup_read(&setup, err);
     if (r == 0)
         r = bring_agent(err);
+    if (r == 0)
+        r = build_folders_make(json_at(setup, "places"), err);
     return r < 0 ? r : bring_runtime(setup, err);
 }

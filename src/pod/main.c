@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "pod/build.h"
 #include "pod/furnish.h"
 #include "pod/gate.h"
 
@@ -15,6 +16,7 @@ static const struct {
     const char *name;
     int (*run)(struct error *err);
 } commands[] = {
+    {"build", build_run},
     {"furnish", furnish_run},
     {"gate", gate_run},
 };

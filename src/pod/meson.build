@@ -1,4 +1,7 @@
 sources = files(
+  'build.c',
+  'build_folders.c',
+  'build_output.c',
   'callout.c',
   'calls.c',
   'code.c',

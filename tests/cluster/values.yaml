@@ -9,7 +9,19 @@ controller:
   volume: {shared: true}
 router: {resources: *no-cpu}
 executor: {resources: *no-cpu}
-builder: {resources: *no-cpu}
+builder:
+  resources: *no-cpu
+  # Settings for builds to inherit. Kubernetes puts that ConfigMap in every namespace.
+  env:
+    - {name: TEST_FOLDER, value: /inherited}
+    - {name: TEST_FILE, value: /etc/tool.pem}
+    - {name: TEST_ACCOUNT, value: /var/run/secrets/kubernetes.io/serviceaccount}
+  volumes:
+    - {name: inherited, configMap: {name: kube-root-ca.crt}}
+  volumeMounts:
+    - {name: inherited, mountPath: /inherited}
+    - {name: inherited, mountPath: /etc/tool.pem, subPath: ca.crt}
+    - {name: inherited, mountPath: /home/kaon/.config/tool/settings, subPath: ca.crt}
 etcd: {resources: *no-cpu, members: 1}
 nats: {resources: *no-cpu, members: 1}
 

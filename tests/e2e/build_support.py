@@ -1,8 +1,10 @@
 """A runtime whose steps are shell scripts of the source, so that builds take milliseconds."""
 
+import io
 import json
 import shutil
 import tempfile
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,6 +40,21 @@ def define_runtime(server, name="shell", namespace="default", **build):
         "build": build,
     }
     write(server, "PUT", f"/v1/namespaces/{namespace}/runtimes/{name}", {"spec": spec})
+
+
+def make_wheel():
+    info = "inhouse-1.0.dist-info"
+    files = {
+        "inhouse.py": "ANSWER = 'from the private index'\n",
+        f"{info}/METADATA": "Metadata-Version: 2.1\nName: inhouse\nVersion: 1.0\n",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    files[f"{info}/RECORD"] = "".join(f"{name},,\n" for name in [*files, f"{info}/RECORD"])
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as wheel:
+        for name, text in files.items():
+            wheel.writestr(name, text)
+    return out.getvalue()
 
 
 @contextmanager

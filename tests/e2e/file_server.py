@@ -1,4 +1,4 @@
-"""A package repository on loopback, which notes what it is asked for."""
+"""A package repository on this machine, which notes what it is asked for."""
 
 import http.server
 import ssl
@@ -39,10 +39,10 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 class FileServer(http.server.ThreadingHTTPServer):
     """Serves while its `with` lasts. Files are bytes by path."""
 
-    def __init__(self, files):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, files, host="127.0.0.1"):
+        super().__init__((host, 0), _Handler)
         self.files, self.requests, self.logins = files, [], []
-        self.address = f"127.0.0.1:{self.server_port}"
+        self.address = f"{host}:{self.server_port}"
         self.url = f"http://{self.address}"
 
     def impersonate(self, host, folder):

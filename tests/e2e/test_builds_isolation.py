@@ -1,19 +1,17 @@
 """A build is user code: it sees what it is given, within limits, and its secrets stay with it."""
 
 import base64
-import io
 import os
 import socket
 import tempfile
 import threading
-import zipfile
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
-from build_support import WAIT, Project, await_tidiness, building_server
+from build_support import WAIT, Project, await_tidiness, building_server, make_wheel
 from harness import read_proc, request, unique, write_files
 from machine import USERS, has_cgroups, processes_running, user_id
 
@@ -175,21 +173,6 @@ def test_a_missing_secret_is_named(site):
 
 
 # F13
-
-
-def make_wheel():
-    info = "inhouse-1.0.dist-info"
-    files = {
-        "inhouse.py": "ANSWER = 'from the private index'\n",
-        f"{info}/METADATA": "Metadata-Version: 2.1\nName: inhouse\nVersion: 1.0\n",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    }
-    files[f"{info}/RECORD"] = "".join(f"{name},,\n" for name in [*files, f"{info}/RECORD"])
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w") as wheel:
-        for name, text in files.items():
-            wheel.writestr(name, text)
-    return out.getvalue()
 
 
 def basic(login):

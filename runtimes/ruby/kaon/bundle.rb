@@ -13,6 +13,7 @@ module Kaon
       def configure(root, home)
         ENV["BUNDLE_WITHOUT"] ||= LEFT_OUT
         ENV.update(
+          "BUNDLE_APP_CONFIG" => nil, # Ruby's stock image sets it, which hides .bundle/config
           "BUNDLE_GEMFILE" => "#{root}/Gemfile",
           "BUNDLE_PATH" => nil,
           "BUNDLE_PATH__SYSTEM" => "true", # which means GEM_HOME, with GEM_PATH in view

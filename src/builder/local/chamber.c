@@ -7,7 +7,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "base/timer.h"
-#include "base/units.h"
 #include "sandbox/cgroup.h"
 #include "sandbox/channel.h"
 #include "sandbox/launcher.h"
@@ -117,8 +116,7 @@ static bool ran_out_of_memory(const struct chamber *chamber)
 
 static void end_for_memory(struct chamber *chamber)
 {
-    AUTO_FREE char *reason = xasprintf("it ran out of its %s of memory; raise --build-memory",
-                                       size_format(chamber->order->memory).text);
+    AUTO_FREE char *reason = step_blame_memory(chamber->order);
     end(chamber, reason);
 }
 
@@ -175,8 +173,7 @@ static int graft(const struct chamber *chamber, struct error *err)
 static json_t *run_message(const struct chamber *chamber)
 {
     const struct step_order *order = chamber->order;
-    json_t *variables = json_copy(order->variables);
-    workspace_set_variables(chamber->workspace, order, variables);
+    json_t *variables = workspace_variables(chamber->workspace, order);
     AUTO_FREE char *root = workspace_root(chamber->workspace);
 
     json_t *message =

@@ -4,8 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/fs.h"
-#include "base/text.h"
-#include "sandbox/root.h"
+#include "builder/places.h"
 
 /* A file that cannot be read is passed over, as the tools themselves would. */
 static int copy_in(const struct workspace *workspace, const char *source, const char *below,
@@ -23,21 +22,6 @@ static int copy_in(const struct workspace *workspace, const char *source, const 
     AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     r = file < 0 ? -errno : fs_write_all(file, buffer_slice(&contents));
     return r < 0 ? error_set(err, r, "copy %s for the build", source) : 0;
-}
-
-/* A setting such as PREFIX=/ must not show the whole machine. */
-static bool may_be_shown(const struct workspace *workspace, const char *path)
-{
-    static const char *const apart[] = {"/proc",   "/sys",     "/dev",    ROOT_CODE,
-                                        ROOT_KAON, "/secrets", "/configs"};
-    const char *data = workspace->runner->role->data_dir;
-    const char *home = getenv("HOME");
-    for (size_t i = 0; i < ARRAY_LEN(apart); i++)
-        if (fs_path_within(path, apart[i]))
-            return false;
-    return !fs_path_within(path, data) && !fs_path_within(data, path) &&
-           !(home && fs_path_within(home, path)) && !text_equal(path, "/tmp") &&
-           !text_equal(path, "/etc") && !text_equal(path, "/run") && !strstr(path, "/../");
 }
 
 /* The step's /tmp is a folder of the workspace, and so is filled from here. */
@@ -67,9 +51,10 @@ static int cover_with_copy(struct workspace *workspace, const char *real_path, s
 static int pass(struct workspace *workspace, const char *path, struct error *err)
 {
     AUTO_FREE char *real_path = realpath(path, NULL);
+    const struct role *role = workspace->runner->role;
     struct stat status;
-    if (!real_path || stat(real_path, &status) < 0 || !may_be_shown(workspace, path) ||
-        !may_be_shown(workspace, real_path))
+    if (!real_path || stat(real_path, &status) < 0 || !places_may_show(role, path) ||
+        !places_may_show(role, real_path))
         return 0;
     if (fs_path_within(path, "/tmp"))
         return pass_into_tmp(workspace, path, real_path, &status, err);

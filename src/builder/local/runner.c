@@ -58,8 +58,9 @@ static void forget_leftovers(void *arg)
     json_decref(leftovers->work);
 }
 
-static void sweep(struct runner *runner)
+static void sweep(struct runner *runner, int64_t fence)
 {
+    (void)fence;
     cache_drop_layers();
     struct leftovers *leftovers = xmalloc(sizeof *leftovers);
     *leftovers = (struct leftovers){runner, json_array(), json_array()};
@@ -101,7 +102,6 @@ static int open_runner(const struct role *role, struct client *client, struct ru
     };
     uv_signal_init(role->loop, &runner->child_ended);
     uv_signal_start(&runner->child_ended, reap, SIGCHLD);
-    sweep(runner);
     *ret = runner;
     return 0;
 }
@@ -119,6 +119,7 @@ static bool is_idle(const struct runner *runner)
 
 const struct step_driver step_driver_local = {
     .open = open_runner,
+    .take_over = sweep,
     .find_toolchain = find_toolchain,
     .start = step_start,
     .stop = step_stop,

@@ -2,14 +2,12 @@
  * functions are in the opposite order. */
 #include "builder/local/step.h"
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "base/work.h"
 #include "builder/local/chamber.h"
 #include "builder/local/meter.h"
+#include "builder/places.h"
 #include "builder/sequence.h"
-
-#define UPLOAD_TIMEOUT_MS (10 * MINUTE_MS) /* the controller repacks it before it answers */
 
 struct step {
     struct runner *runner;
@@ -27,6 +25,7 @@ struct step {
     int layer, output; /* bundles */
     char *failure;     /* of the command */
     json_t *inputs;
+    struct digest stored;
 };
 
 static void clear_away(void *arg)
@@ -60,35 +59,20 @@ static void on_failure(const struct error *err, void *arg)
     finish(arg, &(struct step_result){.failure = err->message});
 }
 
-static void on_uploaded(const struct client_reply *reply, void *arg)
+static void succeed(void *arg)
 {
     struct step *step = arg;
-    if (reply->result < 0) {
-        sequence_fail(step->sequence, "its output was not stored: %s", reply->error.message);
-        return;
-    }
-    struct step_result result = {.inputs = step->inputs};
-    text_copy(result.output.text, sizeof result.output.text,
-              json_text_at(reply->json, "digest", ""));
-    finish(step, &result);
+    finish(step, &(struct step_result){.output = step->stored, .inputs = step->inputs});
 }
 
 static void upload(void *arg)
 {
     struct step *step = arg;
-    if (step->output < 0) {
-        finish(step, &(struct step_result){.inputs = step->inputs});
-        return;
-    }
-    AUTO_FREE char *path = xasprintf("/v1/namespaces/%s/bundles", step->order->namespace);
-    struct client_request request = {
-        .method = "POST",
-        .path = path,
-        .file = &step->output,
-        .content_type = "application/x-tar",
-        .timeout_ms = UPLOAD_TIMEOUT_MS,
-    };
-    sequence_call(step->sequence, &request, on_uploaded);
+    if (step->output < 0)
+        succeed(step);
+    else
+        sequence_store(step->sequence, step->order->namespace, &step->output, &step->stored,
+                       succeed);
 }
 
 static int collect(void *arg, struct error *err)
@@ -133,8 +117,7 @@ static void run_command(void *arg)
     const struct role *role = step->runner->role;
     const struct workspace *workspace = &step->workspace;
 
-    /* However small the cache, there is room for the largest output. */
-    int64_t limit = MAX(role->settings.max_build_cache, 2 * role->settings.max_bundle);
+    int64_t limit = places_disk_limit(&role->settings);
     step->meter = meter_new(role->loop, workspace->path, workspace->tools.files,
                             workspace->tools_size, limit, on_excess, step);
     step->chamber = chamber_start(workspace, step->order, step->cgroup, &events, step);

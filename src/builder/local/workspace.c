@@ -8,11 +8,10 @@
 #include "base/text.h"
 #include "builder/local/disk.h"
 #include "builder/local/passage.h"
-#include "bundle/bundle.h"
+#include "builder/places.h"
+#include "bundle/harvest.h"
 #include "sandbox/host.h"
 #include "sandbox/root.h"
-
-#define LARGEST_INPUTS MIB
 
 /* Above the executor's, and below those that systemd keeps for itself. */
 enum { FIRST_UID = HOST_FIRST_UID + HOST_UID_COUNT, UID_COUNT = 0xe0000 };
@@ -178,39 +177,27 @@ int workspace_fill(struct workspace *workspace, const struct step_order *order, 
 
 /* Paths as the step sees them */
 
-static char *seen_as(const struct workspace *workspace, const char *mounted, const char *below)
+static char *whole_path(const struct workspace *workspace, const char *below)
 {
-    if (is_isolated(workspace))
-        return xstrdup(mounted);
     return xasprintf("%s/%s/%s", workspace->runner->role->data_dir, workspace->path, below);
 }
 
 char *workspace_root(const struct workspace *workspace)
 {
-    return seen_as(workspace, ROOT_CODE, "function");
+    return is_isolated(workspace) ? xstrdup(ROOT_CODE) : whole_path(workspace, "function");
 }
 
-/* Takes path. */
-static void set_path(json_t *variables, const char *name, char *path)
+json_t *workspace_variables(const struct workspace *workspace, const struct step_order *order)
 {
-    json_object_set_new(variables, name, json_text(slice_of(path)));
-    free(path);
-}
+    if (is_isolated(workspace))
+        return places_variables(&places_isolated, order);
 
-void workspace_set_variables(const struct workspace *workspace, const struct step_order *order,
-                             json_t *variables)
-{
     AUTO_FREE char *root = workspace_root(workspace);
-    set_path(variables, "KAON_ROOT", xstrdup(root));
-    set_path(variables, "HOME", seen_as(workspace, ROOT_BUILD "/home", "build/home"));
-    set_path(variables, "TMPDIR", seen_as(workspace, "/tmp", "tmp"));
-    set_path(variables, "KAON_INPUTS", seen_as(workspace, ROOT_BUILD "/inputs", "build/inputs"));
-    set_path(variables, "KAON_CACHE",
-             is_isolated(workspace)
-                 ? xstrdup(ROOT_BUILD "/cache")
-                 : xasprintf("%s/%s", workspace->runner->role->data_dir, workspace->tools.files));
-    if (order->folder)
-        set_path(variables, "KAON_DEPENDENCIES", xasprintf("%s/%s", root, order->folder));
+    AUTO_FREE char *build = whole_path(workspace, "build");
+    AUTO_FREE char *tmp = whole_path(workspace, "tmp");
+    AUTO_FREE char *cache =
+        xasprintf("%s/%s", workspace->runner->role->data_dir, workspace->tools.files);
+    return places_variables(&(struct places){root, build, cache, tmp}, order);
 }
 
 /* Results */
@@ -221,16 +208,6 @@ static int open_folder(const struct workspace *workspace, const char *below)
     return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/* -ENODATA if it is absent or holds no file. */
-static int pack_layer(int root, const char *name, const struct bundle_limits *limits, int out,
-                      struct error *err)
-{
-    struct stat status;
-    if (fstatat(root, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !S_ISDIR(status.st_mode))
-        return error_say(err, -ENOTDIR, "%s is not a folder", name);
-    return bundle_pack_exactly(root, name, limits, out, err);
-}
-
 int workspace_pack(const struct workspace *workspace, const struct step_order *order,
                    int *ret_bundle, struct error *err)
 {
@@ -239,54 +216,19 @@ int workspace_pack(const struct workspace *workspace, const struct step_order *o
     AUTO_CLOSE int root = open_folder(workspace, "function");
     if (root < 0)
         return error_set(err, -errno, "open the working folder");
-    AUTO_CLOSE int bundle = -1;
-    int r = fs_open_temporary(workspace->path, &bundle, err);
-    if (r < 0)
-        return r;
-
-    if (order->kind == STEP_DEPENDENCIES) {
-        r = pack_layer(root, order->folder, &limits, bundle, err);
-    } else {
-        if (order->layer) {
-            AUTO_FREE char *layer = xasprintf("%s/function/%s", workspace->path, order->folder);
-            disk_remove(layer);
-        }
-        r = bundle_pack_exactly(root, NULL, &limits, bundle, err);
+    if (order->layer) {
+        AUTO_FREE char *layer = xasprintf("%s/function/%s", workspace->path, order->folder);
+        disk_remove(layer);
     }
-    if (r == -ENODATA && order->kind == STEP_DEPENDENCIES)
-        close_fd(&bundle);
-    else if (r < 0)
-        return error_wrap(err, r, "its output cannot be deployed");
-    *ret_bundle = take_fd(&bundle);
-    return 0;
+    const char *only = order->kind == STEP_DEPENDENCIES ? order->folder : NULL;
+    return harvest_pack(root, only, &limits, workspace->path, ret_bundle, err);
 }
 
 json_t *workspace_read_inputs(const struct workspace *workspace)
 {
     AUTO_CLOSE int folder = open_folder(workspace, "build");
-    AUTO_CLOSE int file = openat(folder, "inputs", O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (file < 0 && errno == ENOENT)
-        return json_array();
-
-    /* If we cannot tell what the step read, it may have read everything. */
-    AUTO_BUFFER struct buffer text = {0};
-    struct error ignored;
-    if (file < 0 || fs_read_all(file, LARGEST_INPUTS, &text, &ignored) < 0 ||
-        !text_is_utf8(buffer_slice(&text)))
-        return json_pack("[s]", ".");
-
-    json_t *inputs = json_array();
     AUTO_FREE char *root = workspace_root(workspace);
-    for (struct slice rest = buffer_slice(&text); rest.length;) {
-        struct slice line = slice_split(&rest, '\n');
-        line = slice_split(&line, '\r');
-        AUTO_FREE char *path = xstrndup(line.data, line.length);
-        if (fs_path_within(path, root))
-            json_array_append_new(inputs, json_sprintf(".%s", path + strlen(root)));
-        else if (path[0] && path[0] != '/')
-            json_array_append_new(inputs, json_string(path));
-    }
-    return inputs;
+    return harvest_inputs(folder, root);
 }
 
 void workspace_remove(struct workspace *workspace)

@@ -37,9 +37,8 @@ int workspace_fill(struct workspace *workspace, const struct step_order *order, 
 /* Where the step finds its working folder. The caller frees it. Does not block. */
 char *workspace_root(const struct workspace *workspace);
 
-/* Sets the variables that name the step's folders. Does not block. */
-void workspace_set_variables(const struct workspace *workspace, const struct step_order *order,
-                             json_t *variables);
+/* As places_variables. Does not block. */
+json_t *workspace_variables(const struct workspace *workspace, const struct step_order *order);
 
 /* These two read what the step has left, so its processes must all have ended. */
 

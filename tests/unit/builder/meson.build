@@ -1,1 +1,1 @@
-units = ['credentials', 'lines', 'queue', 'secrecy']
+units = ['credentials', 'lines', 'queue', 'secrecy', 'verdict']
