@@ -7,7 +7,7 @@ import signal
 import pytest
 
 import lab
-from harness import unique, wait_until
+from harness import Server, unique, wait_until
 from mock_kubernetes import summaries
 from trigger_support import Workbench
 
@@ -40,6 +40,18 @@ def maps():
     made = ConfigMaps()
     yield made
     lab.api("DELETE", f"{made.path}?labelSelector={made.label}")
+
+
+@pytest.fixture
+def workbench():
+    """On one machine, where a controller can be killed at a chosen moment."""
+    server = Server()
+    try:
+        with Workbench(server.start()) as made:
+            yield made
+        server.check()
+    finally:
+        server.close()
 
 
 @pytest.fixture(scope="module")

@@ -23,7 +23,7 @@ RECORDER = """
 
     def handler(event, context):
         if not hasattr(local, "sink"):
-            address = ("127.0.0.1", int(os.environ["SINK_PORT"]))
+            address = (os.environ["SINK_HOST"], int(os.environ["SINK_PORT"]))
             local.sink = socket.create_connection(address).makefile("rw")
         fields = ("id", "source", "type", "subject", "topic", "key", "attempt")
         call = {name: getattr(event, name) for name in fields}
@@ -81,8 +81,8 @@ class Recorder(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, answer=None):
-        super().__init__(("127.0.0.1", 0), _Instance)
+    def __init__(self, answer=None, host="127.0.0.1"):
+        super().__init__((host, 0), _Instance)
         self.name = unique()
         self.answer = answer or (lambda call: None)
         self.calls = []
@@ -200,9 +200,10 @@ class Workbench(ExitStack):
 
     def function(self, answer=None, *flags):
         """Deploys a Recorder, with any flags of `kaon deploy`."""
-        recorder = self.enter_context(Recorder(answer))
-        port = f"SINK_PORT={recorder.server_address[1]}"
-        self.server.deploy(RECORDER, "--env", port, *flags, name=recorder.name, route=False)
+        recorder = self.enter_context(Recorder(answer, self.server.host))
+        host, port = recorder.server_address
+        sink = ("--env", f"SINK_HOST={host}", "--env", f"SINK_PORT={port}")
+        self.server.deploy(RECORDER, *sink, *flags, name=recorder.name, route=False)
         self.callback(lambda: self.server.api("DELETE", f"functions/{recorder.name}"))
         return recorder
 
