@@ -19,6 +19,7 @@ sources = files(
   'kubernetes/pool_plan.c',
   'kubernetes/processes.c',
   'kubernetes/shipment.c',
+  'kubernetes/supply.c',
   'kubernetes/tenant.c',
   'ledger.c',
   'lending.c',

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "executor/kubernetes/pod.h"
-#include "executor/kubernetes/pod_pool.h"
+#include "executor/kubernetes/supply.h"
 
 enum { SWEEP_DELAY_MS = 1000 };
 
@@ -83,7 +83,7 @@ static void tell_pool(struct deployments *deployments, const char *name)
 {
     struct pod_pool *pool = map_get(&deployments->driver->pools, slice_of(name));
     if (pool)
-        pod_pool_on_deployment(pool, deployments_find(deployments, name));
+        supply_on_deployment(pool, deployments_find(deployments, name));
     else
         deployments_sweep_soon(deployments);
 }

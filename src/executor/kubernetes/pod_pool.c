@@ -1,48 +1,19 @@
 #include "executor/kubernetes/pod_pool.h"
 
 #include "base/clock.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "executor/kubernetes/deployments.h"
 #include "executor/kubernetes/pool_plan.h"
+#include "executor/kubernetes/supply.h"
 #include "executor/kubernetes/tenant.h"
-#include "executor/pool_size.h"
 
 enum {
-    RESIZE_DELAY_MS = 100, /* so that a burst makes one write */
     WAITING_TICK_MS = 250,
-    RETRY_MS = 1000,
     LINGER_MS = 30000,        /* a function that is deleted is often deployed again */
-    PROMISE_MS = 5000,        /* for a pod that we made to show in the mirror */
     PATIENCE_MS = 3000,       /* before trouble is blamed for a wait: most of it passes */
     LONGEST_WAIT_MS = 300000, /* before a wait is reported with no cause to name */
     FIRST_FAILURE_RETRY_MS = 500,
     LONGEST_FAILURE_RETRY_MS = 60000,
-};
-
-struct pod_pool {
-    struct driver *driver;
-    char *name, *network;
-    json_t *runtime;
-    struct pod_order order; /* borrows those two */
-    bool is_custom;         /* larger than the Runtime's own, so it has no Deployment */
-    bool is_obsolete;       /* the Runtime has changed */
-    int64_t holders, unheld_at;
-    json_t *template; /* NULL if the Runtime cannot have pods */
-
-    struct list booting, generic;
-    struct list waiting; /* containers */
-    struct pool_size size;
-    struct timer *timer;
-
-    int64_t replicas; /* as last written; -1 if the Deployment must be written in any case */
-    struct client_call *apply_call, *create_call;
-    int64_t sent_replicas, apply_after, create_after;
-    char *promised; /* the name of the last extra pod, until it shows */
-
-    /* Each is NULL, or a cause of there being no pods. */
-    char *bad_runtime, *apply_refusal, *create_refusal, *deployment_failure, *boot_failure;
-    int64_t failure_retry_ms;
 };
 
 static const char *runtime_name(const struct pod_pool *pool)
@@ -50,7 +21,7 @@ static const char *runtime_name(const struct pod_pool *pool)
     return json_text_at(pool->runtime, "metadata.name", "");
 }
 
-static int64_t target_of(const struct pod_pool *pool)
+int64_t pod_pool_target(const struct pod_pool *pool)
 {
     if (pool->is_custom || !pool->template)
         return 0;
@@ -61,7 +32,7 @@ static int64_t target_of(const struct pod_pool *pool)
 
 /* Trouble */
 
-static const char *pods_trouble(const struct pod_pool *pool)
+const char *pod_pool_boot_trouble(const struct pod_pool *pool)
 {
     LIST_FOR_EACH(pod, &pool->booting, struct pod, pool_node)
         if (pod->trouble)
@@ -71,8 +42,9 @@ static const char *pods_trouble(const struct pod_pool *pool)
 
 static const char *trouble_of(const struct pod_pool *pool)
 {
-    const char *const causes[] = {pool->bad_runtime, pods_trouble(pool), pool->create_refusal,
-                                  pool->apply_refusal, pool->deployment_failure};
+    const char *const causes[] = {pool->bad_runtime, pod_pool_boot_trouble(pool),
+                                  pool->create_refusal, pool->apply_refusal,
+                                  pool->deployment_failure};
     for (size_t i = 0; i < ARRAY_LEN(causes); i++)
         if (causes[i])
             return causes[i];
@@ -94,7 +66,7 @@ static bool is_lack_of_room(const char *trouble)
 static void tell_waiters(struct pod_pool *pool)
 {
     const struct driver_setup *setup = &pool->driver->setup;
-    const char *trouble = pool->bad_runtime ? pool->bad_runtime : pods_trouble(pool);
+    const char *trouble = pool->bad_runtime ? pool->bad_runtime : pod_pool_boot_trouble(pool);
     /* A pod that is on its way makes up for one that could not be made. */
     if (!trouble && pool->booting.length < pool->waiting.length)
         trouble = trouble_of(pool);
@@ -120,145 +92,6 @@ int64_t pod_pool_on_boot_failure(struct pod_pool *pool, const char *cause)
         CLAMP(pool->failure_retry_ms * 2, FIRST_FAILURE_RETRY_MS, LONGEST_FAILURE_RETRY_MS);
     pool->create_after = clock_now_ms() + pool->failure_retry_ms;
     return pool->failure_retry_ms;
-}
-
-/* Sets *refusal by the reply. False if it was one. */
-static bool note_reply(const struct client_reply *reply, const char *what, const char *name,
-                       char **refusal)
-{
-    free(*refusal);
-    *refusal = reply->result < 0 ? kubernetes_explain(reply, what, name) : NULL;
-    return reply->result == 0;
-}
-
-/* The Deployment */
-
-static json_t *labelled_template(const struct pod_pool *pool, const char *label)
-{
-    json_t *template = json_deep_copy(pool->template);
-    json_object_set_new(json_at(template, "metadata.labels"), label, json_string(pool->name));
-    return template;
-}
-
-static json_t *deployment_of(const struct pod_pool *pool, int64_t replicas)
-{
-    json_t *labels = json_pack("{ss ss ss}", KUBE_LABEL_RELEASE, pool->driver->release,
-                               KUBE_LABEL_PART, "function", KUBE_LABEL_RUNTIME, runtime_name(pool));
-    json_t *strategy =
-        json_pack("{s{ss si}}", "rollingUpdate", "maxSurge", "100%", "maxUnavailable", 0);
-    json_t *spec =
-        json_pack("{sI si s{s{ss}} so so}", "replicas", (json_int_t)replicas,
-                  "revisionHistoryLimit", 0, "selector", "matchLabels", LABEL_POOL, pool->name,
-                  "strategy", strategy, "template", labelled_template(pool, LABEL_POOL));
-    return json_pack("{ss ss s{ss so sO} so}", "apiVersion", "apps/v1", "kind", "Deployment",
-                     "metadata", "name", pool->name, "labels", labels, "ownerReferences",
-                     pool->driver->owners, "spec", spec);
-}
-
-static void on_applied(const struct client_reply *reply, void *arg)
-{
-    struct pod_pool *pool = arg;
-    pool->apply_call = NULL;
-    if (note_reply(reply, "write its Deployment", NULL, &pool->apply_refusal))
-        pool->replicas = pool->sent_replicas;
-    pool->apply_after = clock_now_ms() + (reply->result < 0 ? RETRY_MS : RESIZE_DELAY_MS);
-    timer_start_by(pool->timer, 0);
-}
-
-static void resize(struct pod_pool *pool)
-{
-    int64_t target = target_of(pool);
-    if (target > json_int_at(pool->runtime, "spec.pool.min", 1))
-        timer_start_by(pool->timer, POOL_SIZE_HALF_LIFE_MS);
-    if (pool->is_custom || !pool->template || pool->apply_call || target == pool->replicas)
-        return;
-
-    /* Shrinking or rolling deletes pods, and Kubernetes does not know yet which ones are taken. */
-    bool may_delete = pool->replicas < 0 || target < pool->replicas;
-    int64_t wait_ms = pool->apply_after - clock_now_ms();
-    if (wait_ms > 0 || (may_delete && deployments_hold_a_function(pool->driver, pool->name))) {
-        timer_start_by(pool->timer, wait_ms > 0 ? wait_ms : WAITING_TICK_MS);
-        return;
-    }
-    AUTO_FREE char *path = xasprintf("%s/deployments/%s", pool->driver->apps_path, pool->name);
-    AUTO_JSON json_t *deployment = deployment_of(pool, target);
-    pool->sent_replicas = target;
-    pool->apply_call = kube_apply(pool->driver->kube, path, deployment, on_applied, pool);
-}
-
-void pod_pool_on_deployment(struct pod_pool *pool, const json_t *deployment)
-{
-    replace_string(&pool->deployment_failure, NULL);
-    const json_t *conditions = json_at(deployment, "status.conditions");
-    for (size_t i = 0; i < json_array_size(conditions); i++) {
-        const json_t *condition = json_array_get(conditions, i);
-        if (text_equal(json_text_at(condition, "type", NULL), "ReplicaFailure"))
-            replace_string(&pool->deployment_failure, json_text_at(condition, "message", NULL));
-    }
-    /* Someone else has scaled or deleted it. */
-    if (!pool->apply_call && json_int_at(deployment, "spec.replicas", -1) != pool->replicas) {
-        pool->replicas = -1;
-        timer_start_by(pool->timer, RETRY_MS);
-    }
-}
-
-/* Extra pods */
-
-static void on_created(const struct client_reply *reply, void *arg)
-{
-    struct pod_pool *pool = arg;
-    pool->create_call = NULL;
-    if (!note_reply(reply, "create one", pool->promised, &pool->create_refusal)) {
-        pool->create_after = clock_now_ms() + RETRY_MS;
-        replace_string(&pool->promised, NULL);
-    }
-    timer_start_by(pool->timer, 0);
-}
-
-static void create_extra(struct pod_pool *pool)
-{
-    AUTO_FREE char *suffix = random_hex(4);
-    free(pool->promised);
-    pool->promised = xasprintf("%s-%s", pool->name, suffix);
-    pool->create_after = clock_now_ms() + PROMISE_MS;
-
-    AUTO_JSON json_t *pod = labelled_template(pool, LABEL_EXTRA);
-    json_object_update_new(pod, json_pack("{ss ss}", "apiVersion", "v1", "kind", "Pod"));
-    json_object_update_new(
-        json_at(pod, "metadata"),
-        json_pack("{ss sO}", "name", pool->promised, "ownerReferences", pool->driver->owners));
-    AUTO_FREE char *path = xasprintf("%s/pods", pool->driver->core_path);
-    struct client_request request = {.method = "POST", .path = path, .json = pod};
-    pool->create_call = kube_send(pool->driver->kube, &request, on_created, pool);
-}
-
-static void discard_extras(struct list *pods)
-{
-    LIST_FOR_EACH(pod, pods, struct pod, pool_node)
-        if (pod->is_extra && !pod_owes_greeting(pod))
-            pod_discard(pod, 0);
-}
-
-static void supply_waiters(struct pod_pool *pool)
-{
-    const struct container *first = LIST_FIRST(&pool->waiting, struct container, waiting);
-    struct pool_supply supply = {
-        .waiting = (int64_t)pool->waiting.length,
-        .waited_ms = first ? clock_now_ms() - first->waiting_since : 0,
-        .replicas = pool->apply_refusal ? 0 : target_of(pool),
-        .is_troubled = pods_trouble(pool) != NULL,
-    };
-    LIST_FOR_EACH(pod, &pool->booting, struct pod, pool_node)
-        ++*(pod->is_extra ? &supply.extras : &supply.booting);
-
-    if (!first) {
-        replace_string(&pool->create_refusal, NULL);
-        discard_extras(&pool->booting);
-        discard_extras(&pool->generic);
-    } else if (pool->template && !pool->create_call && clock_now_ms() >= pool->create_after &&
-               pool_plan_extras(&supply) > 0) {
-        create_extra(pool);
-    }
 }
 
 /* Pods and containers */
@@ -314,10 +147,10 @@ static struct pod *best_pod(const struct pod_pool *pool)
 struct pod *pod_pool_ask(struct pod_pool *pool, struct container *container)
 {
     pool_size_note_demand(&pool->size, clock_now_ms());
-    if (pool->apply_after <= clock_now_ms() && !pool->waiting.length && best_pod(pool))
-        pool->apply_after = clock_now_ms() + RESIZE_DELAY_MS;
     struct pod *pod = pool->waiting.length ? NULL : best_pod(pool);
-    if (!pod) {
+    if (pod) {
+        supply_delay_resize(pool);
+    } else {
         container->waiting_since = clock_now_ms();
         list_append(&pool->waiting, &container->waiting);
         timer_start_by(pool->timer, 0);
@@ -363,8 +196,8 @@ static void tend(void *arg)
 
     while (pool->waiting.length && best_pod(pool))
         tenant_move_in(LIST_FIRST(&pool->waiting, struct container, waiting), best_pod(pool));
-    resize(pool);
-    supply_waiters(pool);
+    supply_resize(pool);
+    supply_extras(pool);
     if (pool->waiting.length) {
         tell_waiters(pool);
         timer_start_by(pool->timer, WAITING_TICK_MS);
@@ -403,7 +236,7 @@ static struct pod_pool *new_pool(struct driver *driver, json_t *runtime,
     pool->order.network = pool->network;
     map_put(&driver->pools, slice_of(name), pool);
     pod_pool_renew(pool);
-    pod_pool_on_deployment(pool, deployments_find(driver->deployments, name));
+    supply_on_deployment(pool, deployments_find(driver->deployments, name));
     return pool;
 }
 
@@ -462,7 +295,7 @@ void pod_pool_describe(const struct pod_pool *pool, json_t *pools, json_t *probl
         json_array_append_new(pools,
                               json_pack("{ss ss sI sI}", "runtime", runtime_name(pool), "network",
                                         pool->network, "ready", (json_int_t)pool->generic.length,
-                                        "target", (json_int_t)target_of(pool)));
+                                        "target", (json_int_t)pod_pool_target(pool)));
     const char *trouble = pool->holders ? trouble_of(pool) : NULL;
     AUTO_FREE char *problem = trouble ? explain(pool, trouble) : NULL;
     kubernetes_add_problem(problems, problem);

@@ -4,8 +4,32 @@
 #pragma once
 
 #include "executor/kubernetes/pod.h"
+#include "executor/pool_size.h"
 
-struct pod_pool;
+struct pod_pool {
+    struct driver *driver;
+    char *name, *network;
+    json_t *runtime;
+    struct pod_order order; /* borrows those two */
+    bool is_custom;         /* larger than the Runtime's own, so it has no Deployment */
+    bool is_obsolete;       /* the Runtime has changed */
+    int64_t holders, unheld_at;
+    json_t *template; /* NULL if the Runtime cannot have pods */
+
+    struct list booting, generic;
+    struct list waiting; /* containers */
+    struct pool_size size;
+    struct timer *timer;
+
+    int64_t replicas; /* as last written; -1 if the Deployment must be written in any case */
+    struct client_call *apply_call, *create_call;
+    int64_t sent_replicas, apply_after, create_after;
+    char *promised; /* the name of the last extra pod, until it shows */
+
+    /* Each is NULL, or a cause of there being no pods. */
+    char *bad_runtime, *apply_refusal, *create_refusal, *deployment_failure, *boot_failure;
+    int64_t failure_retry_ms;
+};
 
 /* Shared and counted; one that nothing holds lingers a while. With no revision, it is the pool of a
  * function that asks for nothing special. */
@@ -16,6 +40,12 @@ void pod_pool_release(struct pod_pool *pool);
 /* What the function's container may use in each of its pods. */
 int64_t pod_pool_memory(const struct pod_pool *pool);
 
+/* How many generic pods it should have. */
+int64_t pod_pool_target(const struct pod_pool *pool);
+
+/* What keeps the pods that it has from booting, or NULL. */
+const char *pod_pool_boot_trouble(const struct pod_pool *pool);
+
 /* A generic pod, for the caller to take at once. Without one, the container joins the line: remove
  * its node to leave. */
 struct pod *pod_pool_ask(struct pod_pool *pool, struct container *container);
@@ -25,9 +55,6 @@ void pod_pool_place(struct pod *pod);
 
 /* Returns how long to keep the pod, since it is replaced as soon as it is deleted. */
 int64_t pod_pool_on_boot_failure(struct pod_pool *pool, const char *cause);
-
-/* deployment is NULL once it has gone. */
-void pod_pool_on_deployment(struct pod_pool *pool, const json_t *deployment);
 
 /* For any Runtime; runtime is NULL if it was deleted. */
 void pod_pool_note_runtime(struct pod_pool *pool, const char *namespace, const char *name,
