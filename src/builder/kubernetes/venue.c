@@ -155,16 +155,17 @@ static void ask_for_warnings(struct venue *venue)
 static void look_into_delay(struct venue *venue)
 {
     timer_start(venue->timer, LOOK_EVERY_MS);
+    AUTO_FREE char *trouble = NULL;
+    enum verdict verdict = venue->pod ? verdict_of(venue->pod, &trouble) : VERDICT_STARTING;
     const char *blindness = mirror_trouble(venue->runner->pods);
     if (blindness) {
         AUTO_FREE char *cause = xasprintf("the builder cannot watch pods: %s", blindness);
         hinder(venue, cause);
-    } else if (venue->stuck_since && clock_now_ms() - venue->stuck_since >= STUCK_PATIENCE_MS) {
-        fail(venue, venue->hindrance);
-    } else if (!venue->call) {
-        AUTO_FREE char *cause = NULL;
-        if (!venue->pod || verdict_of(venue->pod, &cause) == VERDICT_STARTING)
-            ask_for_warnings(venue);
+    } else if (verdict == VERDICT_STUCK) {
+        if (clock_now_ms() - venue->stuck_since >= STUCK_PATIENCE_MS)
+            fail(venue, venue->hindrance);
+    } else if (verdict == VERDICT_STARTING && !venue->call) {
+        ask_for_warnings(venue);
     }
 }
 
