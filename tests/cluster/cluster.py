@@ -26,6 +26,10 @@ class Cluster(Server):
         self._log = ""
         self._log_offsets: dict[Path, int] = {}
 
+    @property
+    def public(self) -> str:
+        return f"{self.release.name}-router.{self.release.namespace}.svc:80"
+
     def start(self) -> Cluster:
         self.listen = f"{self._service('router')}:80"
         self.api_address = f"{self._service('controller')}:8090"

@@ -12,6 +12,7 @@ Starts a server of its own, to choose its settings, user or environment, or to k
   - test_gate.py
   - test_queue_nats.py
   - test_queue_storage.py
+  - test_limits.py::test_tmp_is_bounded
   - test_trigger_*.py
 
 Is about `kaon serve`, `kaon run` or a data folder, which a cluster does not have:
@@ -28,10 +29,16 @@ Is about the namespaces, cgroups and filters that Kaon sets up on one machine an
   - test_isolation.py::test_each_sandbox_has_its_own_user_under_root_and_ours_otherwise
   - test_isolation.py::test_it_has_namespaces_of_its_own_and_no_privilege
   - test_limits.py::test_cgroups_are_used_wherever_they_can_be
+  - test_server.py::test_a_fixed_port
 
 Needs NetworkPolicies to be enforced, which the lab does not do:
   - test_isolation.py::test_network_host_reaches_local_servers_and_none_reaches_nothing
   - test_network.py
+
+Is about a limit or an order that a pod does not have (docs/pods.md, docs/scaling.md):
+  - test_limits.py::test_cpu_is_limited_or_said_not_to_be
+  - test_limits.py::test_processes_are_limited
+  - test_scaling.py::test_no_instance_is_added_while_the_cpus_are_full
 
 Looks at or signals the machine's processes by their pids:
   - test_isolation.py::test_no_process_outside_can_be_seen_or_signalled
@@ -42,7 +49,19 @@ Looks at or signals the machine's processes by their pids:
   - test_starts.py::test_a_frozen_instance_uses_no_cpu_and_thaws_with_its_state
 
 Fetches packages from an index, and the lab has no route out:
+  - test_node_projects.py::test_a_lock_file_is_obeyed_and_a_code_only_edit_installs_nothing
+  - test_node_projects.py::test_a_lone_typescript_file
+  - test_node_projects.py::test_a_project_that_was_made_for_a_bundler
+  - test_node_projects.py::test_an_unknown_package_is_named
+  - test_node_projects.py::test_other_managers_lock_files_are_obeyed
+  - test_node_projects.py::test_the_*_example*
+  - test_node_projects.py::test_workspaces_local_packages_and_a_build_script
   - test_python_projects.py
+  - test_server.py::test_a_crate_is_fetched_and_compiled_once
+
+Needs Cargo, for which there is no stand-in image:
+  - test_init.py::test_a_starter_deploys_with_no_flags_and_answers[server]
+  - test_server.py::test_the_rust_example
 ---
 # These run only once `make images ARGS=NAME` has made a stand-in that is large or slow to build in.
 go: [test_go.py, "*[go]"]

@@ -97,8 +97,7 @@ def test_external_backends_and_keys_replace_the_charts_own():
     controller = found["Deployment/k-controller"]
     flags, files = flags_of(controller), "/etc/kaon"
     assert flags["--store"] == (
-        "etcd://a:2379,b:2379/kaon"
-        f"?ca={files}/etcd/ca&cert={files}/etcd/cert&key={files}/etcd/key"
+        f"etcd://a:2379,b:2379/kaon?ca={files}/etcd/ca&cert={files}/etcd/cert&key={files}/etcd/key"
     )
     assert flags["--queue"] == f"nats://n:4222/kaon?replicas=3&credentials={files}/nats/credentials"
     volumes = {volume["name"]: volume for volume in pod_of(controller)["volumes"]}

@@ -1,16 +1,17 @@
-# What the tests install. One small node holds it all, so nothing reserves a processor.
+# What the tests install. One small node holds it all, so the roles reserve just enough
+# CPU to come before functions.
 pods:
-  resources: &no-cpu
-    requests: {cpu: "0"}
+  resources: &modest
+    requests: {cpu: 30m}
 warmRuntimes: []
 
 controller:
-  resources: *no-cpu
+  resources: *modest
   volume: {shared: true}
-router: {resources: *no-cpu}
-executor: {resources: *no-cpu}
+router: {resources: *modest}
+executor: {resources: *modest}
 builder:
-  resources: *no-cpu
+  resources: *modest
   # Settings for builds to inherit. Kubernetes puts that ConfigMap in every namespace.
   env:
     - {name: TEST_FOLDER, value: /inherited}
@@ -22,8 +23,8 @@ builder:
     - {name: inherited, mountPath: /inherited}
     - {name: inherited, mountPath: /etc/tool.pem, subPath: ca.crt}
     - {name: inherited, mountPath: /home/kaon/.config/tool/settings, subPath: ca.crt}
-etcd: {resources: *no-cpu, members: 1}
-nats: {resources: *no-cpu, members: 1}
+etcd: {resources: *modest, members: 1}
+nats: {resources: *modest, members: 1}
 
 triggers:
   amqp: {enabled: false}

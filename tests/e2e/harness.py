@@ -186,7 +186,7 @@ class Server:
     With user, a uid that only root can ask for, the server and the CLI run as that user.
     """
 
-    host = "127.0.0.1"  # where its functions reach a socket of the test's
+    host = "127.0.0.1"  # the test's address, as the server and its functions see it
 
     def __init__(
         self,
@@ -213,6 +213,11 @@ class Server:
         self.may_crash: set[str] = set()  # trigger controllers that a test expects to fail
         self._watched_roles: dict[int, str] = {}
         self._log_checked = 0
+
+    @property
+    def public(self) -> str:
+        """The address under which it prints routes."""
+        return self.listen
 
     def copy_programs(self) -> Path:
         """Makes the server run from a folder of its own, which a test may change. Returns it."""

@@ -29,8 +29,8 @@ def write_runtime(server: Server) -> Path:
 class Gate:
     """Holds a build at the line `gate.wait` of its script, until the test lets it go on."""
 
-    def __init__(self) -> None:
-        self.listener = socket.create_server(("127.0.0.1", 0))
+    def __init__(self, host: str = Server.host) -> None:
+        self.listener = socket.create_server((host, 0))
         self.listener.settimeout(scaled(60))
         code = f"import socket; socket.create_connection({self.listener.getsockname()}).recv(1)"
         self.wait = f'"$KAON_INTERPRETER" -I -S -c "{code}"'

@@ -341,7 +341,7 @@ def test_status_shows_instances_decisions_and_starts(server):
     wait_until(lambda: len(server.activity(name)["starts"]) >= 2)
     text = server.cli("status", name).stdout
     activity = server.activity(name)
-    assert f"http://{server.listen}/{name}" in text
+    assert f"http://{server.public}/{name}" in text
     assert "Instances:" in text
     assert activity["decisions"][0]["reason"] in text
     assert re.search(

@@ -46,8 +46,8 @@ def project(server):
 
 
 @pytest.fixture
-def gate():
-    with closing(Gate()) as opened:
+def gate(server):
+    with closing(Gate(server.host)) as opened:
         yield opened
 
 

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import REPOSITORY, scaled, unique, wait_until
+from harness import CLUSTER, REPOSITORY, scaled, unique, wait_until
 from manual import files_in
 
 BUILT_IN = sorted(path.parent.name for path in REPOSITORY.glob("runtimes/*/runtime.yaml"))
@@ -38,6 +38,8 @@ def functions_in(server, namespace):
 def add_perl(server, *changes):
     """Adds the manual's runtime, with each (old, new) made in it, to a new namespace."""
     files, namespace = files_in("new-runtime.md"), unique("ns")
+    if CLUSTER:
+        changes = (*changes, ("perl:5-slim", server.release.image("perl")))
     for old, new in changes:
         [name] = [name for name, text in files.items() if old in text]
         files[name] = files[name].replace(old, new)

@@ -51,7 +51,7 @@ def test_a_file_is_served_at_the_url_that_deploy_prints(server):
     result = server.cli("deploy", path, "--route", f"/{stem}")
     assert result.stdout.splitlines() == [
         f"function my-{stem} created: revision 1 is ready",
-        f"http://{server.listen}/{stem}",
+        f"http://{server.public}/{stem}",
     ]
     assert server.request("PUT", f"/{stem}/below").text == "hi"
     assert "unchanged: revision 1" in server.cli("deploy", path, "--route", f"/{stem}").stdout

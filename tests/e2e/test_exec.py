@@ -59,7 +59,7 @@ def test_the_event_is_in_variables_that_a_caller_cannot_abuse(run, shell):
         "REQUEST_METHOD": "POST",
         "PATH_INFO": f"/{shell}/a b",
         "CONTENT_LENGTH": "4",
-        "REMOTE_ADDR": "127.0.0.1",
+        "REMOTE_ADDR": server.host,
         "HTTP_X_PLAIN": "a b",
         "HTTP_OWN": "kept",
         "KAON_QUERY_q": "1 2",

@@ -38,4 +38,4 @@ def test_a_missing_script_is_reported_with_its_line(server):
     folder = server.write({"perl.yaml": files_in(PAGE)["perl.yaml"], "start.pl": ""})
     result = server.cli("apply", "-f", folder, "-n", unique("ns"), check=False)
     assert result.returncode == 1
-    assert re.search(r"perl.yaml:13: .*conformance.pl: No such file", result.stderr)
+    assert re.search(r"perl.yaml:14: .*conformance.pl: No such file", result.stderr)

@@ -157,7 +157,7 @@ def test_a_public_caller_cannot_speak_for_the_platform(server, mirror, route, ba
     assert headers_seen(reply) == {
         "authorization": "Basic eA==",
         "kaon-trigger": mirror,
-        "x-forwarded-for": "127.0.0.1",
+        "x-forwarded-for": server.host,
     }
     route(f"path={base}", "cloudEvents=true")
     assert headers_seen(server.get(base, headers=CLAIMS))["ce-id"] == "7"

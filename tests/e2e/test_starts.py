@@ -91,13 +91,13 @@ def test_forks_share_no_log_line(server):
     ("setup", "reason"),
     [
         ("import threading; threading.Thread(target=time.sleep, args=[600]).start()", "thread"),
-        ("import socket; db = socket.create_connection(('127.0.0.1', PORT))", "connection"),
+        ("import socket; db = socket.create_connection(ADDRESS)", "connection"),
         ("journal = open('/tmp/journal', 'w')", "/tmp/journal"),
     ],
 )
 def test_what_is_unsafe_to_fork_loads_afresh_and_status_says_why(server, setup, reason):
-    with socket.create_server(("127.0.0.1", 0)) as database:
-        name = server.deploy(sleeper(setup.replace("PORT", str(database.getsockname()[1]))))
+    with socket.create_server((server.host, 0)) as database:
+        name = server.deploy(sleeper(setup.replace("ADDRESS", str(database.getsockname()))))
         kinds = [reply.headers["Kaon-Start"] for reply in call_each_instance(server, name, 3)]
     assert "fork" not in kinds
     [note] = server.activity(name)["notes"]
