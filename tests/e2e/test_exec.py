@@ -46,7 +46,7 @@ def test_bodies_of_any_size_read_or_not(run):
     assert run("cat", "é").headers["Content-Type"] == "text/plain; charset=utf-8"
 
 
-def test_the_event_is_in_variables_that_a_caller_cannot_abuse(run, shell):
+def test_the_event_is_in_variables_that_a_caller_cannot_abuse(server, run, shell):
     headers = {"Proxy": "evil", "Own": "evil", "x_forwarded_for": "evil", "X-Plain": "a b"}
     reply = run("env", "four", "/a%20b?q=1+2&q=3&PATH=evil&a%3Db=evil", headers)
     found = dict(line.split("=", 1) for line in reply.text.splitlines())
