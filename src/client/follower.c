@@ -33,6 +33,9 @@ struct follower {
 
     struct timer *retry;
     int64_t failures; /* in a row */
+
+    int64_t sync; /* the latest that it was asked to confirm */
+    struct timer *repeat;
 };
 
 static void request_page(struct follower *follower, const char *cursor);
@@ -162,12 +165,22 @@ static void request_page(struct follower *follower, const char *cursor)
     client_send(follower->client, &request, on_page, follower);
 }
 
-static void acknowledge(struct follower *follower, json_t *sync)
+/* A controller that leaves may take an acknowledgement with it, and only a heartbeat asks again. */
+static void on_acknowledged(const struct client_reply *reply, void *arg)
 {
+    struct follower *follower = arg;
+    bool is_worth_repeating = reply->result < 0 && (reply->status == 0 || reply->status >= 500);
+    if (is_worth_repeating && follower->failures == 0)
+        timer_start_by(follower->repeat, LAST_RETRY_MS);
+}
+
+static void acknowledge(void *arg)
+{
+    struct follower *follower = arg;
     AUTO_FREE char *path = xasprintf("/v1/members/%s/ack", follower->member);
-    AUTO_JSON json_t *body = json_pack("{sO}", "sync", sync);
+    AUTO_JSON json_t *body = json_pack("{sI}", "sync", (json_int_t)follower->sync);
     struct client_request request = {.method = "POST", .path = path, .json = body, .urgent = true};
-    client_send(follower->client, &request, NULL, NULL);
+    client_send(follower->client, &request, on_acknowledged, follower);
 }
 
 static void apply_change(struct follower *follower, json_t *object, bool deleted)
@@ -197,8 +210,10 @@ static int on_event(json_t *event, void *arg)
         follower->version = MAX(follower->version, version_at(event, "resourceVersion"));
 
     json_t *sync = json_at(event, "sync");
-    if (sync)
-        acknowledge(follower, sync);
+    if (sync) {
+        follower->sync = json_integer_value(sync);
+        acknowledge(follower);
+    }
     return 0;
 }
 
@@ -231,6 +246,7 @@ struct follower *follower_start(struct client *client, const char *kinds, const 
         .events = events,
         .arg = arg,
         .retry = timer_new(client_loop(client), resume, follower),
+        .repeat = timer_new(client_loop(client), acknowledge, follower),
     };
     resume(follower);
     return follower;

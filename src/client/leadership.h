@@ -7,9 +7,7 @@
 #pragma once
 
 #include "client/client.h"
-
-#define LEASE_EXECUTOR "executor"
-#define LEASE_BUILDER "builder"
+#include "model/role.h"
 
 struct leadership;
 

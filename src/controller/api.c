@@ -3,6 +3,8 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "controller/endpoints.h"
+#include "controller/leader.h"
+#include "controller/relay.h"
 #include "controller/sending.h"
 #include "http/percent.h"
 
@@ -95,10 +97,11 @@ static bool admit(struct http_request *request, const struct role *role, enum ac
     if (!http_request_has_token(request, role->admin_token)) {
         http_response_begin(request, 401);
         http_response_header(request, SLICE("WWW-Authenticate"), SLICE("Bearer"));
-        http_response_problem(request,
-                              "send a valid token as \"Authorization: Bearer TOKEN\"; there is one "
-                              "in " DATA_ADMIN_TOKEN " in the server's data folder",
-                              NULL);
+        AUTO_FREE char *detail =
+            xasprintf("send a valid token as \"Authorization: Bearer TOKEN\"; there is one "
+                      "in " DATA_ADMIN_TOKEN " in %s",
+                      role->in_cluster ? "the release's Secret" : "the server's data folder");
+        http_response_problem(request, detail, NULL);
         return false;
     }
     if (access == ACCESS_ROLE)
@@ -157,6 +160,17 @@ static int check_names(const struct call *call, bool name_is_digest, struct faul
     return 0;
 }
 
+static bool is_leaders(const struct endpoint *endpoint, const struct http_request *request)
+{
+    if (endpoint->place == LEADER_IF_ASYNC)
+        return sending_is_async(request);
+    if (endpoint->place == LEADER_IF_MEMBER) {
+        AUTO_FREE char *member = http_request_parameter(request, "member");
+        return member != NULL;
+    }
+    return endpoint->place == LEADER;
+}
+
 static void dispatch(struct http_request *request, struct slice body, void *arg)
 {
     struct controller *controller = arg;
@@ -170,6 +184,7 @@ static void dispatch(struct http_request *request, struct slice body, void *arg)
         .controller = controller,
         .request = request,
         .from_role = http_request_has_token(request, controller->role->role_token),
+        .is_leaders = is_leaders(endpoint, request),
         .kind = captures.kind,
         .namespace = namespace,
         .name = name,
@@ -186,7 +201,14 @@ static void dispatch(struct http_request *request, struct slice body, void *arg)
     }
     if (call.kind && kind_is_shared(call.kind))
         call.namespace = DEFAULT_NAMESPACE;
-    endpoint->handle(&call);
+
+    if (controller->hindrance && endpoint->place != EVEN_STARTING)
+        http_respond_problem(request, 503, "the controller cannot start yet: %s",
+                             controller->hindrance);
+    else if (call.is_leaders && !leader_is_us(controller->leader))
+        relay_to_leader(&call);
+    else
+        endpoint->handle(&call);
 }
 
 static int64_t body_limit(const struct endpoint *endpoint, const struct http_request *request,

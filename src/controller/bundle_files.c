@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/fs.h"
 #include "base/text.h"
@@ -9,6 +10,8 @@
 
 #define FOLDER "bundles"
 #define INCOMING FOLDER "/incoming"
+
+enum { ABANDONED_AFTER_SECONDS = 3600 };
 
 /* A bundle that is being written. */
 struct incoming {
@@ -27,9 +30,24 @@ static int sync_folder(const char *path)
     return fd < 0 || fsync(fd) < 0 ? -errno : 0;
 }
 
-int bundle_files_prepare(struct error *err)
+static void remove_abandoned(void)
 {
-    int r = fs_remove_tree(AT_FDCWD, INCOMING, err);
+    AUTO_FOLDER DIR *entries = opendir(INCOMING);
+    for (struct dirent *entry; entries && (entry = fs_next_entry(entries));) {
+        struct stat status;
+        if (fstatat(dirfd(entries), entry->d_name, &status, 0) == 0 &&
+            time(NULL) - status.st_mtime > ABANDONED_AFTER_SECONDS)
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    }
+}
+
+int bundle_files_prepare(bool is_shared, struct error *err)
+{
+    int r = 0;
+    if (is_shared)
+        remove_abandoned();
+    else
+        r = fs_remove_tree(AT_FDCWD, INCOMING, err);
     if (r == 0)
         r = fs_make_folders(AT_FDCWD, INCOMING, 0700, err);
     if (r < 0)

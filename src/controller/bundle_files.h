@@ -6,8 +6,9 @@
 #include "base/json.h"
 #include "bundle/bundle.h"
 
-/* Makes the folder, and clears what a crash left unfinished. */
-int bundle_files_prepare(struct error *err);
+/* Makes the folder, and clears what a crash left unfinished. Where another controller may be
+ * writing, that is only what has long been untouched. */
+int bundle_files_prepare(bool is_shared, struct error *err);
 
 /* A nameless file, on the same disk, for an upload. */
 int bundle_files_open_scratch(int *ret_fd, struct error *err);

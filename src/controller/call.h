@@ -10,6 +10,7 @@ struct call {
     struct controller *controller;
     struct http_request *request;
     bool from_role;
+    bool is_leaders; /* see leader.h */
     bool has_waited; /* see post_is_ready */
 
     /* From the path, decoded and checked; NULL where it has none. */

@@ -1,21 +1,25 @@
 #include "controller/controller.h"
 
-#include "base/installation.h"
+#include <netinet/tcp.h>
+
+#include "base/log.h"
+#include "base/timer.h"
 #include "controller/api.h"
+#include "controller/built_in.h"
 #include "controller/bundle_files.h"
+#include "controller/departure.h"
 #include "controller/feed.h"
 #include "controller/keyring.h"
 #include "controller/layout.h"
+#include "controller/leader.h"
 #include "controller/logs.h"
 #include "controller/lookup.h"
 #include "controller/members.h"
 #include "controller/post.h"
-#include "controller/runtimes.h"
 #include "controller/staffing.h"
 #include "controller/transaction.h"
-#include "controller/trigger_types.h"
 
-enum { HISTORY_CHANGES = 20000, HISTORY_BYTES = 64 * MIB };
+enum { HISTORY_CHANGES = 20000, HISTORY_BYTES = 64 * MIB, STORE_RETRY_MS = 500 };
 
 /* The id of the key that signed a Revision or sealed a Secret, which the caller frees. */
 static char *key_behind(const struct store_entry *entry)
@@ -57,29 +61,24 @@ static int open_keyring(struct controller *controller, struct error *err)
     return keyring_open(controller->role->keys_folder, &use, &controller->keyring, err);
 }
 
+/* May be tried again. */
 static int open_data(struct controller *controller, struct error *err)
 {
-    controller->transactions = transactions_new(controller->role->loop, controller->store);
-    if (!controller->role->in_cluster)
-        controller->staffing = staffing_new(controller);
-
-    AUTO_FREE char *runtimes = installation_path("runtimes");
-    int r = open_keyring(controller, err);
+    bool is_shared = controller->role->in_cluster;
+    struct installation installation = {controller, .only_adds = is_shared};
+    int r = controller->keyring ? 0 : open_keyring(controller, err);
     if (r == 0)
-        r = bundle_files_prepare(err);
+        r = bundle_files_prepare(is_shared, err);
     if (r == 0)
-        r = runtimes_install(controller, runtimes, err);
-    return r < 0 ? r : trigger_types_install(controller, err);
+        r = built_in_install(&installation, err);
+    if (r == 0 && installation.was_interrupted)
+        return error_say(err, -EBUSY, "%s", installation.error.message);
+    return r;
 }
 
-static void serve(struct controller *controller)
+static struct http_server *serve(struct controller *controller, enum role_socket socket)
 {
     const struct role *role = controller->role;
-    controller->logs = logs_new(controller);
-    controller->feed = feed_start(controller);
-    controller->members = members_new(controller);
-    post_resume(controller);
-
     struct http_server_options options = {
         .header_timeout_ms = role->settings.header_timeout_ms,
         .client_timeout_ms = role->settings.client_timeout_ms,
@@ -87,10 +86,73 @@ static void serve(struct controller *controller)
         .on_request = api_handle,
         .arg = controller,
     };
-    http_server_new(role->loop, role->sockets[ROLE_SOCKET_API], &options);
-    if (!role->in_cluster)
-        http_server_new(role->loop, role->sockets[ROLE_SOCKET_LOCAL_API], &options);
+    return http_server_new(role->loop, role->sockets[socket], &options);
+}
+
+static int start_alone(struct controller *controller, struct error *err)
+{
+    int r = open_data(controller, err);
+    if (r < 0)
+        return r;
+    controller->staffing = staffing_new(controller);
+    controller->logs = logs_new(controller);
+    controller->feed = feed_start(controller);
+    controller->members = members_new(controller);
+    post_resume(controller);
+    serve(controller, ROLE_SOCKET_API);
+    serve(controller, ROLE_SOCKET_LOCAL_API);
     role_announce_ready();
+    return 0;
+}
+
+static void end_pause(void *is_over)
+{
+    *(bool *)is_over = true;
+}
+
+static void pause_while_serving(uv_loop_t *loop, int64_t ms)
+{
+    bool is_over = false;
+    struct timer *timer = timer_new(loop, end_pause, &is_over);
+    timer_start(timer, ms);
+    while (!is_over)
+        uv_run(loop, UV_RUN_ONCE);
+    timer_free(timer);
+}
+
+/* Waits for the store, and meanwhile tells whoever asks why. */
+static int open_data_patiently(struct controller *controller, struct error *err)
+{
+    struct error cause = {"the store has not answered yet"};
+    controller->hindrance = cause.message;
+    int r;
+    while (call_status_of(r = open_data(controller, err)) == 503) {
+        if (strcmp(cause.message, err->message) != 0)
+            log_warning("waiting for the store: %s", err->message);
+        cause = *err;
+        pause_while_serving(controller->role->loop, STORE_RETRY_MS);
+    }
+    controller->hindrance = NULL;
+    return r;
+}
+
+static int start_in_cluster(struct controller *controller, struct error *err)
+{
+    /* A member whose node has vanished must not hold up syncs for long. Connections inherit this.
+     */
+    const struct role *role = controller->role;
+    unsigned patience_ms = (unsigned)role->settings.client_timeout_ms;
+    setsockopt(role->sockets[ROLE_SOCKET_API], IPPROTO_TCP, TCP_USER_TIMEOUT, &patience_ms,
+               sizeof patience_ms);
+
+    struct http_server *server = serve(controller, ROLE_SOCKET_API);
+    int r = open_data_patiently(controller, err);
+    if (r < 0)
+        return r;
+    controller->feed = feed_start(controller);
+    controller->departure = departure_new(controller, server);
+    controller->leader = leader_start(controller, departure_hasten);
+    return 0;
 }
 
 int controller_start(const struct role *role, struct error *err)
@@ -102,13 +164,17 @@ int controller_start(const struct role *role, struct error *err)
     int r = store_open(role->loop, &store_options, &controller->store, err);
     if (r < 0)
         return r;
-    r = open_data(controller, err);
+    controller->transactions = transactions_new(role->loop, controller->store);
+    if (role->in_cluster)
+        return start_in_cluster(take_ptr(&controller), err);
+
+    r = start_alone(controller, err);
     if (r < 0) {
         keyring_free(controller->keyring);
         free(controller->transactions);
         store_close(controller->store);
         return r;
     }
-    serve(take_ptr(&controller));
+    controller = NULL;
     return 0;
 }

@@ -416,7 +416,7 @@ static void release_stream(struct reply *reply)
 void dispatch_stream(const struct call *call)
 {
     static const struct reply_type type = {"application/x-ndjson", fetch_mail, release_stream,
-                                           send_heartbeat};
+                                           send_heartbeat, .is_open_ended = true};
     AUTO_FREE char *name = http_request_parameter(call->request, "carrier");
     struct error err;
     if (!name || name_check(name, &err) < 0) {

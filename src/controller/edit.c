@@ -195,37 +195,38 @@ void edit_start(const struct call *call, json_t *body, edit_plan_fn *plan)
     reply_start(&edit->reply, &type, call);
 }
 
-struct own_edit {
+struct submission {
     struct edit edit;
-    bool done;
-    int code;
-    struct error *err;
+    struct own_edit own;
 };
+
+static int plan_own(struct edit *edit)
+{
+    const struct own_edit *own = &CONTAINER_OF(edit, struct submission, edit)->own;
+    return edit->old && own->only_adds ? 0 : own->plan(edit);
+}
 
 static void on_own_done(struct store_result *result, void *arg)
 {
-    struct own_edit *own = CONTAINER_OF(arg, struct own_edit, edit);
-    own->done = true;
-    own->code = result->code;
-    *own->err = result->error;
+    AUTO_FREE struct submission *submission = CONTAINER_OF(arg, struct submission, edit);
+    release_parts(&submission->edit);
+    submission->own.done(result, submission->own.arg);
 }
 
-int edit_run(struct controller *controller, json_t *object, edit_plan_fn *plan, struct error *err)
+void edit_submit(struct controller *controller, const struct own_edit *own)
 {
     static const struct transaction_events events = {run_plan, on_own_done};
 
-    struct own_edit own = {.err = err};
-    own.edit = (struct edit){
+    json_t *object = own->object;
+    struct submission *submission = xmalloc(sizeof *submission);
+    submission->own = *own;
+    submission->edit = (struct edit){
         .controller = controller,
         .kind = kind_by_name(json_text_at(object, "kind", NULL)),
         .namespace = xstrdup(json_text_at(object, "metadata.namespace", DEFAULT_NAMESPACE)),
         .name = xstrdup(json_text_at(object, "metadata.name", "")),
         .body = json_incref(object),
-        .plan = plan,
+        .plan = plan_own,
     };
-    transaction_start(controller->transactions, NULL, &events, &own.edit);
-    while (!own.done)
-        uv_run(controller->role->loop, UV_RUN_ONCE);
-    release_parts(&own.edit);
-    return own.code;
+    transaction_start(controller->transactions, NULL, &events, &submission->edit);
 }

@@ -47,9 +47,17 @@ void draft_release(struct draft *draft);
 /* Runs plan on the object that the call names, then answers. Takes body, which may be NULL. */
 void edit_start(const struct call *call, json_t *body, edit_plan_fn *plan);
 
-/* The same with no client, for the controller's own writes. Returns once it is done, and runs the
- * loop meanwhile. The object says its own kind and name. */
-int edit_run(struct controller *controller, json_t *object, edit_plan_fn *plan, struct error *err);
+/* The same with no client, for the controller's own writes. */
+struct own_edit {
+    json_t *object; /* the body, which says its own kind and name */
+    edit_plan_fn *plan;
+    bool only_adds; /* the plan is not run if the object exists */
+    store_done_fn *done;
+    void *arg;
+};
+
+/* Copies own. May call done before returning. */
+void edit_submit(struct controller *controller, const struct own_edit *own);
 
 /* Reads any object. The caller owns *ret, which is NULL if there is none. */
 int edit_read(struct edit *edit, enum kind_id kind, const char *namespace, const char *name,

@@ -1,5 +1,6 @@
 #include "controller/endpoints.h"
 
+#include "controller/about.h"
 #include "controller/builds.h"
 #include "controller/bundles.h"
 #include "controller/carriers.h"
@@ -7,7 +8,6 @@
 #include "controller/dispatch.h"
 #include "controller/functions.h"
 #include "controller/history.h"
-#include "controller/keyring.h"
 #include "controller/leases.h"
 #include "controller/listing.h"
 #include "controller/logs.h"
@@ -29,47 +29,25 @@
 #define SPACE "/v1/namespaces/{namespace}"
 #define LISTING "limit continue labelSelector watch resourceVersion bookmarks"
 
-/* The listeners are served only once the controller is ready, so both probes say the same. */
-static void answer_probe(const struct call *call)
-{
-    AUTO_JSON json_t *body = json_pack("{ss}", "status", "ok");
-    http_respond_json(call->request, 200, body);
-}
-
-static void describe_server(const struct call *call)
-{
-    const struct role *role = call->controller->role;
-    AUTO_JSON json_t *body =
-        json_pack("{ss ss s{sI sI sI}}", "version", KAON_VERSION, "listen", role->public_address,
-                  "limits", "maxBody", (json_int_t)role->settings.max_body, "maxBundle",
-                  (json_int_t)role->settings.max_bundle, "maxBundleFiles",
-                  (json_int_t)role->settings.max_bundle_files);
-    http_respond_json(call->request, 200, body);
-}
-
-static void list_keys(const struct call *call)
-{
-    const struct manifest_key *key = keyring_signing_key(call->controller->keyring);
-    AUTO_JSON json_t *body = json_pack("{s[o]}", "items", manifest_key_publish(key));
-    http_respond_json(call->request, 200, body);
-}
-
 const struct endpoint endpoints[] = {
-    {"GET", "/healthz", ACCESS_OPEN, NULL, answer_probe},
-    {"GET", "/readyz", ACCESS_OPEN, NULL, answer_probe},
+    {"GET", "/healthz", ACCESS_OPEN, NULL, about_health, .place = EVEN_STARTING},
+    {"GET", "/readyz", ACCESS_OPEN, NULL, about_readiness, .place = EVEN_STARTING},
 
-    {"GET", "/v1/server", ACCESS_TOKEN, "", describe_server},
-    {"GET", "/v1/keys", ACCESS_TOKEN, "", list_keys},
+    {"GET", "/v1/server", ACCESS_TOKEN, "", about_server, .place = EVEN_STARTING},
+    {"GET", "/v1/keys", ACCESS_TOKEN, "", about_keys},
     {"GET", "/v1/node", ACCESS_TOKEN, "", relay_node},
-    {"GET", "/v1/objects", ACCESS_TOKEN, LISTING " kinds member", listing_start},
-    {"POST", "/v1/sync", ACCESS_TOKEN, "", members_sync},
-    {"POST", "/v1/members/{name}/ack", ACCESS_ROLE, "", members_acknowledge, SMALL_BODY},
+    {"GET", "/v1/objects", ACCESS_TOKEN, LISTING " kinds member", listing_start,
+     .place = LEADER_IF_MEMBER},
+    {"POST", "/v1/sync", ACCESS_TOKEN, "", members_sync, .place = LEADER},
+    {"GET", "/v1/members", ACCESS_TOKEN, "", members_list, .place = LEADER},
+    {"POST", "/v1/members/{name}/ack", ACCESS_ROLE, "", members_acknowledge, SMALL_BODY,
+     .place = LEADER},
     {"GET", "/v1/leases/{name}", ACCESS_TOKEN, "", leases_get},
     {"PUT", "/v1/leases/{name}", ACCESS_ROLE, "", leases_take, SMALL_BODY},
     {"DELETE", "/v1/leases/{name}", ACCESS_ROLE, "holder", leases_give_up},
-    {"POST", "/v1/logs", ACCESS_ROLE, "", logs_receive, LOGS_BODY},
-    {"GET", "/v1/queue", ACCESS_TOKEN, "carrier", dispatch_stream},
-    {"POST", "/v1/queue", ACCESS_TOKEN, "", carriers_write, CARRIER_BODY},
+    {"POST", "/v1/logs", ACCESS_ROLE, "", logs_receive, LOGS_BODY, .place = LEADER},
+    {"GET", "/v1/queue", ACCESS_TOKEN, "carrier", dispatch_stream, .place = LEADER},
+    {"POST", "/v1/queue", ACCESS_TOKEN, "", carriers_write, CARRIER_BODY, .place = LEADER},
 
     {"GET", SPACE "/revisions", ACCESS_TOKEN, LISTING " function", listing_start},
     {"GET", SPACE "/{writable}", ACCESS_TOKEN, LISTING, listing_start},
@@ -84,12 +62,12 @@ const struct endpoint endpoints[] = {
     {"HEAD", SPACE "/bundles/{digest}", ACCESS_TOKEN, "", bundles_download},
 
     {"*", SPACE "/functions/{target}/invoke", ACCESS_TOKEN, NULL, sending_invoke,
-     EVENT_BODY_IF_ASYNC},
+     EVENT_BODY_IF_ASYNC, .place = LEADER_IF_ASYNC},
     {"*", SPACE "/functions/{target}/invoke/{path}", ACCESS_TOKEN, NULL, sending_invoke,
-     EVENT_BODY_IF_ASYNC},
+     EVENT_BODY_IF_ASYNC, .place = LEADER_IF_ASYNC},
     {"GET", SPACE "/functions/{name}/activity", ACCESS_TOKEN, "", relay_activity},
     {"GET", SPACE "/functions/{name}/logs", ACCESS_TOKEN, "since request tail follow build",
-     logs_serve},
+     logs_serve, .place = LEADER},
     {"POST", SPACE "/functions/{name}/rollback", ACCESS_TOKEN, "dryRun", functions_roll_back,
      SMALL_BODY},
     {"PATCH", SPACE "/functions/{name}/status", ACCESS_ROLE, "", functions_patch_status,
@@ -101,20 +79,26 @@ const struct endpoint endpoints[] = {
      OBJECT_BODY},
     {"GET", SPACE "/secrets/{name}/data", ACCESS_ROLE, "", secrets_get_data},
 
-    {"POST", SPACE "/topics/{topic}/events", ACCESS_TOKEN, "", sending_publish, EVENT_BODY},
-    {"GET", SPACE "/topics", ACCESS_TOKEN, "", topics_list},
-    {"DELETE", SPACE "/topics/{topic}", ACCESS_TOKEN, "", topics_purge},
+    {"POST", SPACE "/topics/{topic}/events", ACCESS_TOKEN, "", sending_publish, EVENT_BODY,
+     .place = LEADER},
+    {"GET", SPACE "/topics", ACCESS_TOKEN, "", topics_list, .place = LEADER},
+    {"DELETE", SPACE "/topics/{topic}", ACCESS_TOKEN, "", topics_purge, .place = LEADER},
     {"POST", SPACE "/triggers/{name}/events", ACCESS_TOKEN, "position overlap", sending_fire,
-     EVENT_BODY},
-    {"GET", SPACE "/triggers/{name}/history", ACCESS_TOKEN, "limit", history_get},
-    {"POST", SPACE "/triggers/{name}/history", ACCESS_TOKEN, "", history_append, LOGS_BODY},
-    {"GET", SPACE "/results/{result}", ACCESS_TOKEN, "wait", results_get},
+     EVENT_BODY, .place = LEADER},
+    {"GET", SPACE "/triggers/{name}/history", ACCESS_TOKEN, "limit", history_get, .place = LEADER},
+    {"POST", SPACE "/triggers/{name}/history", ACCESS_TOKEN, "", history_append, LOGS_BODY,
+     .place = LEADER},
+    {"GET", SPACE "/results/{result}", ACCESS_TOKEN, "wait", results_get, .place = LEADER},
     {"GET", SPACE "/dead-letters", ACCESS_TOKEN, "trigger function limit continue",
-     dead_letters_list},
-    {"DELETE", SPACE "/dead-letters", ACCESS_TOKEN, "trigger function", dead_letters_purge},
-    {"POST", SPACE "/dead-letters/replay", ACCESS_TOKEN, "trigger function", dead_letters_replay},
-    {"GET", SPACE "/dead-letters/{letter}", ACCESS_TOKEN, "", dead_letters_get},
-    {"DELETE", SPACE "/dead-letters/{letter}", ACCESS_TOKEN, "", dead_letters_purge},
-    {"POST", SPACE "/dead-letters/{letter}/replay", ACCESS_TOKEN, "", dead_letters_replay},
+     dead_letters_list, .place = LEADER},
+    {"DELETE", SPACE "/dead-letters", ACCESS_TOKEN, "trigger function", dead_letters_purge,
+     .place = LEADER},
+    {"POST", SPACE "/dead-letters/replay", ACCESS_TOKEN, "trigger function", dead_letters_replay,
+     .place = LEADER},
+    {"GET", SPACE "/dead-letters/{letter}", ACCESS_TOKEN, "", dead_letters_get, .place = LEADER},
+    {"DELETE", SPACE "/dead-letters/{letter}", ACCESS_TOKEN, "", dead_letters_purge,
+     .place = LEADER},
+    {"POST", SPACE "/dead-letters/{letter}/replay", ACCESS_TOKEN, "", dead_letters_replay,
+     .place = LEADER},
     {0},
 };

@@ -9,6 +9,15 @@ enum access {
     ACCESS_ROLE,
 };
 
+/* Which of a cluster's controllers answers. */
+enum place {
+    ANYWHERE,
+    EVEN_STARTING,
+    LEADER,
+    LEADER_IF_ASYNC,
+    LEADER_IF_MEMBER,
+};
+
 /* Limits of a body that depend on the settings. */
 enum {
     EVENT_BODY = -1,
@@ -25,6 +34,7 @@ struct endpoint {
     const char *parameters; /* the query's, between spaces; NULL passes any on */
     void (*handle)(const struct call *call);
     int64_t body_limit; /* 0 unless the body is to be collected first */
+    enum place place;
 };
 
 /* Ends with one that has no method. */

@@ -12,6 +12,7 @@ struct feed {
     int64_t revision;
     struct list readers;
     struct timer *retry;
+    bool is_failing;
 };
 
 static void on_changes(struct store_result *result, void *arg);
@@ -40,10 +41,13 @@ static void go_on(struct feed *feed, const struct store_result *result)
         return;
     }
     if (result->code < 0) {
-        log_warning("cannot follow the store: %s", result->error.message);
+        if (!feed->is_failing)
+            log_warning("cannot follow the store: %s", result->error.message);
+        feed->is_failing = true;
         timer_start(feed->retry, SECOND_MS);
         return;
     }
+    feed->is_failing = false;
     feed->revision = result->page.revision;
     feed_wake(feed);
     if (feed->controller->staffing)
@@ -58,18 +62,29 @@ static void on_changes(struct store_result *result, void *arg)
     struct feed *feed = arg;
     for (size_t i = 0; result->code == 0 && i < result->page.count; i++) {
         const struct store_entry *change = &result->page.entries[i];
-        if (!change->value.data)
+        if (!change->value.data && feed->controller->logs)
             logs_remove(feed->controller->logs, change->key + strlen(LAYOUT_UIDS));
     }
     go_on(feed, result);
 }
 
-static void on_listed(struct store_result *result, void *arg)
+static void sweep_logs(struct store_result *result, void *arg)
 {
     struct feed *feed = arg;
-    if (result->code == 0)
+    if (result->code == 0 && feed->controller->logs)
         logs_keep_only(feed->controller->logs, &result->page);
-    go_on(feed, result);
+}
+
+void feed_sweep_logs(struct feed *feed)
+{
+    struct store_range range = {LAYOUT_UIDS, .prefix = true};
+    store_read(feed->controller->store, &range, sweep_logs, feed);
+}
+
+static void on_listed(struct store_result *result, void *arg)
+{
+    sweep_logs(result, arg);
+    go_on(arg, result);
 }
 
 /* Deletions may have gone unseen, so compare the logs with the functions that there are. */

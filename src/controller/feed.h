@@ -18,6 +18,9 @@ struct feed_reader {
 
 struct feed *feed_start(struct controller *controller);
 
+/* For when the logs have become ours: removes those of functions that went before then. */
+void feed_sweep_logs(struct feed *feed);
+
 /* The latest revision that the store is known to have. */
 int64_t feed_revision(const struct feed *feed);
 

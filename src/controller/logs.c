@@ -38,6 +38,9 @@ struct delivery {
     struct buffer body;
     struct map additions; /* by log */
     size_t malformed, unfinished;
+    bool is_partly_taken;
+    int code; /* of the store, if it could not be asked */
+    struct error error;
 };
 
 struct addition {
@@ -51,6 +54,7 @@ struct addition {
 
 struct reader {
     struct reply reply;
+    struct logs *logs;
     struct list_node node;
     char *namespace, *name;
     char *uid; /* NULL until the function has been found */
@@ -164,7 +168,9 @@ void logs_remove(struct logs *logs, const char *uid)
 
 static void finish_one(struct delivery *delivery)
 {
-    if (--delivery->unfinished == 0 && reply_resume(&delivery->reply, 0, NULL))
+    /* Sending it again is safe only if none of it was written. */
+    int code = delivery->is_partly_taken ? 0 : delivery->code;
+    if (--delivery->unfinished == 0 && reply_resume(&delivery->reply, code, &delivery->error))
         call_answer_empty(reply_detach(&delivery->reply));
 }
 
@@ -191,10 +197,17 @@ static void on_added(struct worker_job *work)
 static void on_uid_checked(struct store_result *result, void *arg)
 {
     struct addition *addition = arg;
-    if (result->code == 0 && result->page.count)
-        worker_submit(addition->delivery->logs->worker, &addition->job.work);
-    else
-        finish_one(addition->delivery);
+    struct delivery *delivery = addition->delivery;
+    if (result->code == 0 && result->page.count) {
+        delivery->is_partly_taken = true;
+        worker_submit(delivery->logs->worker, &addition->job.work);
+        return;
+    }
+    if (result->code < 0) {
+        delivery->code = result->code;
+        delivery->error = result->error;
+    }
+    finish_one(delivery);
 }
 
 static struct addition *obtain_addition(struct delivery *delivery, const char *uid, bool of_builds)
@@ -328,7 +341,7 @@ static bool fetch_lines(struct reply *reply)
     if (!reader->behind)
         return false;
     reader->behind = false;
-    worker_submit(reply->controller->logs->worker, &reader->job.work);
+    worker_submit(reader->logs->worker, &reader->job.work);
     return true;
 }
 
@@ -351,8 +364,10 @@ static void send_blank_line(struct reply *reply)
 
 void logs_serve(const struct call *call)
 {
-    static const struct reply_type type = {"application/x-ndjson", fetch_lines, release_reader,
-                                           send_blank_line};
+    static const struct reply_type so_far = {"application/x-ndjson", fetch_lines, release_reader,
+                                             send_blank_line};
+    static const struct reply_type following = {"application/x-ndjson", fetch_lines, release_reader,
+                                                send_blank_line, .is_open_ended = true};
 
     bool follow = false;
     int64_t tail = -1, since_ms = 0, build = 0;
@@ -368,6 +383,7 @@ void logs_serve(const struct call *call)
 
     struct reader *reader = xmalloc(sizeof *reader);
     *reader = (struct reader){
+        .logs = call->controller->logs,
         .namespace = xstrdup(call->namespace),
         .name = xstrdup(call->name),
         .follow = follow,
@@ -380,5 +396,5 @@ void logs_serve(const struct call *call)
         .offset = -1,
     };
     list_append(&call->controller->logs->readers, &reader->node);
-    reply_start(&reader->reply, &type, call);
+    reply_start(&reader->reply, follow ? &following : &so_far, call);
 }

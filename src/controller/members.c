@@ -17,7 +17,8 @@ enum { REVIEW_MS = 50 };
 struct members {
     struct controller *controller;
     struct map by_name;
-    int64_t wanted; /* the highest revision that a sync has asked for */
+    int64_t wanted;      /* the highest revision that a sync has asked for */
+    int64_t all_here_ms; /* in a cluster: before then, some may not have found us yet */
     struct list syncs;
     struct timer *review; /* runs only while syncs wait */
 };
@@ -37,10 +38,29 @@ struct sync {
     int64_t deadline_ms;
 };
 
+static bool is_live(const struct member *member, int64_t now_ms)
+{
+    return member->open_requests > 0 || now_ms - member->last_seen_ms < GRACE_MS;
+}
+
+/* Each pod has a name of its own, so most that have gone never come back. */
+static void forget_the_gone(struct members *members)
+{
+    int64_t now_ms = clock_now_ms();
+    MAP_FOR_EACH(entry, &members->by_name) {
+        if (is_live(entry->value, now_ms))
+            continue;
+        AUTO_FREE char *name = xstrdup(entry->key);
+        free(map_remove(&members->by_name, slice_of(name)));
+    }
+}
+
 struct member *members_enter(struct members *members, const char *name)
 {
     struct member *member = map_get(&members->by_name, slice_of(name));
     if (!member) {
+        if (members->controller->role->in_cluster)
+            forget_the_gone(members);
         member = xmalloc(sizeof *member);
         *member = (struct member){.members = members, .confirmed = -1};
         map_put(&members->by_name, slice_of(name), member);
@@ -78,8 +98,7 @@ static const char *find_laggard(const struct members *members, int64_t revision,
 {
     MAP_FOR_EACH(entry, &members->by_name) {
         const struct member *member = entry->value;
-        bool live = member->open_requests > 0 || now_ms - member->last_seen_ms < GRACE_MS;
-        if (live && !member->dismissed && member->confirmed < revision)
+        if (is_live(member, now_ms) && !member->dismissed && member->confirmed < revision)
             return entry->key;
     }
     return NULL;
@@ -92,9 +111,9 @@ static void review_syncs(void *arg)
 
     LIST_FOR_EACH(sync, &members->syncs, struct sync, node) {
         const char *laggard = find_laggard(members, sync->revision, now_ms);
-        if (!laggard)
+        if (!laggard && now_ms >= members->all_here_ms)
             call_answer_empty(reply_detach(&sync->reply));
-        else if (now_ms >= sync->deadline_ms)
+        else if (laggard && now_ms >= sync->deadline_ms)
             http_respond_problem(reply_detach(&sync->reply), 504,
                                  "the change is stored, but %s has not taken it up within %s",
                                  laggard, duration_format(LONGEST_SYNC_MS).text);
@@ -111,8 +130,10 @@ struct members *members_new(struct controller *controller)
         .wanted = -1,
         .review = timer_new(controller->role->loop, review_syncs, members),
     };
-    if (controller->role->in_cluster)
+    if (controller->role->in_cluster) {
+        members->all_here_ms = clock_now_ms() + GRACE_MS;
         return members;
+    }
     member_leave(members_enter(members, "executor"));
     for (int64_t i = 0; i < controller->role->settings.routers; i++) {
         AUTO_FREE char *name = xasprintf("router-%" PRId64, i);
@@ -153,11 +174,25 @@ static void release_sync(struct reply *reply)
 
 void members_sync(const struct call *call)
 {
-    static const struct reply_type type = {.fetch = fetch_revision, .release = release_sync};
+    static const struct reply_type type = {
+        .fetch = fetch_revision, .release = release_sync, .is_open_ended = true};
 
     struct sync *sync = xmalloc(sizeof *sync);
     *sync = (struct sync){.deadline_ms = clock_now_ms() + LONGEST_SYNC_MS};
     reply_start(&sync->reply, &type, call);
+}
+
+void members_list(const struct call *call)
+{
+    const struct members *members = call->controller->members;
+    int64_t now_ms = clock_now_ms();
+    json_t *names = json_array();
+    MAP_FOR_EACH(entry, &members->by_name)
+        if (is_live(entry->value, now_ms))
+            json_array_append_new(names, json_string(entry->key));
+    AUTO_JSON json_t *body =
+        json_pack("{so sb}", "items", names, "complete", now_ms >= members->all_here_ms);
+    call_answer(call->request, 200, body, NULL);
 }
 
 void members_acknowledge(const struct call *call)

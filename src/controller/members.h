@@ -1,7 +1,8 @@
 /* members.h: the other roles as followers of the store, and waiting for them.
  *
  * A member confirms revisions: "I have handled every change up to N". A sync request notes the
- * store's revision and waits until every live member has confirmed that much. */
+ * store's revision and waits until every live member has confirmed that much. In a cluster all of
+ * this is the leader's, so it makes no difference which controller a member reaches. */
 #pragma once
 
 #include "controller/call.h"
@@ -9,10 +10,10 @@
 struct member;
 struct members;
 
-/* Counts the members that the settings promise as just seen, so that they have time to come. */
+/* Members have a moment to come before any sync is answered without them. */
 struct members *members_new(struct controller *controller);
 
-/* The member has a request open until member_leave. Members are never freed. */
+/* The member has a request open until member_leave. After that the pointer is not to be used. */
 struct member *members_enter(struct members *members, const char *name);
 void member_leave(struct member *member);
 
@@ -25,5 +26,6 @@ void member_start_over(struct member *member);
 /* Whether a sync has wanted more than it has confirmed. */
 bool member_is_awaited(const struct member *member);
 
+void members_list(const struct call *call);
 void members_sync(const struct call *call);
 void members_acknowledge(const struct call *call);

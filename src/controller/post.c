@@ -4,12 +4,15 @@
 #include "base/log.h"
 #include "base/timer.h"
 #include "controller/dispatch.h"
+#include "controller/layout.h"
 #include "controller/lookup.h"
 #include "controller/sorter.h"
 #include "controller/transaction.h"
 #include "queue/address.h"
 
-/* The working folder is the data folder. */
+/* For a waiter, until the store has said what its revision is. */
+#define REVISION_UNASKED INT64_MAX
+#define REVISION_ASKED (INT64_MAX - 1)
 
 struct waiter {
     struct list_node node;
@@ -44,6 +47,35 @@ static void on_progress(int code, const struct error *err, void *arg)
             waiter->handler(&waiter->call);
         free_waiter(waiter);
     }
+}
+
+static void ask_for_revision(struct post *post);
+
+static void on_revision(struct store_result *result, void *arg)
+{
+    struct post *post = arg;
+    post->is_asking = false;
+    LIST_FOR_EACH(waiter, &post->waiting, struct waiter, node)
+        if (waiter->revision == REVISION_ASKED)
+            waiter->revision = result->page.revision;
+    on_progress(result->code, &result->error, post);
+    ask_for_revision(post);
+}
+
+/* Another controller may have written. One read serves all the calls that came before it. */
+static void ask_for_revision(struct post *post)
+{
+    if (post->is_asking)
+        return;
+    LIST_FOR_EACH(waiter, &post->waiting, struct waiter, node) {
+        if (waiter->revision == REVISION_UNASKED) {
+            waiter->revision = REVISION_ASKED;
+            post->is_asking = true;
+        }
+    }
+    if (post->is_asking)
+        store_read(post->controller->store, &(struct store_range){.key = LAYOUT_NOTHING},
+                   on_revision, post);
 }
 
 static void hold_call(struct post *post, const struct call *call, int64_t revision,
@@ -139,6 +171,8 @@ static void on_surveyed(struct queue_result *result, void *arg)
 static void survey(void *arg)
 {
     struct post *post = arg;
+    if (!post->queue)
+        return;
     struct queue_query query = surveys[post->surveying];
     query.after_name = post->surveyed;
     queue_read(post->queue, &query, on_surveyed, post);
@@ -171,8 +205,18 @@ static int open_post(struct controller *controller, struct error *err)
 void post_resume(struct controller *controller)
 {
     struct error err;
-    if (queue_exists(controller->role->queue_url) && open_post(controller, &err) < 0)
+    const struct role *role = controller->role;
+    if ((role->in_cluster || queue_exists(role->queue_url)) && open_post(controller, &err) < 0)
         log_error("cannot open the queue: %s", err.message);
+}
+
+bool post_close(struct post *post)
+{
+    if (post && post->waiting.first)
+        return false;
+    if (post && post->queue)
+        queue_close(take_ptr(&post->queue));
+    return true;
 }
 
 bool post_is_ready(const struct call *call, void (*handler)(const struct call *call))
@@ -184,10 +228,14 @@ bool post_is_ready(const struct call *call, void (*handler)(const struct call *c
         return false;
     }
 
-    int64_t revision = transactions_last_revision(controller->transactions);
+    bool is_shared = controller->role->in_cluster;
+    int64_t revision =
+        is_shared ? REVISION_UNASKED : transactions_last_revision(controller->transactions);
     if (call->has_waited || directory_revision(controller->post->directory) >= revision)
         return true;
     hold_call(controller->post, call, revision, handler);
+    if (is_shared)
+        ask_for_revision(controller->post);
     return false;
 }
 

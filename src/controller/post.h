@@ -14,7 +14,7 @@
 
 struct post {
     struct controller *controller;
-    struct queue *queue;
+    struct queue *queue;         /* NULL once it has been closed */
     struct directory *directory; /* NULL until the queue has been surveyed */
     struct dispatch *dispatch;
     struct sorter *sorter;
@@ -23,6 +23,7 @@ struct post {
     size_t unwritten_bytes; /* of the orders on their way to the disk */
 
     struct list waiting; /* calls, for the directory */
+    bool is_asking;      /* the store, for the revision that some of them need */
 
     /* Of the survey. */
     size_t surveying;
@@ -31,8 +32,11 @@ struct post {
     struct timer *retry;
 };
 
-/* Opens the queue if an earlier run left one. */
+/* Opens the queue if an earlier run left one, and always in a cluster. */
 void post_resume(struct controller *controller);
+
+/* For when no reply uses the queue. False while a call is still waiting to. Accepts NULL. */
+bool post_close(struct post *post);
 
 /* For the start of a handler. True if controller->post exists, and its directory shows every write
  * that was acknowledged before the call came. If not, it takes over the request, and calls the

@@ -1,12 +1,27 @@
 #include "controller/relay.h"
 
 #include "base/clock.h"
+#include "controller/leader.h"
 #include "controller/lookup.h"
 #include "controller/reply.h"
+#include "controller/results.h"
 #include "http/forward.h"
+#include "model/scalar.h"
 #include "model/scale.h"
 
 #define EXECUTOR_TIMEOUT_MS (2 * SECOND_MS)
+#define LEADER_TIMEOUT_MS (30 * SECOND_MS)
+
+/* How long a request waits for a peer that is away. */
+#define ROUTER_PATIENCE_MS (5 * SECOND_MS)
+#define EXECUTOR_PATIENCE_MS SECOND_MS
+#define LEADER_PATIENCE_MS (15 * SECOND_MS) /* more than a dead one's lease lasts */
+#define PARTING_PATIENCE_MS (4 * SECOND_MS) /* there may be no successor until we are gone */
+
+/* Marks a request that has been passed on once, and must not go round. */
+#define RELAYED "kaon-relayed"
+
+enum { MISDIRECTED = 421 };
 
 struct activity {
     struct reply reply;
@@ -15,39 +30,124 @@ struct activity {
 
 void relay_invoke(const struct call *call)
 {
+    const struct role *role = call->controller->role;
     struct http_forward_options options = {
-        .address = call->controller->role->invoke_address,
+        .address = role->invoke_address,
         .peer = "the router",
         .timeout_ms = SCALE_LONGEST_CALL_MS,
+        .patience_ms = role->in_cluster ? ROUTER_PATIENCE_MS : 0,
     };
     http_forward(call->request, &options);
 }
 
-static void ask_executor(const struct role *role, struct http_request *request, const char *target)
+/* Whoever holds a lease */
+
+static int locate_holder(struct leader *leader, const char *lease, bool is_retry, const char **ret,
+                         struct error *err)
 {
-    if (!role->executor_address) {
-        http_respond_problem(request, 503, "the executor's address is not known");
+    const char *address = json_text_at(leader_of(leader, lease), "address", NULL);
+    if (is_retry || !address)
+        leader_hurry(leader);
+    if (leader_trouble(leader) && (is_retry || !address))
+        return error_say(err, -EBUSY, "none can be chosen while the store is away: %s",
+                         leader_trouble(leader));
+    if (!address)
+        return error_say(err, -EAGAIN, "none holds the lease \"%s\"", lease);
+    *ret = address;
+    return 0;
+}
+
+static int locate_controller(bool is_retry, const char **ret, struct error *err, void *leader)
+{
+    return locate_holder(leader, LEASE_CONTROLLER, is_retry, ret, err);
+}
+
+static int locate_executor(bool is_retry, const char **ret, struct error *err, void *leader)
+{
+    return locate_holder(leader, LEASE_EXECUTOR, is_retry, ret, err);
+}
+
+/* The leader */
+
+static bool has_parameter(const struct http_request *request, const char *name)
+{
+    AUTO_FREE char *value = http_request_parameter(request, name);
+    bool is_set = value != NULL;
+    if (value)
+        scalar_parse_boolean(value, &is_set);
+    return is_set;
+}
+
+static bool is_repeatable(const struct http_request *request)
+{
+    return slice_equal(request->method, SLICE("GET")) ||
+           slice_equal(request->path, SLICE("/v1/sync")) ||
+           http_request_header(request, SLICE("idempotency-key")).length > 0;
+}
+
+void relay_to_leader(const struct call *call)
+{
+    struct controller *controller = call->controller;
+    struct http_request *request = call->request;
+    if (http_request_header(request, SLICE(RELAYED)).data) {
+        leader_hurry(controller->leader);
+        http_respond_problem(request, MISDIRECTED, "%s does not lead", controller->role->name);
         return;
     }
+
+    bool waits = has_parameter(request, "wait");
+    bool is_stream = has_parameter(request, "watch") || has_parameter(request, "follow") ||
+                     has_parameter(request, "carrier");
     struct http_forward_options options = {
-        .address = role->executor_address,
+        .peer = "the leading controller",
+        .mark = RELAYED,
+        .body = &call->body,
+        .timeout_ms = LEADER_TIMEOUT_MS + (waits ? RESULTS_LONGEST_WAIT_MS : 0),
+        .patience_ms = controller->is_leaving ? PARTING_PATIENCE_MS : LEADER_PATIENCE_MS,
+        .locate = locate_controller,
+        .arg = controller->leader,
+        .refusal = MISDIRECTED,
+        .is_repeatable = is_repeatable(request),
+        .group = is_stream ? &controller->relayed_streams : NULL,
+    };
+    http_forward(request, &options);
+}
+
+void relay_cut_streams(struct controller *controller, const char *address)
+{
+    http_forward_cut(&controller->relayed_streams, address);
+}
+
+/* The executor */
+
+static void ask_executor(struct controller *controller, struct http_request *request,
+                         const char *target)
+{
+    struct http_forward_options options = {
+        .address = controller->role->executor_address,
         .peer = "the executor",
         .target = target,
-        .token = role->role_token,
+        .token = controller->role->role_token,
         .timeout_ms = EXECUTOR_TIMEOUT_MS,
     };
+    if (controller->leader) {
+        options.patience_ms = EXECUTOR_PATIENCE_MS;
+        options.locate = locate_executor;
+        options.arg = controller->leader;
+        options.is_repeatable = true;
+    }
     http_forward(request, &options);
 }
 
 void relay_node(const struct call *call)
 {
-    ask_executor(call->controller->role, call->request, NULL);
+    ask_executor(call->controller, call->request, NULL);
 }
 
 static void on_function_found(struct store_result *result, void *arg)
 {
     struct activity *activity = arg;
-    const struct role *role = activity->reply.controller->role;
+    struct controller *controller = activity->reply.controller;
     AUTO_FREE char *uid = NULL;
     int r = lookup_uid(result, activity->namespace, activity->name, &uid);
     if (!reply_resume(&activity->reply, r, &result->error))
@@ -56,7 +156,7 @@ static void on_function_found(struct store_result *result, void *arg)
     AUTO_FREE char *target = xasprintf("/v1/functions/%s/activity", uid);
     struct http_request *request = reply_detach(&activity->reply);
     http_request_resume(request);
-    ask_executor(role, request, target);
+    ask_executor(controller, request, target);
 }
 
 static bool find_function(struct reply *reply)

@@ -9,6 +9,7 @@ struct http_request *reply_detach(struct reply *reply)
 {
     struct http_request *request = reply->request;
     timer_free(reply->silence);
+    list_remove(&reply->node);
     reply->type->release(reply);
     return request;
 }
@@ -39,6 +40,8 @@ void reply_start(struct reply *reply, const struct reply_type *type, const struc
     static const struct http_request_events events = {.on_drain = on_drain, .on_abort = on_abort};
 
     *reply = (struct reply){type, call->controller, call->request, HTTP_LENGTH_UNKNOWN};
+    reply->is_leaders = call->is_leaders;
+    list_append(&call->controller->replies, &reply->node);
     if (type->heartbeat)
         reply->silence = timer_new(call->controller->role->loop, on_silence, reply);
     http_request_listen(call->request, &events, reply);
@@ -88,4 +91,27 @@ void reply_end(struct reply *reply)
 {
     reply_write(reply, SLICE(""));
     http_response_end(reply_detach(reply));
+}
+
+void replies_end_open_ended(struct controller *controller, void (*pass_on)(const struct call *call))
+{
+    LIST_FOR_EACH(reply, &controller->replies, struct reply, node) {
+        struct call call = {controller, reply->request};
+        if (!reply->type->is_open_ended || !call.request)
+            continue;
+        bool has_begun = reply->begun;
+        on_abort(reply);
+        if (has_begun)
+            http_response_end(call.request);
+        else
+            pass_on(&call);
+    }
+}
+
+bool replies_include_leaders(const struct controller *controller)
+{
+    LIST_FOR_EACH(reply, &controller->replies, struct reply, node)
+        if (reply->is_leaders)
+            return true;
+    return false;
 }

@@ -16,6 +16,8 @@ struct reply_type {
     void (*release)(struct reply *reply);
     /* May be NULL. Writes something harmless, when the response has long been silent. */
     void (*heartbeat)(struct reply *reply);
+    /* It waits for what others do, and so would not end by itself when the controller leaves. */
+    bool is_open_ended;
 };
 
 /* A member of the handler's own state. */
@@ -26,6 +28,8 @@ struct reply {
     int64_t length;               /* of the body; may be set before the first write */
     bool fetching, begun;
     struct timer *silence;
+    struct list_node node; /* in the controller's replies */
+    bool is_leaders;
 };
 
 /* Takes over the call's request and starts the first fetch. */
@@ -46,3 +50,11 @@ void reply_end(struct reply *reply);
 
 /* Releases the reply and hands back its request, for the caller to answer. */
 struct http_request *reply_detach(struct reply *reply);
+
+/* Ends the open-ended replies that have begun. The others' requests, which have no body, go to
+ * pass_on. */
+void replies_end_open_ended(struct controller *controller,
+                            void (*pass_on)(const struct call *call));
+
+/* Whether any is under way that only the leader can give. */
+bool replies_include_leaders(const struct controller *controller);

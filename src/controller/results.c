@@ -5,8 +5,6 @@
 #include "base/units.h"
 #include "controller/reply.h"
 
-#define LONGEST_WAIT_MS (5 * MINUTE_MS)
-
 struct inquiry {
     struct reply reply;
     struct post *post;
@@ -92,7 +90,8 @@ static void release(struct reply *reply)
 
 void results_get(const struct call *call)
 {
-    static const struct reply_type type = {"application/json", fetch_result, release};
+    static const struct reply_type type = {"application/json", fetch_result, release,
+                                           .is_open_ended = true};
 
     AUTO_FREE char *wait = http_request_parameter(call->request, "wait");
     int64_t wait_ms = 0;
@@ -113,7 +112,7 @@ void results_get(const struct call *call)
         .patience = timer_new(call->controller->role->loop, on_impatience, inquiry),
     };
     if (wait_ms)
-        timer_start(inquiry->patience, MIN(wait_ms, LONGEST_WAIT_MS));
+        timer_start(inquiry->patience, MIN(wait_ms, RESULTS_LONGEST_WAIT_MS));
 
     struct list *waiting =
         map_get(&post->awaited, slice_of(inquiry->name)) ?: xcalloc(1, sizeof *waiting);

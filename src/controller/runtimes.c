@@ -4,7 +4,6 @@
 #include "base/fs.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "controller/built_in.h"
 #include "controller/layout.h"
 #include "controller/objects.h"
 #include "model/patch.h"
@@ -13,6 +12,8 @@
 
 /* The digest of the spec as it was installed. If the spec no longer has it, it is the user's. */
 #define ANNOTATION_BUILT_IN "kaon/built-in"
+
+enum { BAD_PATCH = -EDOM };
 
 static struct digest digest_spec(const json_t *runtime)
 {
@@ -28,8 +29,14 @@ static int plan_install(struct edit *edit)
 
     const char *installed =
         json_text_at(edit->old, "metadata.annotations." ANNOTATION_BUILT_IN, NULL);
-    if (!text_equal(installed, digest_spec(edit->old).text))
+    if (!text_equal(installed, digest_spec(edit->old).text)) {
+        if (json_object_get(edit->controller->role->settings.runtimes, edit->name))
+            return edit_fail(edit, -EEXIST,
+                             "the stored one was changed by hand, so the setting runtimes.%s has "
+                             "no effect on it",
+                             edit->name);
         return 0;
+    }
 
     /* The user's labels and annotations stay. */
     AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};
@@ -45,7 +52,7 @@ static int apply_patch(json_t **runtime, const json_t *patch, struct error *err)
     json_object_set_new(unpatched, "spec", patch_merge(json_at(unpatched, "spec"), patch));
     struct fault fault;
     if (kind_check_object(unpatched, OBJECT_FROM_API, runtime, &fault) < 0)
-        return error_say(err, -EDOM, "the setting runtimes.%s: %s",
+        return error_say(err, BAD_PATCH, "the setting runtimes.%s: %s",
                          json_text_at(unpatched, "metadata.name", ""), fault.error.message);
     return 0;
 }
@@ -66,25 +73,38 @@ static int read_runtime(const char *path, const json_t *patch, json_t **ret, str
     return 0;
 }
 
-int runtimes_install(struct controller *controller, const char *folder, struct error *err)
+static void warn_of_stray_patches(const json_t *patches, const char *folder)
+{
+    const char *name;
+    const json_t *patch;
+    json_object_foreach((json_t *)patches, name, patch) {
+        AUTO_FREE char *path = xasprintf("%s/%s/runtime.yaml", folder, name);
+        if (access(path, F_OK) < 0)
+            log_warning("the setting runtimes.%s is ignored: no such runtime is built in", name);
+    }
+}
+
+int runtimes_install(struct installation *installation, const char *folder, struct error *err)
 {
     AUTO_FOLDER DIR *entries = opendir(folder);
     if (!entries)
         return error_set(err, -errno, "open the built-in runtimes in %s", folder);
 
+    const json_t *patches = installation->controller->role->settings.runtimes;
     for (struct dirent *entry; (entry = fs_next_entry(entries));) {
         AUTO_FREE char *path = xasprintf("%s/%s/runtime.yaml", folder, entry->d_name);
+        AUTO_FREE char *failure = xasprintf("the runtime %s is not installed", entry->d_name);
         AUTO_JSON json_t *runtime = NULL;
-        const json_t *patch = json_object_get(controller->role->settings.runtimes, entry->d_name);
-        int r = read_runtime(path, patch, &runtime, err);
-        if (r == -EDOM)
-            return r;
+        int r = read_runtime(path, json_object_get(patches, entry->d_name), &runtime, err);
+        if (r == BAD_PATCH)
+            return -EINVAL;
         if (r == 0)
-            r = edit_run(controller, runtime, plan_install, err);
-        /* One broken runtime, or a full disk, must not stop what is deployed from being served. */
-        if (r < 0 && r != -ENOENT && r != -ENOTDIR)
-            log_warning("the runtime %s is not installed: %s", entry->d_name, err->message);
+            built_in_store(installation, runtime, plan_install, failure);
+        else if (r != -ENOENT && r != -ENOTDIR)
+            log_warning("%s: %s", failure, err->message);
     }
+    if (!installation->only_adds)
+        warn_of_stray_patches(patches, folder);
     return 0;
 }
 

@@ -1,11 +1,11 @@
 /* runtimes.h: the built-in Runtimes, and what a Runtime decides about a function. */
 #pragma once
 
-#include "controller/edit.h"
+#include "controller/built_in.h"
 
-/* Stores each FOLDER/NAME/runtime.yaml, unless the user has changed the stored one. For the
- * controller's start: it runs the loop until it is done. */
-int runtimes_install(struct controller *controller, const char *folder, struct error *err);
+/* Stores each FOLDER/NAME/runtime.yaml as the settings patch it, unless the user has changed the
+ * stored one. */
+int runtimes_install(struct installation *installation, const char *folder, struct error *err);
 
 /* Reads the Runtime that a Function's spec names. Part of a plan; the caller owns *ret. */
 int runtimes_read(struct edit *edit, const json_t *spec, json_t **ret);

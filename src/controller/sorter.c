@@ -54,7 +54,7 @@ static void on_stepped(struct queue_result *result, void *arg)
 static void take_step(void *arg)
 {
     struct sorter *sorter = arg;
-    if (sorter->name || directory_revision(sorter->post->directory) < 0)
+    if (sorter->name || !sorter->post->queue || directory_revision(sorter->post->directory) < 0)
         return;
 
     MAP_FOR_EACH(entry, &sorter->names) {

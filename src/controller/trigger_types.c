@@ -5,11 +5,8 @@
 #include "base/fs.h"
 #include "base/installation.h"
 #include "base/log.h"
-#include "base/map.h"
 #include "base/text.h"
-#include "controller/built_in.h"
 #include "controller/layout.h"
-#include "controller/lookup.h"
 #include "controller/objects.h"
 #include "model/suggest.h"
 #include "model/trigger_type.h"
@@ -168,41 +165,40 @@ static int plan_retire(struct edit *edit)
     return r < 0 ? r : edit_save(edit, &draft);
 }
 
-/* One broken type, or a full disk, must not stop what is deployed from being served. */
-static void install(struct controller *controller, const char *path, struct slice name)
+static void install(struct installation *installation, const char *path, struct slice name)
 {
+    AUTO_FREE char *failure = xasprintf("the trigger type %.*s is not installed", SLICE_ARGS(name));
     AUTO_JSON json_t *type = NULL;
     struct error err;
     int r = built_in_read(path, KIND_TRIGGER_TYPE, &type, &err);
     if (r == 0 && !slice_equal(name, slice_of(json_text_at(type, "metadata.name", ""))))
         r = error_say(&err, -EINVAL, "%s describes a type of another name", path);
     if (r == 0)
-        r = edit_run(controller, type, plan_install, &err);
-    if (r < 0)
-        log_warning("the trigger type %.*s is not installed: %s", SLICE_ARGS(name), err.message);
+        built_in_store(installation, type, plan_install, failure);
+    else
+        log_warning("%s: %s", failure, err.message);
 }
 
-static void retire(struct controller *controller, const char *name)
+static void retire(struct installation *installation, const char *name)
 {
+    AUTO_FREE char *failure = xasprintf("cannot retire the trigger type %s", name);
     AUTO_JSON json_t *type =
         json_pack("{ss s{ss}}", "kind", kinds[KIND_TRIGGER_TYPE].name, "metadata", "name", name);
-    struct error err;
-    if (edit_run(controller, type, plan_retire, &err) < 0)
-        log_warning("cannot retire the trigger type %s: %s", name, err.message);
+    built_in_store(installation, type, plan_retire, failure);
 }
 
-static int retire_others(struct controller *controller, const struct map *installed,
-                         struct error *err)
+static void retire_those_without_files(struct store_result *result, void *arg)
 {
+    struct installation *installation = arg;
     AUTO_FREE char *prefix = types_prefix();
-    CLEANUP(store_page_release) struct store_page page = {0};
-    int r = lookup_now(controller, &(struct store_range){prefix, .prefix = true}, &page, err);
-    for (size_t i = 0; i < page.count; i++) {
-        const char *name = page.entries[i].key + strlen(prefix);
-        if (!map_get(installed, slice_of(name)))
-            retire(controller, name);
+    for (size_t i = 0; result->code == 0 && i < result->page.count; i++) {
+        const char *name = result->page.entries[i].key + strlen(prefix);
+        AUTO_FREE char *file = xasprintf(ROLE_TRIGGER_PROGRAM "%s" FILE_SUFFIX, name);
+        AUTO_FREE char *path = installation_path(file);
+        if (access(path, F_OK) < 0)
+            retire(installation, name);
     }
-    return r;
+    built_in_end_step(installation, result, "cannot list the trigger types");
 }
 
 /* The TYPE of kaon-trigger-TYPE.yaml. Empty for any other name. */
@@ -215,7 +211,7 @@ static struct slice type_of_file(const char *file)
     return (struct slice){name, text_equal(name + length, FILE_SUFFIX) ? length : 0};
 }
 
-int trigger_types_install(struct controller *controller, struct error *err)
+int trigger_types_install(struct installation *installation, struct error *err)
 {
     AUTO_FREE char *http = installation_path(ROLE_TRIGGER_PROGRAM TRIGGER_TYPE_HTTP FILE_SUFFIX);
     if (access(http, R_OK) < 0)
@@ -225,14 +221,18 @@ int trigger_types_install(struct controller *controller, struct error *err)
     if (!entries)
         return error_set(err, -errno, "open the trigger types in %s", folder);
 
-    AUTO_MAP struct map installed = {0};
     for (struct dirent *entry; (entry = fs_next_entry(entries));) {
         struct slice name = type_of_file(entry->d_name);
-        if (!name.length)
-            continue;
         AUTO_FREE char *path = xasprintf("%s/%s", folder, entry->d_name);
-        install(controller, path, name);
-        map_put(&installed, name, controller);
+        if (name.length)
+            install(installation, path, name);
     }
-    return retire_others(controller, &installed, err);
+    if (installation->only_adds)
+        return 0;
+
+    AUTO_FREE char *prefix = types_prefix();
+    installation->pending++;
+    store_read(installation->controller->store, &(struct store_range){prefix, .prefix = true},
+               retire_those_without_files, installation);
+    return 0;
 }

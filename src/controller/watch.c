@@ -95,9 +95,10 @@ static void release(struct reply *reply)
 
 void watch_start(const struct call *call)
 {
-    static const struct reply_type changes_only = {"application/x-ndjson", fetch_changes, release};
+    static const struct reply_type changes_only = {"application/x-ndjson", fetch_changes, release,
+                                                   .is_open_ended = true};
     static const struct reply_type with_bookmarks = {"application/x-ndjson", fetch_changes, release,
-                                                     send_bookmark};
+                                                     send_bookmark, .is_open_ended = true};
 
     int64_t after = -1;
     bool bookmarks = false;

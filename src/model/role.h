@@ -22,6 +22,11 @@
 #define ROLE_TRIGGER "trigger-"
 #define ROLE_TRIGGER_PROGRAM "kaon-" ROLE_TRIGGER
 
+/* In a cluster, the leases by which one of each leads. */
+#define LEASE_CONTROLLER "controller"
+#define LEASE_EXECUTOR "executor"
+#define LEASE_BUILDER "builder"
+
 /* The listening sockets that a role inherits, by role. */
 enum role_socket {
     ROLE_SOCKET_API = 0,       /* controller: --api */
