@@ -27,6 +27,9 @@ paths:
       security: []
       responses:
         "200": {$ref: "#/components/responses/Probe"}
+        "503":
+          $ref: "#/components/responses/Problem"
+          description: A cluster's controller has not reached the store yet.
 
   /v1/server:
     get:
@@ -87,6 +90,71 @@ paths:
         "504":
           $ref: "#/components/responses/Problem"
           description: One has not, after 10 seconds. The detail names it.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/members:
+    get:
+      operationId: listMembers
+      summary: The roles that a sync would wait for
+      responses:
+        "200":
+          description: Their names.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items, complete]
+                properties:
+                  items: {$ref: "#/components/schemas/Texts"}
+                  complete:
+                    type: boolean
+                    description: False for 2 seconds after a cluster's controller takes the lead.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/leases/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getLease
+      summary: Who holds a lease; 404 if nobody does
+      responses:
+        "200":
+          description: The lease.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Lease"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: takeLease
+      summary: Take a free lease, or renew one's own
+      description: >-
+        A write of an object or its status that has the header `Kaon-Fence: NAME/FENCE` fails with
+        412 unless that lease is still held with that fence.
+      security: [roleToken: []]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [holder, ttlMs]
+              properties:
+                holder: {type: string, minLength: 1}
+                address: {type: string}
+                ttlMs: {type: integer, minimum: 1, maximum: 3600000}
+      responses:
+        "200":
+          description: It is the caller's.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Lease"}}}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: It is another's. The problem also has the members of a Lease.
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: giveUpLease
+      summary: Give a lease up, if it is that holder's
+      security: [roleToken: []]
+      parameters:
+        - {name: holder, in: query, required: true, schema: {type: string}}
+      responses:
+        "204": {description: That holder does not have it.}
         default: {$ref: "#/components/responses/Problem"}
   /v1/members/{name}/ack:
     parameters:
@@ -1192,6 +1260,7 @@ components:
                 env: {$ref: "#/components/schemas/TextMap"}
                 forks: {type: boolean}
                 ownNetwork: {$ref: "#/components/schemas/Names"}
+                image: {type: string}
             build: {$ref: "#/components/schemas/BuildRules"}
         status: {$ref: "#/components/schemas/NoStatus"}
 
@@ -1199,6 +1268,7 @@ components:
       type: object
       additionalProperties: false
       properties:
+        image: {type: string}
         ignore: {type: object, additionalProperties: {$ref: "#/components/schemas/Texts"}}
         tools:
           type: array
@@ -1325,6 +1395,10 @@ components:
       properties:
         version: {type: string}
         listen: {type: string}
+        cluster: {const: true, description: "Absent on one machine, as are the next three."}
+        controller: {type: string, description: The pod that answered.}
+        leader: {type: string, description: "The leading controller, if one is known."}
+        storeTrouble: {type: string, description: "Why the store does not answer, while it does not."}
         limits:
           type: object
           additionalProperties: false
@@ -1332,6 +1406,15 @@ components:
             maxBody: {type: integer}
             maxBundle: {type: integer}
             maxBundleFiles: {type: integer}
+
+    Lease:
+      type: object
+      additionalProperties: false
+      required: [holder, fence]
+      properties:
+        holder: {type: string}
+        address: {type: string}
+        fence: {type: integer, description: Higher for each new holder.}
 
     Keys:
       type: object
@@ -1424,8 +1507,9 @@ components:
       type: object
       additionalProperties: false
       properties:
-        isolation: {type: string, enum: [namespaces, none]}
-        cgroups: {type: string, enum: [v1, v2, none]}
+        isolation: {type: string, enum: [namespaces, none, pods]}
+        cgroups: {type: string, enum: [v1, v2, none, kubernetes]}
+        problems: {$ref: "#/components/schemas/Texts"}
         notices: {$ref: "#/components/schemas/Texts"}
         memory:
           type: object

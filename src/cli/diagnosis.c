@@ -4,6 +4,8 @@
 #include "cli/outcome.h"
 #include "cli/triggers.h"
 #include "model/revision.h"
+#include "model/role.h"
+#include "model/trigger.h"
 
 static void add_problem(json_t *problems, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -20,6 +22,33 @@ const json_t *situation_load(const struct situation *situation, const json_t *fu
 {
     return json_object_get(json_at(situation->node, "functions"),
                            json_text_at(function, "metadata.uid", ""));
+}
+
+void diagnose_store(const char *cause, json_t *problems)
+{
+    add_problem(problems,
+                "the store is not answering (%s). Running instances go on serving, but nothing can "
+                "be read, changed or queued until it is back",
+                cause);
+}
+
+void diagnose_queue(const char *cause, json_t *problems)
+{
+    add_problem(problems,
+                "the queue is not answering (%s). Async calls and new events are refused, and "
+                "those that it holds wait, until it is back",
+                cause);
+}
+
+void diagnose_silent_executor(const struct situation *situation, const char *cause,
+                              json_t *problems)
+{
+    add_problem(problems,
+                "the executor is not answering (%s). Running instances go on serving, but nothing "
+                "can load or start until it is back; %s",
+                cause,
+                situation->in_cluster ? "the state and the logs of its pods say why"
+                                      : "the server's output says why");
 }
 
 static void check_named(const json_t *function, enum kind_id id, const json_t *existing,
@@ -107,16 +136,51 @@ static void check_split(const json_t *trigger, json_t *problems)
     }
 }
 
+static bool lacks_controller(const struct situation *situation, const char *type)
+{
+    /* The program of a type that a user registered is no member. */
+    if (!situation->members ||
+        !json_bool_at(json_object_get(situation->types, type), "status.installed", false))
+        return false;
+    AUTO_FREE char *name = xasprintf(ROLE_TRIGGER "%s", type);
+    size_t i;
+    json_t *member;
+    json_array_foreach(situation->members, i, member)
+        if (text_equal(json_string_value(member), name))
+            return false;
+    return true;
+}
+
+/* The type whose controller the trigger needs and does not have, or NULL. */
+static const char *missing_controller(const struct situation *situation, const json_t *trigger)
+{
+    const char *type = json_text_at(trigger, "spec.type", "");
+    if (trigger_is_route(trigger))
+        return NULL;
+    if (lacks_controller(situation, type))
+        return type;
+    bool uses_queue =
+        !json_bool_at(json_object_get(situation->types, type), "spec.ownTopics", false);
+    return uses_queue && lacks_controller(situation, TRIGGER_TYPE_QUEUE) ? TRIGGER_TYPE_QUEUE
+                                                                         : NULL;
+}
+
 static void check_source(const struct situation *situation, const json_t *trigger, json_t *problems)
 {
     const char *name = reference_of(trigger).name;
     const char *secret = json_text_at(trigger, "spec.secret", NULL);
     AUTO_FREE char *trouble = trigger_trouble(trigger);
+    const char *missing = missing_controller(situation, trigger);
     if (secret && !json_object_get(situation->secrets, secret))
         add_problem(problems,
                     "trigger %s needs the secret %s, which does not exist: create it with "
                     "\"kaon secret set %s KEY=VALUE\"",
                     name, secret, secret);
+    else if (missing)
+        add_problem(problems,
+                    "trigger %s needs the %s controller, which is not running: set the chart's "
+                    "value triggers.%s.enabled to true, or if it is, look at that controller's pod",
+                    name, missing, missing);
     else if (trouble)
         add_problem(problems, "trigger %s %s", name, trouble);
 }

@@ -9,7 +9,19 @@ struct situation {
     json_t *triggers; /* an array */
     json_t *callers;  /* by function, an array of the triggers that call it */
     json_t *node;     /* the executor's report, or NULL if it gave none */
+
+    const json_t *server; /* what it says of itself */
+    bool in_cluster;      /* the rest is only for a cluster */
+    bool has_outage;      /* of the store or the queue */
+    json_t *types;        /* of triggers */
+    json_t *members;      /* an array of the roles that run, or NULL if that is not known */
 };
+
+/* Each appends a sentence to problems. cause is why the part gave no answer. */
+void diagnose_store(const char *cause, json_t *problems);
+void diagnose_queue(const char *cause, json_t *problems);
+void diagnose_silent_executor(const struct situation *situation, const char *cause,
+                              json_t *problems);
 
 /* Appends a sentence to problems for each thing that keeps the function from working. activity is
  * the executor's report on it, or NULL. */

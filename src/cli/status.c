@@ -27,6 +27,8 @@ static void situation_release(struct situation *situation)
     json_decref(situation->triggers);
     json_decref(situation->callers);
     json_decref(situation->node);
+    json_decref(situation->types);
+    json_decref(situation->members);
 }
 
 static int fetch_by_name(struct session *session, enum kind_id kind, json_t **ret,
@@ -61,6 +63,8 @@ static int fetch_situation(struct session *session, const json_t *function,
         r = runtimes_fetch(session, session->namespace, &situation->runtimes, err);
     if (r == 0)
         r = session_list_kind(session, KIND_TRIGGER, &situation->triggers, err);
+    if (r == 0 && situation->in_cluster)
+        r = fetch_by_name(session, KIND_TRIGGER_TYPE, &situation->types, err);
     situation->callers = triggers_by_function(situation->triggers, situation->functions);
     return r;
 }
@@ -69,13 +73,36 @@ static void fetch_node(struct session *session, struct situation *situation, jso
 {
     struct error err;
     struct client_request request = {.path = "/v1/node"};
-    if (session_call(session, &request, NULL, &situation->node, &err) == 0)
+    if (session_call(session, &request, NULL, &situation->node, &err) < 0)
+        diagnose_silent_executor(situation, err.message, problems);
+    json_array_extend(problems, json_at(situation->node, "problems"));
+}
+
+/* What only a cluster's leading controller knows. */
+static void ask_leader(struct session *session, struct situation *situation, json_t *problems)
+{
+    struct error err;
+    AUTO_JSON json_t *members = NULL;
+    if (session_call(session, &(struct client_request){.path = "/v1/members"}, NULL, &members,
+                     &err) < 0) {
+        diagnose_queue(err.message, problems);
+        situation->has_outage = true;
         return;
-    AUTO_FREE char *text = xasprintf("the executor is not answering (%s). Running instances go on "
-                                     "serving, but nothing can load or start until it is back; the "
-                                     "server's output says why",
-                                     err.message);
-    json_array_append_new(problems, json_text(slice_of(text)));
+    }
+    if (json_bool_at(members, "complete", false))
+        situation->members = json_incref(json_at(members, "items"));
+
+    AUTO_FREE char *path = session_path(session, "dead-letters", NULL, "?limit=1");
+    if (session_call(session, &(struct client_request){.path = path}, NULL, NULL, &err) < 0) {
+        diagnose_queue(err.message, problems);
+        situation->has_outage = true;
+    }
+}
+
+static int64_t count_dead_letters(struct session *session, const struct situation *situation,
+                                  struct dead_letter_filter filter)
+{
+    return situation->has_outage ? 0 : dead_letters_count(session, filter);
 }
 
 static json_t *summarize(struct session *session, const struct situation *situation,
@@ -110,7 +137,7 @@ static void add_triggers(struct session *session, const struct situation *situat
                          const char *function, json_t *report, json_t *problems)
 {
     struct dead_letter_filter all = {.function = function};
-    int64_t dead = dead_letters_count(session, all);
+    int64_t dead = count_dead_letters(session, situation, all);
     json_t *triggers =
         function ? json_object_get(situation->callers, function) : situation->triggers;
     json_t *summaries = json_array(), *trigger;
@@ -156,16 +183,24 @@ static void print_functions(const json_t *summaries)
     table_print(&table);
 }
 
-static void print_overview(const struct session *session, const json_t *report)
+static void print_server(const json_t *report)
 {
     const json_t *node = json_at(report, "node");
     print("Server:    kaon %s, serving on %s", json_text_at(report, "server.version", "?"),
           json_text_at(report, "server.listen", "?"));
-    if (node)
+    if (json_bool_at(report, "server.cluster", false))
+        print("Cluster:   answered by %s; %s leads", json_text_at(report, "server.controller", "?"),
+              json_text_at(report, "server.leader", "no controller"));
+    else if (node)
         print("Isolation: %s (cgroups: %s)\nMemory:    %s used of %s",
               json_text_at(node, "isolation", "?"), json_text_at(node, "cgroups", "?"),
               size_format(json_int_at(node, "memory.usedBytes", 0)).text,
               size_format(json_int_at(node, "memory.budgetBytes", 0)).text);
+}
+
+static void print_overview(const struct session *session, const json_t *report)
+{
+    print_server(report);
     print("%s", "");
     if (json_array_size(json_at(report, "functions")))
         print_functions(json_at(report, "functions"));
@@ -174,7 +209,7 @@ static void print_overview(const struct session *session, const json_t *report)
               session->namespace);
     trigger_report_table(json_at(report, "triggers"));
     print_list("Problems", json_at(report, "problems"));
-    print_list("Notices", json_at(node, "notices"));
+    print_list("Notices", json_at(report, "node.notices"));
 }
 
 static void look_into_build(struct session *session, const json_t *function, json_t *problems)
@@ -187,14 +222,9 @@ static void look_into_build(struct session *session, const json_t *function, jso
     diagnose_build(function, latest, problems);
 }
 
-static int report_all(struct session *session, const struct situation *situation, json_t *problems,
-                      enum format format, struct error *err)
+static void report_all(struct session *session, const struct situation *situation, json_t *problems,
+                       enum format format)
 {
-    const json_t *server;
-    int r = session_server(session, &server, err);
-    if (r < 0)
-        return r;
-
     json_t *summaries = json_array(), *value;
     const char *name;
     json_object_foreach(situation->functions, name, value) {
@@ -204,14 +234,13 @@ static int report_all(struct session *session, const struct situation *situation
     }
 
     AUTO_JSON json_t *report =
-        json_pack("{sO sO* so sO}", "server", server, "node", situation->node, "functions",
-                  summaries, "problems", problems);
+        json_pack("{sO sO* so sO}", "server", situation->server, "node", situation->node,
+                  "functions", summaries, "problems", problems);
     add_triggers(session, situation, NULL, report, problems);
     if (format == FORMAT_TEXT)
         print_overview(session, report);
     else
         print_value(report, format);
-    return 0;
 }
 
 static void print_routes(const json_t *report, const char *name)
@@ -314,7 +343,7 @@ static void report_trigger(struct session *session, const struct situation *situ
                            const json_t *trigger, json_t *problems, enum format format)
 {
     struct dead_letter_filter filter = {.trigger = reference_of(trigger).name};
-    int64_t dead = dead_letters_count(session, filter);
+    int64_t dead = count_dead_letters(session, situation, filter);
     diagnose_trigger(situation, trigger, NULL, problems);
     diagnose_dead_letters(dead, filter, problems);
 
@@ -333,15 +362,18 @@ static void report_trigger(struct session *session, const struct situation *situ
     print_list("Problems", problems);
 }
 
+static const char *subject_name(const char *word)
+{
+    return slice_starts_with(slice_of(word), SLICE(TRIGGER_PREFIX)) ? word + strlen(TRIGGER_PREFIX)
+                                                                    : word;
+}
+
 /* word is NAME, for a function or else a trigger, or trigger/NAME. The caller owns *ret. */
 static int find_subject(struct session *session, const char *word, json_t **ret, struct error *err)
 {
-    bool only_trigger = slice_starts_with(slice_of(word), SLICE(TRIGGER_PREFIX));
-    const char *name = only_trigger ? word + strlen(TRIGGER_PREFIX) : word;
-    if (name_check(name, err) < 0)
-        return WRONG_USAGE;
+    const char *name = subject_name(word);
     struct reference trigger = session_refer(session, KIND_TRIGGER, name);
-    if (only_trigger)
+    if (name != word)
         return session_get(session, trigger, "", ret, err);
 
     int r = session_get(session, session_refer(session, KIND_FUNCTION, name), "", ret, err);
@@ -349,35 +381,74 @@ static int find_subject(struct session *session, const char *word, json_t **ret,
     return r == -ENOENT && session_get(session, trigger, "", ret, &neither) == 0 ? 0 : r;
 }
 
+/* word names the function or trigger of interest, or is NULL. */
+static int report_on(struct session *session, struct situation *situation, const char *word,
+                     enum format format, struct error *err)
+{
+    AUTO_JSON json_t *subject = NULL;
+    int r = word ? find_subject(session, word, &subject, err) : 0;
+    bool of_function = reference_of(subject).kind == &kinds[KIND_FUNCTION];
+    if (r == 0)
+        r = fetch_situation(session, of_function ? subject : NULL, situation, err);
+    if (r != 0)
+        return r;
+
+    AUTO_JSON json_t *problems = json_array();
+    if (situation->in_cluster)
+        ask_leader(session, situation, problems);
+    fetch_node(session, situation, problems);
+    if (!subject)
+        report_all(session, situation, problems, format);
+    else if (of_function)
+        report_function(session, situation, word, problems, format);
+    else
+        report_trigger(session, situation, subject, problems, format);
+    return 0;
+}
+
+/* Without the store, only the executor has anything to tell. */
+static void report_outage(struct session *session, struct situation *situation, const char *cause,
+                          enum format format)
+{
+    AUTO_JSON json_t *problems = json_array();
+    situation->has_outage = true;
+    diagnose_store(cause, problems);
+    fetch_node(session, situation, problems);
+    AUTO_JSON json_t *known = json_pack("{sO sO* sO}", "server", situation->server, "node",
+                                        situation->node, "problems", problems);
+    if (format != FORMAT_TEXT) {
+        print_value(known, format);
+        return;
+    }
+    print_server(known);
+    print_list("Problems", problems);
+}
+
 static int show_status(const struct arguments *arguments, struct error *err)
 {
     const char *word = arguments_word(arguments, 0);
     enum format format;
     AUTO_SESSION struct session *session = NULL;
-    AUTO_JSON json_t *subject = NULL;
+    CLEANUP(situation_release) struct situation situation = {0};
     int r = format_of(arguments, &format, err);
     if (r == 0)
         r = session_open(arguments, &session, err);
-    if (r == 0 && word)
-        r = find_subject(session, word, &subject, err);
+    if (r == 0 && word && name_check(subject_name(word), err) < 0)
+        r = WRONG_USAGE;
+    if (r == 0)
+        r = session_server(session, &situation.server, err);
     if (r != 0)
         return r;
 
-    bool of_function = reference_of(subject).kind == &kinds[KIND_FUNCTION];
-    CLEANUP(situation_release) struct situation situation = {0};
-    r = fetch_situation(session, of_function ? subject : NULL, &situation, err);
-    if (r < 0)
+    situation.in_cluster = json_bool_at(situation.server, "cluster", false);
+    const char *trouble = json_text_at(situation.server, "storeTrouble", NULL);
+    r = trouble ? -EAGAIN : report_on(session, &situation, word, format, err);
+    if (r == -EAGAIN && situation.in_cluster)
+        report_outage(session, &situation, trouble ?: err->message, format);
+    if (!situation.has_outage)
         return r;
-
-    AUTO_JSON json_t *problems = json_array();
-    fetch_node(session, &situation, problems);
-    if (!subject)
-        return report_all(session, &situation, problems, format, err);
-    if (of_function)
-        report_function(session, &situation, word, problems, format);
-    else
-        report_trigger(session, &situation, subject, problems, format);
-    return 0;
+    *err = (struct error){0}; /* It has been printed. */
+    return -EAGAIN;
 }
 
 const struct command status_command = {

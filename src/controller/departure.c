@@ -21,7 +21,7 @@ struct departure {
     struct http_server *server;
     uv_signal_t signal;
     struct timer *sweep;
-    bool has_begun, is_retiring, is_retired, is_drained;
+    bool has_begun, is_retired, is_drained;
     int status;
 };
 
@@ -48,19 +48,13 @@ static void on_drained(void *arg)
 static void sweep(void *arg)
 {
     struct departure *departure = arg;
+    if (!departure->controller->is_leaving) {
+        departure->controller->is_leaving = true;
+        leader_retire(departure->controller->leader, on_retired);
+    }
     replies_end_open_ended(departure->controller, relay_to_leader);
     relay_cut_streams(departure->controller, NULL);
     timer_start(departure->sweep, SWEEP_MS);
-}
-
-static void retire(void *arg)
-{
-    struct departure *departure = arg;
-    if (departure->is_retiring)
-        return;
-    departure->is_retiring = departure->controller->is_leaving = true;
-    leader_retire(departure->controller->leader, on_retired);
-    sweep(departure);
 }
 
 static void begin(struct departure *departure, int64_t linger_ms, int64_t deadline_ms)
@@ -74,7 +68,7 @@ static void begin(struct departure *departure, int64_t linger_ms, int64_t deadli
         .count = 1,
         .linger_ms = linger_ms,
         .deadline_ms = deadline_ms,
-        .on_closed = retire,
+        .on_closed = sweep,
         .on_done = on_drained,
         .arg = departure,
     };
@@ -89,10 +83,12 @@ static void on_signal(uv_signal_t *signal, int number)
 
 void departure_hasten(struct controller *controller)
 {
-    log_error("another controller has taken over, since this one could not renew its lease");
-    controller->departure->status = EXIT_FAILURE;
-    begin(controller->departure, 0, HASTY_MS);
-    retire(controller->departure);
+    struct departure *departure = controller->departure;
+    if (departure->status != EXIT_FAILURE)
+        log_error("another controller has taken over, so this one must start afresh");
+    departure->status = EXIT_FAILURE;
+    begin(departure, 0, HASTY_MS);
+    timer_start(departure->sweep, 0);
 }
 
 struct departure *departure_new(struct controller *controller, struct http_server *server)

@@ -9,5 +9,6 @@
 /* From now on SIGTERM starts that. */
 struct departure *departure_new(struct controller *controller, struct http_server *server);
 
-/* Another controller has taken over: goes at once, and exits with a failure. */
+/* Another controller has taken over: goes at once, and exits with a failure. Safe in any
+ * callback. */
 void departure_hasten(struct controller *controller);

@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/timer.h"
+#include "controller/departure.h"
 #include "controller/dispatch.h"
 #include "controller/layout.h"
+#include "controller/leader.h"
 #include "controller/lookup.h"
 #include "controller/sorter.h"
 #include "controller/transaction.h"
@@ -178,6 +180,14 @@ static void survey(void *arg)
     queue_read(post->queue, &query, on_surveyed, post);
 }
 
+static void on_fenced(void *arg)
+{
+    struct post *post = arg;
+    struct controller *controller = post->controller;
+    if (controller->leader && leader_is_us(controller->leader))
+        departure_hasten(controller);
+}
+
 static int open_post(struct controller *controller, struct error *err)
 {
     const struct role *role = controller->role;
@@ -187,6 +197,7 @@ static int open_post(struct controller *controller, struct error *err)
         .capacity = role->settings.max_queue,
         .retention_ms = role->settings.result_retention_ms,
         .on_change = on_mailbox_change,
+        .on_fenced = on_fenced,
         .arg = post,
     };
     int r = queue_open(role->loop, &options, &post->queue, err);

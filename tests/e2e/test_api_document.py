@@ -251,7 +251,7 @@ def test_real_replies_match_their_schemas(server):
     digest = check("POST", space + "/bundles", tar_of({"main.py": b""})).json()["digest"]
     check("GET", space + "/bundles/{digest}", digest=digest)
     check("HEAD", space + "/bundles/{digest}", digest=digest)
-    for path in "/healthz", "/readyz", "/v1/server", "/v1/keys", "/v1/node":
+    for path in "/healthz", "/readyz", "/v1/server", "/v1/keys", "/v1/node", "/v1/members":
         check("GET", path)
     check("GET", "/v1/objects", query="?limit=2")
     assert check("GET", "/v1/objects", query="?watch=true&resourceVersion=99999999").status == 410
@@ -267,5 +267,7 @@ def test_real_replies_match_their_schemas(server):
                 break
 
     succeeded.add(("GET", "/v1/queue"))  # Endless, so its lines were checked apart.
+    assert check("GET", "/v1/leases/{name}").status == 404
+    succeeded.add(("GET", "/v1/leases/{name}"))  # Only a role can take one: see test_leases.py.
     for_users = {key for key, operation in OPERATIONS.items() if access_of(operation) != "ROLE"}
     assert succeeded == {(method, path) for method, path in for_users if "/invoke" not in path}
