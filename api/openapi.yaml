@@ -1262,6 +1262,24 @@ components:
                 ownNetwork: {$ref: "#/components/schemas/Names"}
                 image: {type: string}
             build: {$ref: "#/components/schemas/BuildRules"}
+            pod:
+              description: For its pods in a cluster. Each field is as Kubernetes has it.
+              type: object
+              additionalProperties: false
+              properties:
+                labels: {$ref: "#/components/schemas/TextMap"}
+                annotations: {$ref: "#/components/schemas/TextMap"}
+                resources: {}
+                nodeSelector: {$ref: "#/components/schemas/TextMap"}
+                tolerations: {}
+                affinity: {}
+                topologySpreadConstraints: {}
+                volumes: {}
+                volumeMounts: {}
+                runtimeClassName: {type: string}
+                priorityClassName: {type: string}
+                imagePullPolicy: {type: string, enum: [Always, IfNotPresent, Never]}
+                imagePullSecrets: {}
         status: {$ref: "#/components/schemas/NoStatus"}
 
     BuildRules:
@@ -1456,6 +1474,7 @@ components:
               start: {type: string}
               slots: {type: integer}
               pid: {type: integer}
+              pod: {type: string}
               memoryBytes: {type: integer}
         frozen:
           type: array
@@ -1466,6 +1485,7 @@ components:
               revision: {type: integer}
               kind: {type: string, enum: [template, instance]}
               pid: {type: integer}
+              pod: {type: string}
               memoryBytes: {type: integer}
         decisions:
           type: array

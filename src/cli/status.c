@@ -191,6 +191,8 @@ static void print_server(const json_t *report)
     if (json_bool_at(report, "server.cluster", false))
         print("Cluster:   answered by %s; %s leads", json_text_at(report, "server.controller", "?"),
               json_text_at(report, "server.leader", "no controller"));
+    if (json_at(node, "memory") && !json_at(node, "memory.budgetBytes"))
+        print("Memory:    %s used", size_format(json_int_at(node, "memory.usedBytes", 0)).text);
     else if (node)
         print("Isolation: %s (cgroups: %s)\nMemory:    %s used of %s",
               json_text_at(node, "isolation", "?"), json_text_at(node, "cgroups", "?"),

@@ -27,9 +27,24 @@ static void on_abort(void *arg)
         reply_detach(reply);
 }
 
+/* A deleted pod's address goes with it, so no reset ever follows its last word. */
+static void on_half_close(void *arg)
+{
+    struct reply *reply = arg;
+    if (reply->controller->role->in_cluster && reply->type->is_open_ended && reply->silence) {
+        reply->is_abandoned = true;
+        timer_start(reply->silence, 0);
+    }
+}
+
 static void on_silence(void *arg)
 {
     struct reply *reply = arg;
+    if (reply->is_abandoned && reply->request) {
+        http_response_abort(reply->request);
+        on_abort(reply);
+        return;
+    }
     timer_start(reply->silence, HEARTBEAT_MS);
     if (reply->request && !http_response_is_congested(reply->request))
         reply->type->heartbeat(reply);
@@ -37,7 +52,8 @@ static void on_silence(void *arg)
 
 void reply_start(struct reply *reply, const struct reply_type *type, const struct call *call)
 {
-    static const struct http_request_events events = {.on_drain = on_drain, .on_abort = on_abort};
+    static const struct http_request_events events = {
+        .on_drain = on_drain, .on_abort = on_abort, .on_half_close = on_half_close};
 
     *reply = (struct reply){type, call->controller, call->request, HTTP_LENGTH_UNKNOWN};
     reply->is_leaders = call->is_leaders;
@@ -74,7 +90,7 @@ bool reply_resume(struct reply *reply, int code, const struct error *err)
 
 void reply_write(struct reply *reply, struct slice bytes)
 {
-    if (reply->silence && (bytes.length || !reply->begun))
+    if (reply->silence && !reply->is_abandoned && (bytes.length || !reply->begun))
         timer_start(reply->silence, HEARTBEAT_MS);
     if (!reply->begun) {
         reply->begun = true;

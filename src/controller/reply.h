@@ -30,6 +30,7 @@ struct reply {
     struct timer *silence;
     struct list_node node; /* in the controller's replies */
     bool is_leaders;
+    bool is_abandoned; /* silence is about to end it */
 };
 
 /* Takes over the call's request and starts the first fetch. */

@@ -17,7 +17,7 @@ struct forward {
     struct list_node in_group;
 
     struct http_upstream *upstream;
-    struct timer *silence;
+    struct timer *silence, *abandoned;
     bool request_ended, responding;
 
     /* For sending it again. */
@@ -37,6 +37,7 @@ static void forward_free(void *arg)
     http_upstream_free(forward->upstream);
     timer_free(forward->silence);
     timer_free(forward->retry);
+    timer_free(forward->abandoned);
     buffer_release(&forward->head);
     buffer_release(&forward->kept);
     free(forward->address);
@@ -115,6 +116,22 @@ static void on_client_drain(void *arg)
     struct forward *forward = arg;
     note_progress(forward);
     http_upstream_resume(forward->upstream);
+}
+
+static void cut(void *arg)
+{
+    struct forward *forward = arg;
+    http_response_abort(forward->request);
+    forward_free(forward);
+}
+
+static void on_client_half_close(void *arg)
+{
+    struct forward *forward = arg;
+    if (forward->in_group.owner && !forward->abandoned) {
+        forward->abandoned = timer_new(http_request_loop(forward->request), cut, forward);
+        timer_start(forward->abandoned, 0);
+    }
 }
 
 static void on_peer_drain(void *arg)
@@ -246,7 +263,8 @@ void http_forward(struct http_request *request, const struct http_forward_option
     static const struct http_upstream_events peer_events = {on_reply, on_fault, on_peer_drain};
     static const struct http_request_events streamed = {on_request_body, on_request_end,
                                                         on_client_drain, forward_free};
-    static const struct http_request_events whole = {NULL, NULL, on_client_drain, forward_free};
+    static const struct http_request_events whole = {NULL, NULL, on_client_drain, forward_free,
+                                                     on_client_half_close};
 
     uv_loop_t *loop = http_request_loop(request);
     struct forward *forward = xmalloc(sizeof *forward);
@@ -276,9 +294,7 @@ void http_forward(struct http_request *request, const struct http_forward_option
 void http_forward_cut(struct list *group, const char *address)
 {
     LIST_FOR_EACH(forward, group, struct forward, in_group) {
-        if (forward->responding && !text_equal(forward->address, address)) {
-            http_response_abort(forward->request);
-            forward_free(forward);
-        }
+        if (forward->responding && !text_equal(forward->address, address))
+            cut(forward);
     }
 }

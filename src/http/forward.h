@@ -14,7 +14,7 @@ struct http_forward_options {
     const char *mark; /* the name of a header to add, or NULL */
     const struct slice
         *body;          /* if set, all there is to send; it must last as long as the request */
-    struct list *group; /* if set, lists it for http_forward_cut */
+    struct list *group; /* for a stream: see http_forward_cut. A half-close ends it too */
 
     /* How long to keep trying while the peer is away. The rest matter only with this. */
     int64_t patience_ms;

@@ -2,9 +2,10 @@
 
 import json
 import signal
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import pytest
 
@@ -93,6 +94,22 @@ def test_either_serves_the_queue_the_logs_and_syncs(start):
                 sync.result(0.2)
             told.as_role("POST", "/v1/members/router-a/ack", {"sync": asked["sync"]})
             assert sync.result(scaled(10)).status == 204
+
+
+def test_a_stream_ends_when_its_client_says_no_more(start):
+    """That is the last that is heard of a deleted pod."""
+    leader, other = start().await_ready(), start().await_ready()
+    for controller in leader, other:
+        for path in "/v1/queue?carrier=queue", "/v1/objects?watch=true&member=gone":
+            with socket.create_connection((controller.host, 8090), scaled(5)) as client:
+                head = f"GET {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ROLE_TOKEN}"
+                client.sendall(head.encode() + b"\r\n\r\n")
+                assert client.recv(4096).startswith(b"HTTP/1.1 200")
+                client.shutdown(socket.SHUT_WR)
+                with suppress(ConnectionResetError):
+                    while client.recv(4096):
+                        pass
+    wait_until(lambda: leader.read("/v1/members")["items"] == [])
 
 
 @contextmanager
