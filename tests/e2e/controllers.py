@@ -56,7 +56,12 @@ class Controller:
     def cli(self, *args):
         env = os.environ | {"KAON_URL": f"http://{self.api_address}", "KAON_TOKEN": ADMIN_TOKEN}
         result = subprocess.run(
-            [BINARY, *args], env=env, capture_output=True, text=True, timeout=scaled(60), check=False
+            [BINARY, *args],
+            env=env,
+            capture_output=True,
+            text=True,
+            timeout=scaled(60),
+            check=False,
         )
         assert not SANITIZER_REPORT.search(result.stderr), result.stderr
         return result

@@ -1,7 +1,6 @@
 """Leases, fences and the other ways of a cluster's controller, on SQLite."""
 
 import json
-
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
