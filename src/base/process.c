@@ -68,6 +68,20 @@ int process_spawn(const struct process_spec *spec, pid_t *ret, struct error *err
     return r < 0 ? error_set(err, r, "run %s", spec->path) : 0;
 }
 
+int process_start_afresh(struct error *err)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    int r = fs_read_file(AT_FDCWD, "/proc/self/cmdline", MIB, &line, err);
+    if (r < 0)
+        return r;
+
+    AUTO_FREE char **argv = xcalloc(line.length + 1, sizeof *argv);
+    for (size_t at = 0, count = 0; at < line.length; at += strlen(line.data + at) + 1)
+        argv[count++] = line.data + at;
+    execv("/proc/self/exe", argv);
+    return error_set(err, -errno, "start afresh");
+}
+
 struct process_ending process_describe_ending(int status)
 {
     struct process_ending ending;

@@ -21,6 +21,9 @@ int process_spawn(const struct process_spec *spec, pid_t *ret, struct error *err
 /* Raises this process's limit of open files as far as a server can use. */
 void process_allow_many_descriptors(void);
 
+/* Becomes a new run of this program, with the same arguments. Returns only if it cannot. */
+int process_start_afresh(struct error *err);
+
 struct process_ending {
     char text[64];
 };

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "client/follower.h"
 #include "client/leadership.h"
@@ -26,6 +27,7 @@ struct host {
     int64_t stop_deadline;
     struct leadership *leadership; /* NULL on one machine */
     char *address;
+    bool is_deposed, is_terminated;
 };
 
 static void reconcile(uv_prepare_t *handle)
@@ -176,12 +178,23 @@ static void leave(void *arg)
     _exit(0);
 }
 
+/* To exit would count as a crash, and Kubernetes makes each restart wait longer than the last. */
+static void stand_by_afresh(void)
+{
+    struct error err;
+    process_start_afresh(&err);
+    log_error("%s", err.message);
+    _exit(1);
+}
+
 static void stop_once_logs_are_stored(void *arg)
 {
     struct host *host = arg;
     if (!log_shipper_is_empty(host->executor.logs) && clock_now_ms() < host->stop_deadline)
         timer_start(host->stop_timer, STOP_POLL_MS);
-    else if (host->leadership)
+    else if (!host->is_terminated)
+        stand_by_afresh();
+    else if (host->leadership && !host->is_deposed)
         leadership_resign(host->leadership, leave, NULL);
     else
         leave(NULL);
@@ -189,10 +202,8 @@ static void stop_once_logs_are_stored(void *arg)
 
 /* Containers are left as they are: the next executor adopts them, or they end with the supervisor.
  */
-static void on_terminate(uv_signal_t *handle, int number)
+static void stop(struct host *host)
 {
-    (void)number;
-    struct host *host = handle->data;
     struct executor *executor = &host->executor;
     if (executor->is_stopping)
         return;
@@ -201,6 +212,14 @@ static void on_terminate(uv_signal_t *handle, int number)
         executor->ops->let_go(executor->driver);
     host->stop_deadline = clock_now_ms() + STOP_TIMEOUT_MS;
     timer_start(host->stop_timer, STOP_POLL_MS);
+}
+
+static void on_terminate(uv_signal_t *handle, int number)
+{
+    (void)number;
+    struct host *host = handle->data;
+    host->is_terminated = true;
+    stop(host);
 }
 
 static int lead(struct executor *executor, int64_t fence, struct error *err)
@@ -237,9 +256,10 @@ static void on_won(int64_t fence, void *arg)
 
 static void on_lost(void *arg)
 {
-    (void)arg;
-    log_warning("this executor no longer leads, and ends so as to stand by afresh");
-    _exit(1);
+    struct host *host = CONTAINER_OF(arg, struct host, executor);
+    log_warning("this executor's lease has lapsed or passed on, so it stands by afresh");
+    host->is_deposed = true;
+    stop(host);
 }
 
 /* One that stands by is ready, or a rollout would wait for it for ever. */
