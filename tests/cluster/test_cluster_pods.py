@@ -1,5 +1,6 @@
 """The executor in a cluster: its pools, the pods that it takes, and what it says when it cannot."""
 
+import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -221,15 +222,31 @@ def writes_denied(cluster):
         lab.api("PATCH", path, {"rules": rules})
 
 
-def replace_leader(cluster):
-    def holder():
-        reply = cluster.api("GET", "/v1/leases/executor")
-        return reply.status == 200 and reply.json()["holder"]
+def lease(cluster):
+    reply = cluster.api("GET", "/v1/leases/executor")
+    return reply.json() if reply.status == 200 else {"fence": 0}
 
-    leader = holder()
-    [pod] = [pod for pod in cluster.release.pods("executor") if pod["metadata"]["name"] == leader]
+
+def delete_leader(cluster, holder):
+    [pod] = [pod for pod in cluster.release.pods("executor") if pod["metadata"]["name"] == holder]
     cluster.delete_pod(pod)
-    wait_until(lambda: holder() not in (leader, False), 60, "a successor", pause=0.1)
+
+
+def revoke_lease(cluster, holder):
+    """As when it lapses. The fixture fails the test if that restarts the executor's container."""
+    release = cluster.release
+    keys = lab.api("GET", f"/api/v1/namespaces/{release.namespace}/secrets/{release.name}-keys")
+    token = base64.b64decode(keys["data"]["role.token"]).decode().strip()
+    headers = {"Authorization": f"Bearer {token}"}
+    assert (
+        cluster.api("DELETE", f"/v1/leases/executor?holder={holder}", headers=headers).status < 300
+    )
+
+
+def replace_leader(cluster, depose):
+    before = lease(cluster)
+    depose(cluster, before["holder"])
+    wait_until(lambda: lease(cluster)["fence"] > before["fence"], 60, "a successor", pause=0.1)
     wait_until(lambda: cluster.api("GET", "/v1/node").status == 200, 30, pause=0.1)
 
 
@@ -249,7 +266,7 @@ def test_a_pool_hit_needs_no_api_and_a_successor_adopts_its_pod(cluster):
 
         # To Kubernetes the pod is still generic. It must not be so to the next executor.
         with clients(cluster, f"/{second}", 2) as statuses:
-            replace_leader(cluster)
+            replace_leader(cluster, delete_leader)
             third, deploy = try_deploy(cluster, runtime)
         assert set(statuses) == {200}
         assert "is forbidden" in deploy.stderr
@@ -272,6 +289,6 @@ def test_a_successor_removes_orphans(cluster):
         cluster.cli("delete", "function", name)
         cluster.api("DELETE", f"runtimes/{runtime}")
         wait_for_problem(cluster, "Kubernetes refused to delete a pod")
-        replace_leader(cluster)
+        replace_leader(cluster, revoke_lease)
     wait_until(lambda: not deployments(cluster, runtime), 30, "the Deployment to go")
     wait_until(lambda: not cluster.release.function_pods(f"kaon/runtime={runtime}"), 30)
