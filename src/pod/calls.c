@@ -198,7 +198,7 @@ static void on_request(struct http_request *request, void *arg)
         slot_refuse(request, 503, "gone");
         return;
     }
-    int64_t number = check_pass(calls, shown);
+    int64_t number = shown.data ? check_pass(calls, shown) : -EACCES;
     if (number < 0)
         slot_refuse(request, 403, "pass");
     else
