@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterable
 
-from bench import crowd, events, go, native, python, report, starts, throughput
+from bench import cluster, crowd, events, go, native, python, report, starts, throughput
 from bench.plan import FULL, SMOKE, Plan
 from bench.report import Row
 
@@ -22,6 +22,7 @@ MEASURES: dict[str, Callable[[Plan], Iterable[Row]]] = {
     "burst": starts.measure_burst,
     "many": starts.measure_many,
     "crowd": crowd.measure,
+    "cluster": cluster.measure,
 }
 
 
