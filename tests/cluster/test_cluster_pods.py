@@ -69,7 +69,8 @@ def wait_for_pool(cluster, runtime):
 
 
 def wait_for_problem(cluster, text):
-    wait_until(lambda: text in cluster.cli("status", check=False).stdout, 30, text, pause=0.2)
+    wait_until(lambda: text in json.dumps(cluster.node()["problems"]), 30, text, pause=0.1)
+    assert text in cluster.cli("status", check=False).stdout
 
 
 def ready_condition(cluster, name):
@@ -285,7 +286,6 @@ def test_a_successor_removes_orphans(cluster):
     name = cluster.deploy(WHO, "--runtime", runtime)
     wait_until(lambda: pods_of(cluster, name))
     with writes_denied(cluster):
-        wait_for_pool(cluster, runtime)
         cluster.cli("delete", "function", name)
         cluster.api("DELETE", f"runtimes/{runtime}")
         wait_for_problem(cluster, "Kubernetes refused to delete a pod")
