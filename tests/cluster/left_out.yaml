@@ -10,10 +10,13 @@ Starts a server of its own, to choose its settings, user or environment, or to k
   - test_cli_entry.py
   - test_etcd*.py
   - test_gate.py
+  - test_leases.py
   - test_queue_nats.py
   - test_queue_storage.py
   - test_limits.py::test_tmp_is_bounded
+  - test_router_in_cluster.py
   - test_trigger_*.py
+  - test_two_controllers.py
 
 Is about `kaon serve`, `kaon run` or a data folder, which a cluster does not have:
   - test_api_storage.py::test_keys_and_the_store_are_private
@@ -27,7 +30,9 @@ Is about `kaon serve`, `kaon run` or a data folder, which a cluster does not hav
 
 Is about the namespaces, cgroups and filters that Kaon sets up on one machine and Kubernetes in a pod:
   - test_isolation.py::test_each_sandbox_has_its_own_user_under_root_and_ours_otherwise
+  - test_isolation.py::test_it_cannot_make_new_privileges
   - test_isolation.py::test_it_has_namespaces_of_its_own_and_no_privilege
+  - test_isolation.py::test_its_user_has_a_name
   - test_limits.py::test_cgroups_are_used_wherever_they_can_be
   - test_server.py::test_a_fixed_port
 

@@ -5,6 +5,21 @@ pods:
     requests: {cpu: 30m}
 warmRuntimes: []
 
+# Starting pods is most of the tests' work. So pools stay small, and a burst's forks share a pod.
+runtimes:
+  python:
+    pool: {min: 3, max: 3}
+    pod: &roomy
+      resources:
+        limits: {memory: 12Gi}
+  c: &seldom
+    pool: {min: 0, max: 1}
+    pod: *roomy
+  exec: *seldom
+  server: *seldom
+  node:
+    pool: {min: 1, max: 1}
+
 controller:
   resources: *modest
   volume: {shared: true}

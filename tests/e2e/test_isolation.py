@@ -203,10 +203,15 @@ def test_network_host_reaches_local_servers_and_none_reaches_nothing(host, probe
         assert len(cut_off.value("read('/proc/net/route').splitlines()")) <= 1
 
 
+def test_its_user_has_a_name(probe):
+    assert probe.value("os.popen('id -un').read()") == "function\n"
+
+
 def test_it_has_what_programs_count_on(probe):
-    assert probe.value("os.popen('echo $((6 * 7)) | cat; id -un').read()") == "42\nfunction\n"
+    assert probe.value("os.popen('echo $((6 * 7)) | cat').read()") == "42\n"
     assert probe.value("__import__('ssl').create_default_context().get_ca_certs() is not None")
-    assert probe.value("socket.gethostbyname(socket.gethostname())") == "127.0.0.1"
+    own_address = probe.value("socket.gethostbyname(socket.gethostname())")
+    assert own_address.startswith("10." if CLUSTER else "127.0.0.1")
     assert probe.value("len(open('/dev/urandom', 'rb').read(8))") == 8
 
 
