@@ -156,6 +156,45 @@ paths:
       responses:
         "204": {description: That holder does not have it.}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/backup:
+    get:
+      operationId: backUp
+      summary: Download every object, its bundles, the keys and the queue, as one archive
+      description: docs/backup.md has the format. Nothing is sent until the parts are gathered.
+      responses:
+        "200":
+          description: The archive. After a failure it is cut off.
+          content: {application/x-tar: {}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/restore:
+    post:
+      operationId: restore
+      summary: Fill an empty server from a backup, which may be compressed
+      requestBody:
+        required: true
+        content: {application/x-tar: {}}
+      responses:
+        "200":
+          description: All of it is stored.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [backup, notices]
+                properties:
+                  backup: {type: object, description: The archive's manifest.}
+                  notices:
+                    description: What will not work as it did.
+                    type: array
+                    items: {type: string}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: The server has objects, events, or a part of another backup.
+        "422":
+          $ref: "#/components/responses/Problem"
+          description: The archive is damaged, foreign or of a newer format. Nothing has changed.
+        default: {$ref: "#/components/responses/Problem"}
   /v1/members/{name}/ack:
     parameters:
       - $ref: "#/components/parameters/name"

@@ -1,4 +1,4 @@
-/* reader.h: goes through the entries of a zip or tar, with libarchive. Private to bundles. */
+/* reader.h: goes through the entries of a zip or tar, with libarchive. */
 #pragma once
 
 #include <archive.h>

@@ -37,6 +37,8 @@ const struct command *const commands[] = {
     &apply_command,
     &diff_command,
     &delete_command,
+    &backup_command,
+    &restore_command,
     &runtime_test_command,
     &help_command,
     &version_command,

@@ -3,6 +3,7 @@ sources = files(
   'answer.c',
   'apply.c',
   'arguments.c',
+  'backup.c',
   'builds.c',
   'call.c',
   'cancel.c',

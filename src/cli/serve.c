@@ -19,6 +19,7 @@ static const struct flag serve_flags[] = {
     {"invoke", "ADDRESS", "Where triggers call functions (a socket in the data folder)"},
     {"store", "URL", "Where objects are kept: etcd://HOST:PORT,... (a file in the data folder)"},
     {"queue", "URL", "Where events are kept: nats://HOST:PORT,... (a file in the data folder)"},
+    {"api-only", .help = "Run no function, build or trigger"},
     {"quiet", .help = "Do not say where it serves", .letter = 'q'},
     {0},
 };
@@ -58,6 +59,7 @@ static int serve(const struct arguments *arguments, struct error *err)
         .store = arguments_value(arguments, "store", NULL),
         .queue = arguments_value(arguments, "queue", NULL),
         .settings = settings,
+        .api_only = arguments_has(arguments, "api-only"),
         .quiet = arguments_has(arguments, "quiet"),
     };
     return supervisor_run(&options, err);

@@ -47,15 +47,18 @@ static int open_at(const struct arguments *arguments, const char *address, const
 
 /* `kaon serve & kaon deploy` starts both at once. The server's socket opens within milliseconds,
  * and from then on requests wait in it. */
-static void wait_for_starting_server(const char *address, const char *token_path)
+bool session_await_local(const char *data_dir)
 {
+    AUTO_FREE char *token_path = xasprintf("%s/" DATA_ADMIN_TOKEN, data_dir);
+    AUTO_FREE char *address = xasprintf(NET_UNIX_PREFIX "%s/" DATA_API_SOCKET, data_dir);
     for (int waited = 0; waited < STARTING_GRACE_MS; waited += STARTING_POLL_MS) {
         AUTO_CLOSE int probe = -1;
         struct error ignored;
         if (access(token_path, F_OK) == 0 && net_connect(address, &probe, &ignored) == 0)
-            return;
+            return true;
         usleep(STARTING_POLL_MS * 1000);
     }
+    return false;
 }
 
 int session_open_local(const struct arguments *arguments, const char *data_dir,
@@ -63,7 +66,7 @@ int session_open_local(const struct arguments *arguments, const char *data_dir,
 {
     AUTO_FREE char *token_path = xasprintf("%s/" DATA_ADMIN_TOKEN, data_dir);
     AUTO_FREE char *address = xasprintf(NET_UNIX_PREFIX "%s/" DATA_API_SOCKET, data_dir);
-    wait_for_starting_server(address, token_path);
+    session_await_local(data_dir);
 
     AUTO_BUFFER struct buffer token = {0};
     int r = fs_read_file(AT_FDCWD, token_path, LONGEST_TOKEN, &token, err);

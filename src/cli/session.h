@@ -23,6 +23,9 @@ int session_open(const struct arguments *arguments, struct session **ret, struct
 int session_open_local(const struct arguments *arguments, const char *data_dir,
                        struct session **ret, struct error *err);
 
+/* Whether a server runs on that folder, or does so within a moment. */
+bool session_await_local(const char *data_dir);
+
 /* session_open for a command whose first word names an object, which is checked first. */
 int session_open_named(const struct arguments *arguments, struct session **ret, struct error *err);
 

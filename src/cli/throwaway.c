@@ -49,7 +49,7 @@ static void stop_server(pid_t server)
 }
 
 /* awaited is blocked, and holds the stop signals and SIGCHLD. */
-static void be_janitor(pid_t owner, const char *data_dir, const char *const *flags,
+static void be_janitor(pid_t owner, const struct throwaway *throwaway, const char *const *flags,
                        const sigset_t *awaited)
 {
     setsid();
@@ -59,13 +59,13 @@ static void be_janitor(pid_t owner, const char *data_dir, const char *const *fla
 
     struct error err;
     pid_t server = 0;
-    if (getppid() == owner && spawn_server(data_dir, flags, &server, &err) < 0)
+    if (getppid() == owner && spawn_server(throwaway->data_dir, flags, &server, &err) < 0)
         note("kaon: %s", err.message);
     if (server) {
         TEMP_FAILURE_RETRY(sigwaitinfo(awaited, NULL));
         stop_server(server);
     }
-    if (fs_remove_tree(AT_FDCWD, data_dir, &err) < 0)
+    if (!throwaway->keeps_data && fs_remove_tree(AT_FDCWD, throwaway->data_dir, &err) < 0)
         note("kaon: %s", err.message);
 }
 
@@ -84,7 +84,7 @@ static void on_stop_signal(int number)
     _exit(status_when_stopped);
 }
 
-static pid_t start_janitor(const char *data_dir, const char *const *flags)
+static pid_t start_janitor(const struct throwaway *throwaway, const char *const *flags)
 {
     sigset_t awaited, before;
     sigemptyset(&awaited);
@@ -97,7 +97,7 @@ static pid_t start_janitor(const char *data_dir, const char *const *flags)
     if (janitor == 0) {
         /* With this one closed, a pipe that the owner wrote to ends when the owner does. */
         dup2(STDERR_FILENO, STDOUT_FILENO);
-        be_janitor(owner, data_dir, flags, &awaited);
+        be_janitor(owner, throwaway, flags, &awaited);
         _exit(EXIT_SUCCESS);
     }
     janitor_to_stop = janitor;
@@ -126,27 +126,40 @@ static int await_server(const struct throwaway *throwaway, struct error *err)
     return error_say(err, -ETIMEDOUT, "the server did not start within a minute");
 }
 
-int throwaway_start(const char *const *flags, int stop_status, struct throwaway *ret,
-                    struct error *err)
+/* Takes what throwaway holds. */
+static int start(struct throwaway throwaway, const char *const *flags, int stop_status,
+                 struct throwaway *ret, struct error *err)
 {
     status_when_stopped = stop_status;
-    AUTO_FREE char *data_dir = xasprintf("%s/kaon-run-XXXXXX", fs_temporary_folder());
-    if (!mkdtemp(data_dir))
-        return error_set(err, -errno, "make a folder in %s", fs_temporary_folder());
-    pid_t janitor = start_janitor(data_dir, flags);
-    if (janitor < 0) {
-        int r = error_set(err, -errno, "start the server");
-        rmdir(data_dir);
-        return r;
-    }
-
-    struct throwaway throwaway = {take_ptr(&data_dir), janitor};
-    int r = await_server(&throwaway, err);
+    throwaway.janitor = start_janitor(&throwaway, flags);
+    int r = throwaway.janitor < 0 ? error_set(err, -errno, "start the server")
+                                  : await_server(&throwaway, err);
+    if (throwaway.janitor < 0 && !throwaway.keeps_data)
+        rmdir(throwaway.data_dir);
     if (r < 0)
         throwaway_stop(&throwaway);
     else
         *ret = throwaway;
     return r;
+}
+
+int throwaway_start(const char *const *flags, int stop_status, struct throwaway *ret,
+                    struct error *err)
+{
+    AUTO_FREE char *data_dir = xasprintf("%s/kaon-run-XXXXXX", fs_temporary_folder());
+    if (!mkdtemp(data_dir))
+        return error_set(err, -errno, "make a folder in %s", fs_temporary_folder());
+    return start((struct throwaway){take_ptr(&data_dir)}, flags, stop_status, ret, err);
+}
+
+int throwaway_start_on(const char *data_dir, const char *const *flags, int stop_status,
+                       struct throwaway *ret, struct error *err)
+{
+    /* A server that was killed has left its word that it is ready. */
+    AUTO_FREE char *mark = xasprintf("%s/" DATA_SERVER_FILE, data_dir);
+    unlink(mark);
+    struct throwaway throwaway = {xstrdup(data_dir), .keeps_data = true};
+    return start(throwaway, flags, stop_status, ret, err);
 }
 
 void throwaway_stop(struct throwaway *throwaway)

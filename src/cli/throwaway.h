@@ -13,6 +13,7 @@
 struct throwaway {
     char *data_dir;
     pid_t janitor;
+    bool keeps_data;
 };
 
 /* flags, which ends with NULL, goes to `kaon serve`. Returns once the server is ready. From then on
@@ -20,6 +21,10 @@ struct throwaway {
  * no other thread. */
 int throwaway_start(const char *const *flags, int stop_status, struct throwaway *ret,
                     struct error *err);
+
+/* The same on a folder that stays, and on which no server is running. */
+int throwaway_start_on(const char *data_dir, const char *const *flags, int stop_status,
+                       struct throwaway *ret, struct error *err);
 
 /* Returns once nothing is left. Accepts all zeros. */
 void throwaway_stop(struct throwaway *throwaway);

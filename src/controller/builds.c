@@ -5,10 +5,10 @@
 #include "model/patch.h"
 #include "model/revision.h"
 
-static void sign(const struct edit *edit, json_t *object)
+static struct manifest manifest_of(const json_t *object)
 {
     struct revision revision = revision_read(object);
-    struct manifest manifest = {
+    return (struct manifest){
         .namespace = revision.namespace,
         .function_uid = revision.function_uid,
         .revision = revision.number,
@@ -20,8 +20,20 @@ static void sign(const struct edit *edit, json_t *object)
         .layer = revision.layer,
         .layer_folder = revision.layer_folder,
     };
-    json_t *signature = manifest_sign(&manifest, keyring_signing_key(edit->controller->keyring));
-    json_object_set_new(json_at(object, "status"), "signatures", json_pack("[o]", signature));
+}
+
+void builds_sign(json_t *revision, const struct keyring *keyring)
+{
+    struct manifest manifest = manifest_of(revision);
+    json_t *signature = manifest_sign(&manifest, keyring_signing_key(keyring));
+    json_object_set_new(json_at(revision, "status"), "signatures", json_pack("[o]", signature));
+}
+
+bool builds_is_signed(const json_t *revision, const json_t *keys)
+{
+    struct manifest manifest = manifest_of(revision);
+    struct error ignored;
+    return manifest_verify(&manifest, json_at(revision, "status.signatures"), keys, &ignored) == 0;
 }
 
 static bool has_same_inputs(const json_t *revision, const json_t *other)
@@ -56,7 +68,7 @@ void builds_prepare(const struct edit *edit, json_t *revision, const json_t *lik
                             json_pack("{ss sO}", "phase", "Queued", "steps", edit->bundle.steps));
 
     if (!build_is_under_way(revision_build_phase(revision)))
-        sign(edit, revision);
+        builds_sign(revision, edit->controller->keyring);
 }
 
 bool builds_cancel(struct edit *edit, json_t *revision, const char *message)
@@ -91,7 +103,7 @@ static int plan_status(struct edit *edit)
     if (phase == BUILD_NOT_NEEDED)
         return fault_say(&edit->fault, "status.build.phase", "is not a phase of a build");
     if (phase == BUILD_SUCCEEDED)
-        sign(edit, draft.object);
+        builds_sign(draft.object, edit->controller->keyring);
     return edit_save(edit, &draft);
 }
 

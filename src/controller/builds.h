@@ -17,3 +17,9 @@ bool builds_cancel(struct edit *edit, json_t *revision, const char *message);
 
 /* For the builder only. */
 void builds_patch_status(const struct call *call);
+
+/* Replaces its signatures. */
+void builds_sign(json_t *revision, const struct keyring *keyring);
+
+/* Whether one of keys, an array of public ones, has signed the revision as it is. */
+bool builds_is_signed(const json_t *revision, const json_t *keys);

@@ -28,6 +28,14 @@ int built_in_read(const char *path, enum kind_id kind, json_t **ret, struct erro
     return 0;
 }
 
+bool built_in_is(const json_t *object)
+{
+    const struct kind *kind = kind_by_name(json_text_at(object, "kind", NULL));
+    if (kind == &kinds[KIND_TRIGGER_TYPE])
+        return json_at(object, "status.installed") != NULL;
+    return kind == &kinds[KIND_RUNTIME] && runtimes_is_built_in(object);
+}
+
 struct step {
     struct installation *installation;
     char *failure;

@@ -20,6 +20,9 @@ struct installation {
 /* Fails only if the program's files or the settings are at fault. */
 int built_in_install(struct installation *installation, struct error *err);
 
+/* Whether a stored object is one of them, rather than the user's. */
+bool built_in_is(const json_t *object);
+
 /* Reads and checks a file that holds one object of that kind. The caller owns *ret. */
 int built_in_read(const char *path, enum kind_id kind, json_t **ret, struct error *err);
 

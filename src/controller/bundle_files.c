@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 
 #include "base/fs.h"
@@ -10,6 +11,9 @@
 
 #define FOLDER "bundles"
 #define INCOMING FOLDER "/incoming"
+
+/* At most what a tar adds to each file: headers, a long name, padding. */
+#define ARCHIVE_OVERHEAD (4 * KIB)
 
 enum { ABANDONED_AFTER_SECONDS = 3600 };
 
@@ -68,6 +72,30 @@ static int open_incoming(struct incoming *incoming, struct error *err)
     return incoming->fd < 0 ? error_set(err, -errno, "create a file in " INCOMING) : 0;
 }
 
+int bundle_files_name_scratch(int *ret_fd, char **ret_path, struct error *err)
+{
+    struct incoming incoming;
+    int r = open_incoming(&incoming, err);
+    if (r < 0)
+        return r;
+    *ret_fd = incoming.fd;
+    *ret_path = xstrdup(incoming.path);
+    return 0;
+}
+
+int64_t bundle_files_free_space(void)
+{
+    struct statvfs disk;
+    if (statvfs(FOLDER, &disk) < 0 || disk.f_blocks == 0)
+        return INT64_MAX;
+    return (int64_t)MIN(disk.f_bavail * disk.f_frsize, (uint64_t)INT64_MAX);
+}
+
+int64_t bundle_files_largest_archive(const struct settings *settings)
+{
+    return settings->max_bundle + (settings->max_bundle_files + 4) * ARCHIVE_OVERHEAD;
+}
+
 static void close_incoming(struct incoming *incoming)
 {
     if (incoming->fd >= 0 && incoming->path[0])
@@ -105,6 +133,16 @@ int bundle_files_add(int archive, const struct bundle_limits *limits, struct dig
     *ret_digest = digest;
     *ret_size = lseek(incoming.fd, 0, SEEK_END);
     return 0;
+}
+
+int bundle_files_put(const struct digest *digest, int (*fill)(int fd, struct error *err, void *arg),
+                     void *arg, struct error *err)
+{
+    AUTO_INCOMING struct incoming incoming;
+    int r = open_incoming(&incoming, err);
+    if (r == 0)
+        r = fill(incoming.fd, err, arg);
+    return r < 0 ? r : keep(&incoming, digest, err);
 }
 
 int bundle_files_open(const char *digest, int *ret_fd, int64_t *ret_size, struct error *err)

@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/json.h"
 #include "bundle/bundle.h"
+#include "model/settings.h"
 
 /* Makes the folder, and clears what a crash left unfinished. Where another controller may be
  * writing, that is only what has long been untouched. */
@@ -12,6 +13,19 @@ int bundle_files_prepare(bool is_shared, struct error *err);
 
 /* A nameless file, on the same disk, for an upload. */
 int bundle_files_open_scratch(int *ret_fd, struct error *err);
+
+/* The same with a name, for what needs one. The caller removes the file and frees *ret_path. */
+int bundle_files_name_scratch(int *ret_fd, char **ret_path, struct error *err);
+
+/* In bytes; INT64_MAX if the disk does not say. */
+int64_t bundle_files_free_space(void);
+
+/* The size of the largest tar whose files are within the settings. Does not block. */
+int64_t bundle_files_largest_archive(const struct settings *settings);
+
+/* Keeps what fill writes as it is. The caller has seen that it is the bundle with that digest. */
+int bundle_files_put(const struct digest *digest, int (*fill)(int fd, struct error *err, void *arg),
+                     void *arg, struct error *err);
 
 /* Keeps the bundle of an open zip or tar. */
 int bundle_files_add(int archive, const struct bundle_limits *limits, struct digest *ret_digest,

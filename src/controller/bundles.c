@@ -1,138 +1,43 @@
 #include "controller/bundles.h"
 
-#include "base/fs.h"
 #include "base/text.h"
 #include "base/work.h"
 #include "controller/bundle_files.h"
 #include "controller/reply.h"
+#include "controller/upload.h"
 
 #define PIECE_SIZE ((size_t)(256 * KIB))
 
-/* At most what a tar adds to each file: headers, a long name, padding. */
-#define ARCHIVE_OVERHEAD (4 * KIB)
-
-/* One piece is written off the loop while the next arrives. */
-struct upload {
-    uv_loop_t *loop;
-    struct http_request *request; /* NULL once the client has left */
-    struct buffer arriving;
-    bool arrived, working;
-
-    /* The pool thread's, while working. */
+struct arrival {
     struct bundle_limits limits;
-    struct buffer piece;
-    bool last;
-    int file;
-    int result;
-    struct error error;
     struct digest digest;
     int64_t size;
 };
 
-static void work_if_due(struct upload *upload);
-
-static void free_upload(struct upload *upload)
+static int add_bundle(int *file, struct error *err, void *arg)
 {
-    buffer_release(&upload->arriving);
-    buffer_release(&upload->piece);
-    close_fd(&upload->file);
-    free(upload);
+    struct arrival *arrival = arg;
+    return bundle_files_add(*file, &arrival->limits, &arrival->digest, &arrival->size, err);
 }
 
-static int write_piece(struct upload *upload)
+static void on_added(struct http_request *request, void *arg)
 {
-    int r = upload->file < 0 ? bundle_files_open_scratch(&upload->file, &upload->error) : 0;
-    if (r < 0)
-        return r;
-    r = fs_write_all(upload->file, buffer_slice(&upload->piece));
-    return r < 0 ? error_set(&upload->error, r, "save the upload") : 0;
-}
-
-static void run_upload(void *arg)
-{
-    struct upload *upload = arg;
-    upload->result = write_piece(upload);
-    if (upload->result == 0 && upload->last)
-        upload->result = bundle_files_add(upload->file, &upload->limits, &upload->digest,
-                                          &upload->size, &upload->error);
-    /* Freeing a large file's blocks takes time too. */
-    if (upload->result < 0 || upload->last)
-        close_fd(&upload->file);
-}
-
-static void on_worked(void *arg)
-{
-    struct upload *upload = arg;
-    upload->working = false;
-    buffer_release(&upload->piece);
-
-    if (upload->request && upload->result < 0) {
-        call_refuse(upload->request, call_status_of(upload->result), upload->error.message, NULL);
-    } else if (upload->request && upload->last) {
-        AUTO_JSON json_t *body =
-            json_pack("{ss sI}", "digest", upload->digest.text, "size", (json_int_t)upload->size);
-        http_respond_json(upload->request, 201, body);
-    } else if (upload->request) {
-        http_request_resume(upload->request);
-        work_if_due(upload);
+    AUTO_FREE struct arrival *arrival = arg;
+    if (!request)
         return;
-    }
-    free_upload(upload);
-}
-
-static void work_if_due(struct upload *upload)
-{
-    if (upload->working || (!upload->arrived && upload->arriving.length < PIECE_SIZE))
-        return;
-    upload->working = true;
-    upload->last = upload->arrived;
-    upload->piece = upload->arriving;
-    upload->arriving = (struct buffer){0};
-    work_submit(upload->loop, run_upload, on_worked, upload);
-}
-
-static void on_body(struct slice bytes, void *arg)
-{
-    struct upload *upload = arg;
-    buffer_append(&upload->arriving, bytes);
-    work_if_due(upload);
-    if (upload->arriving.length >= PIECE_SIZE)
-        http_request_pause(upload->request);
-}
-
-static void on_body_end(void *arg)
-{
-    struct upload *upload = arg;
-    upload->arrived = true;
-    work_if_due(upload);
-}
-
-static void on_abort(void *arg)
-{
-    struct upload *upload = arg;
-    upload->request = NULL;
-    if (!upload->working)
-        free_upload(upload);
+    AUTO_JSON json_t *body =
+        json_pack("{ss sI}", "digest", arrival->digest.text, "size", (json_int_t)arrival->size);
+    http_respond_json(request, 201, body);
 }
 
 void bundles_upload(const struct call *call)
 {
-    static const struct http_request_events events = {
-        .on_body = on_body, .on_body_end = on_body_end, .on_abort = on_abort};
+    static const struct upload_events events = {add_bundle, on_added};
 
     const struct settings *settings = &call->controller->role->settings;
-    int64_t limit = settings->max_bundle + (settings->max_bundle_files + 4) * ARCHIVE_OVERHEAD;
-    if (!http_request_limit_body(call->request, limit))
-        return;
-
-    struct upload *upload = xmalloc(sizeof *upload);
-    *upload = (struct upload){
-        .loop = call->controller->role->loop,
-        .request = call->request,
-        .limits = {settings->max_bundle, settings->max_bundle_files},
-        .file = -1,
-    };
-    http_request_listen(call->request, &events, upload);
+    struct arrival *arrival = xmalloc(sizeof *arrival);
+    *arrival = (struct arrival){.limits = {settings->max_bundle, settings->max_bundle_files}};
+    upload_start(call, bundle_files_largest_archive(settings), &events, arrival);
 }
 
 struct download {

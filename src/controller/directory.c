@@ -34,7 +34,7 @@ struct directory {
      * first of those, and is true to the store once it has passed the last. */
     size_t loading; /* an index of followed */
     int64_t revision, true_from;
-    bool loaded;
+    bool loaded, is_held;
 };
 
 /* Namespaces */
@@ -264,6 +264,10 @@ static const struct followed {
 
 static void take_entry(struct directory *directory, const struct store_entry *entry)
 {
+    if (text_equal(entry->key, LAYOUT_RESTORE)) {
+        directory->is_held = entry->value.data != NULL;
+        return;
+    }
     struct slice rest = slice_of(entry->key + strlen(LAYOUT_OBJECTS));
     const struct kind *kind = kind_by_plural(slice_split(&rest, '/'));
     struct slice space_name = slice_split(&rest, '/');
@@ -287,6 +291,7 @@ static void take_entry(struct directory *directory, const struct store_entry *en
 /* Following the store */
 
 static void on_changes(struct store_result *result, void *arg);
+static void on_mark(struct store_result *result, void *arg);
 static void on_page(struct store_result *result, void *arg);
 
 static void read_page(struct directory *directory, const char *from)
@@ -303,10 +308,9 @@ static void start_over(void *arg)
         free_space(entry->value);
     map_release(&directory->spaces);
     json_object_clear(directory->types);
-    directory->load_is_reported = false;
+    directory->load_is_reported = directory->is_held = false;
     directory->loading = 0;
-    directory->revision = -1;
-    read_page(directory, NULL);
+    store_read(directory->store, &(struct store_range){.key = LAYOUT_RESTORE}, on_mark, directory);
 }
 
 static bool take_page(struct directory *directory, const struct store_result *result)
@@ -339,11 +343,19 @@ static void report(struct directory *directory)
     directory->events->on_progress(0, NULL, directory->arg);
 }
 
+static void report_hold(struct directory *directory)
+{
+    directory->load_is_reported = false;
+    directory->events->on_progress(-EBUSY, &(struct error){DIRECTORY_HELD}, directory->arg);
+}
+
 static void follow(struct directory *directory)
 {
-    directory->loaded = directory->revision >= directory->true_from;
+    directory->loaded = !directory->is_held && directory->revision >= directory->true_from;
     if (directory->loaded)
         report(directory);
+    else if (directory->is_held)
+        report_hold(directory);
     struct store_watch watch = {LAYOUT_OBJECTS, directory->revision, .wait = true};
     store_watch(directory->store, &watch, on_changes, directory);
 }
@@ -357,14 +369,21 @@ static void on_changes(struct store_result *result, void *arg)
     follow(directory);
 }
 
+static void on_mark(struct store_result *result, void *arg)
+{
+    struct directory *directory = arg;
+    if (!take_page(directory, result))
+        return;
+    directory->revision = result->page.revision;
+    read_page(directory, NULL);
+}
+
 static void on_page(struct store_result *result, void *arg)
 {
     struct directory *directory = arg;
     const struct store_page *page = &result->page;
     if (!take_page(directory, result))
         return;
-    if (directory->revision < 0)
-        directory->revision = page->revision;
     directory->true_from = page->revision;
 
     if (page->more) {
@@ -397,6 +416,11 @@ struct directory *directory_start(uv_loop_t *loop, struct store *store,
 int64_t directory_revision(const struct directory *directory)
 {
     return directory && directory->loaded ? directory->revision : -1;
+}
+
+bool directory_is_held(const struct directory *directory)
+{
+    return directory && directory->is_held;
 }
 
 const struct directory_trigger *directory_trigger(struct directory *directory,

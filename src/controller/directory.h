@@ -38,6 +38,12 @@ struct directory *directory_start(uv_loop_t *loop, struct store *store,
  * NULL. */
 int64_t directory_revision(const struct directory *directory);
 
+#define DIRECTORY_HELD "a restore is unfinished; if it was interrupted, run \"kaon restore\" again"
+
+/* Whether the store is marked as being restored. Until that ends, it counts as loading, so that no
+ * event is judged by half of the triggers. Accepts NULL. */
+bool directory_is_held(const struct directory *directory);
+
 /* NULL if there is none. */
 const struct directory_trigger *directory_trigger(struct directory *directory,
                                                   struct slice namespace, struct slice name);

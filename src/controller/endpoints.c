@@ -1,6 +1,7 @@
 #include "controller/endpoints.h"
 
 #include "controller/about.h"
+#include "controller/backup.h"
 #include "controller/builds.h"
 #include "controller/bundles.h"
 #include "controller/carriers.h"
@@ -14,6 +15,7 @@
 #include "controller/members.h"
 #include "controller/objects.h"
 #include "controller/relay.h"
+#include "controller/restore.h"
 #include "controller/results.h"
 #include "controller/secrets.h"
 #include "controller/sending.h"
@@ -48,6 +50,8 @@ const struct endpoint endpoints[] = {
     {"POST", "/v1/logs", ACCESS_ROLE, "", logs_receive, LOGS_BODY, .place = LEADER},
     {"GET", "/v1/queue", ACCESS_TOKEN, "carrier", dispatch_stream, .place = LEADER},
     {"POST", "/v1/queue", ACCESS_TOKEN, "", carriers_write, CARRIER_BODY, .place = LEADER},
+    {"GET", "/v1/backup", ACCESS_TOKEN, "", backup_send, .place = LEADER},
+    {"POST", "/v1/restore", ACCESS_TOKEN, "", restore_receive, .place = LEADER},
 
     {"GET", SPACE "/revisions", ACCESS_TOKEN, LISTING " function", listing_start},
     {"GET", SPACE "/{writable}", ACCESS_TOKEN, LISTING, listing_start},

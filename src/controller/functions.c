@@ -49,11 +49,6 @@ static bool has_failed(const json_t *function)
     return false;
 }
 
-static char *uid_key(const json_t *function)
-{
-    return xasprintf(LAYOUT_UIDS "%s", json_text_at(function, "metadata.uid", ""));
-}
-
 /* Bundles */
 
 static const json_t *build_rules(const json_t *runtime, const json_t *spec)
@@ -191,7 +186,7 @@ static int prepare(struct edit *edit, struct draft *draft)
     /* A new generation is what makes the executor try a failed load again. */
     draft->renew = has_failed(edit->old);
     if (!edit->old) {
-        AUTO_FREE char *key = uid_key(draft->object);
+        AUTO_FREE char *key = layout_uid_key(draft->object);
         transaction_put(edit->transaction, key, SLICE(""));
     }
     if (!same_revision_fields(spec, json_at(edit->old, "spec")))
@@ -216,7 +211,7 @@ static int remove_function(struct edit *edit)
     AUTO_FREE char *function = layout_object_key(edit->kind, edit->namespace, edit->name);
     AUTO_FREE char *revisions = layout_revisions_prefix(edit->namespace, edit->name);
     AUTO_FREE char *ready = layout_ready_prefix(edit->namespace, edit->name);
-    AUTO_FREE char *uid = uid_key(edit->old);
+    AUTO_FREE char *uid = layout_uid_key(edit->old);
     transaction_delete(edit->transaction, function);
     transaction_delete_prefix(edit->transaction, revisions);
     transaction_delete_prefix(edit->transaction, ready);

@@ -12,11 +12,12 @@ enum {
     NONCE_SIZE = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES,
     TAG_SIZE = crypto_aead_xchacha20poly1305_ietf_ABYTES,
 };
-_Static_assert((int)KEY_SIZE == (int)MANIFEST_SEED_SIZE, "one reader serves both files");
+_Static_assert((int)KEY_SIZE == (int)MANIFEST_SEED_SIZE && (int)KEY_SIZE == (int)KEYRING_KEY_SIZE,
+               "one reader serves both files");
 
 struct keyring {
+    struct keyring_secrets secrets;
     struct manifest_key signing;
-    unsigned char sealing[KEY_SIZE];
     char sealing_id[17];
 };
 
@@ -63,6 +64,21 @@ static void warn_if_replaced(const struct key_file *file, const char *id)
                     file->dependents, file->used_id);
 }
 
+struct keyring *keyring_new(const struct keyring_secrets *secrets)
+{
+    struct keyring *keyring = xcalloc(1, sizeof *keyring);
+    keyring->secrets = *secrets;
+    manifest_key_from_seed(secrets->signing, &keyring->signing);
+    struct digest digest = digest_of(SLICE_BYTES(secrets->sealing));
+    text_copy(keyring->sealing_id, sizeof keyring->sealing_id, digest_hex(digest.text));
+    return keyring;
+}
+
+const struct keyring_secrets *keyring_secrets(const struct keyring *keyring)
+{
+    return &keyring->secrets;
+}
+
 int keyring_open(const char *folder, const struct keyring_use *use, struct keyring **ret,
                  struct error *err)
 {
@@ -76,24 +92,20 @@ int keyring_open(const char *folder, const struct keyring_use *use, struct keyri
     struct key_file sealing = {sealing_path, "secrets are encrypted with", use->sealing,
                                use->are_given};
 
-    AUTO_FREE struct keyring *keyring = xcalloc(1, sizeof *keyring);
-    unsigned char seed[KEY_SIZE];
+    struct keyring_secrets secrets;
     int r = use->are_given ? 0 : fs_make_folders(AT_FDCWD, folder, 0700, err);
     if (r == 0)
-        r = load_key(&signing, seed, err);
+        r = load_key(&signing, secrets.signing, err);
     if (r == 0)
-        r = load_key(&sealing, keyring->sealing, err);
+        r = load_key(&sealing, secrets.sealing, err);
     if (r < 0)
         return r;
 
-    manifest_key_from_seed(seed, &keyring->signing);
-    sodium_memzero(seed, sizeof seed);
-    struct digest digest = digest_of((struct slice){(char *)keyring->sealing, KEY_SIZE});
-    text_copy(keyring->sealing_id, sizeof keyring->sealing_id, digest_hex(digest.text));
-
+    struct keyring *keyring = keyring_new(&secrets);
+    sodium_memzero(&secrets, sizeof secrets);
     warn_if_replaced(&signing, keyring->signing.id);
     warn_if_replaced(&sealing, keyring->sealing_id);
-    *ret = take_ptr(&keyring);
+    *ret = keyring;
     return 0;
 }
 
@@ -116,7 +128,7 @@ char *keyring_seal(const struct keyring *keyring, const char *owner, struct slic
     random_fill(box, NONCE_SIZE);
     crypto_aead_xchacha20poly1305_ietf_encrypt(
         box + NONCE_SIZE, NULL, (const unsigned char *)plain.data, plain.length,
-        (const unsigned char *)owner, strlen(owner), NULL, box, keyring->sealing);
+        (const unsigned char *)owner, strlen(owner), NULL, box, keyring->secrets.sealing);
 
     AUTO_FREE char *encoded = base64_encode((struct slice){(char *)box, size});
     return xasprintf("%s:%s", keyring->sealing_id, encoded);
@@ -142,7 +154,7 @@ int keyring_unseal(const struct keyring *keyring, const char *owner, struct slic
             (unsigned char *)buffer_reserve(out, box.length), &length, NULL,
             (unsigned char *)box.data + NONCE_SIZE, box.length - NONCE_SIZE,
             (const unsigned char *)owner, strlen(owner), (unsigned char *)box.data,
-            keyring->sealing) < 0)
+            keyring->secrets.sealing) < 0)
         return error_say(err, -EBADMSG, "its stored form has been altered");
     out->length += length;
     return 0;

@@ -5,6 +5,13 @@
 
 struct keyring;
 
+enum { KEYRING_KEY_SIZE = 32 };
+
+/* As the files have them. */
+struct keyring_secrets {
+    unsigned char signing[KEYRING_KEY_SIZE], sealing[KEYRING_KEY_SIZE];
+};
+
 /* The id of each key that stored objects depend on; NULL where there are no such objects. */
 struct keyring_use {
     const char *signing, *sealing;
@@ -15,6 +22,10 @@ struct keyring_use {
  */
 int keyring_open(const char *folder, const struct keyring_use *use, struct keyring **ret,
                  struct error *err);
+
+/* Copies secrets. The caller owns the result. */
+struct keyring *keyring_new(const struct keyring_secrets *secrets);
+const struct keyring_secrets *keyring_secrets(const struct keyring *keyring);
 
 /* Accepts NULL. */
 void keyring_free(struct keyring *keyring);

@@ -32,13 +32,18 @@ char *layout_revisions_prefix(const char *namespace, const char *function)
 
 char *layout_ready_prefix(const char *namespace, const char *function)
 {
-    return xasprintf("ready/%s/%s@", namespace, function);
+    return xasprintf(LAYOUT_READY "%s/%s@", namespace, function);
 }
 
 char *layout_ready_key(const char *namespace, const char *function, int64_t number)
 {
     AUTO_FREE char *prefix = layout_ready_prefix(namespace, function);
     return xasprintf("%s" PADDED, prefix, number);
+}
+
+char *layout_uid_key(const json_t *function)
+{
+    return xasprintf(LAYOUT_UIDS "%s", json_text_at(function, "metadata.uid", ""));
 }
 
 void layout_encode(struct buffer *out, const json_t *object, const char *sealed)
@@ -55,7 +60,7 @@ void layout_encode(struct buffer *out, const json_t *object, const char *sealed)
 
 void layout_present(struct buffer *out, struct slice value, int64_t revision)
 {
-    struct slice line = slice_split(&value, '\n');
+    struct slice line = layout_object(value);
     const char *slot = memmem(line.data, line.length, VERSION_SLOT, strlen(VERSION_SLOT));
     size_t head = slot ? (size_t)(slot - line.data) + strlen(VERSION_SLOT) : 0;
 
@@ -72,6 +77,11 @@ int layout_decode(struct slice value, int64_t revision, json_t **ret, struct err
     if (json_parse(buffer_slice(&text), ret, err) < 0)
         return error_wrap(err, -EIO, "a stored object is damaged");
     return 0;
+}
+
+struct slice layout_object(struct slice value)
+{
+    return slice_split(&value, '\n');
 }
 
 struct slice layout_sealed(struct slice value)

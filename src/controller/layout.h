@@ -1,6 +1,7 @@
 /* layout.h: what the controller keeps under which key of the store.
  *
  *   objects/PLURAL/NAMESPACE/NAME        an object; a Revision's number is padded so that it sorts
+ *   objects/restore                      a restore has begun and not ended; see restore.c
  *   uids/UID                             this Function exists, and so may have logs
  *   ready/NAMESPACE/FUNCTION@NUMBER      this revision has been ready
  *   routes/HASH/NAMESPACE/TRIGGER        the config of a trigger that holds such a route
@@ -19,6 +20,8 @@
 #define LAYOUT_OBJECTS "objects/"
 #define LAYOUT_EVENT_TRIGGERS "event-triggers/"
 #define LAYOUT_LEASES "leases/"
+#define LAYOUT_READY "ready/"
+#define LAYOUT_RESTORE LAYOUT_OBJECTS "restore"
 #define LAYOUT_UIDS "uids/"
 #define LAYOUT_NOTHING "nothing" /* is never written: reading it gives just the revision */
 
@@ -28,6 +31,7 @@ char *layout_kind_prefix(const struct kind *kind, const char *namespace /* NULL 
 char *layout_revisions_prefix(const char *namespace, const char *function);
 char *layout_ready_prefix(const char *namespace, const char *function);
 char *layout_ready_key(const char *namespace, const char *function, int64_t number);
+char *layout_uid_key(const json_t *function);
 
 /* Appends the value to store for an object. sealed may be NULL. */
 void layout_encode(struct buffer *out, const json_t *object, const char *sealed);
@@ -37,6 +41,9 @@ void layout_present(struct buffer *out, struct slice value, int64_t revision);
 
 /* The same, parsed. The caller owns *ret. */
 int layout_decode(struct slice value, int64_t revision, json_t **ret, struct error *err);
+
+/* The object in a value, without its version. */
+struct slice layout_object(struct slice value);
 
 /* What follows the object in its value; empty unless it is a Secret. */
 struct slice layout_sealed(struct slice value);

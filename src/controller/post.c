@@ -188,8 +188,10 @@ static void on_fenced(void *arg)
         departure_hasten(controller);
 }
 
-static int open_post(struct controller *controller, struct error *err)
+int post_open(struct controller *controller, struct error *err)
 {
+    if (controller->post)
+        return 0;
     const struct role *role = controller->role;
     AUTO_FREE struct post *post = xcalloc(1, sizeof *post);
     struct queue_options options = {
@@ -217,7 +219,7 @@ void post_resume(struct controller *controller)
 {
     struct error err;
     const struct role *role = controller->role;
-    if ((role->in_cluster || queue_exists(role->queue_url)) && open_post(controller, &err) < 0)
+    if ((role->in_cluster || queue_exists(role->queue_url)) && post_open(controller, &err) < 0)
         log_error("cannot open the queue: %s", err.message);
 }
 
@@ -234,8 +236,12 @@ bool post_is_ready(const struct call *call, void (*handler)(const struct call *c
 {
     struct controller *controller = call->controller;
     struct error err;
-    if (!controller->post && open_post(controller, &err) < 0) {
+    if (post_open(controller, &err) < 0) {
         call_refuse(call->request, 500, err.message, NULL);
+        return false;
+    }
+    if (directory_is_held(controller->post->directory)) {
+        call_refuse(call->request, 503, DIRECTORY_HELD, NULL);
         return false;
     }
 

@@ -32,6 +32,9 @@ struct post {
     struct timer *retry;
 };
 
+/* Makes controller->post, unless it exists. */
+int post_open(struct controller *controller, struct error *err);
+
 /* Opens the queue if an earlier run left one, and always in a cluster. */
 void post_resume(struct controller *controller);
 

@@ -11,6 +11,7 @@
 
 #define EXECUTOR_TIMEOUT_MS (2 * SECOND_MS)
 #define LEADER_TIMEOUT_MS (30 * SECOND_MS)
+#define BACKUP_TIMEOUT_MS HOUR_MS
 
 /* How long a request waits for a peer that is away. */
 #define ROUTER_PATIENCE_MS (5 * SECOND_MS)
@@ -110,6 +111,11 @@ void relay_to_leader(const struct call *call)
         .is_repeatable = is_repeatable(request),
         .group = is_stream ? &controller->relayed_streams : NULL,
     };
+    bool is_restore = slice_equal(request->path, SLICE("/v1/restore"));
+    if (is_restore)
+        options.body = NULL; /* It is still to come. */
+    if (is_restore || slice_equal(request->path, SLICE("/v1/backup")))
+        options.timeout_ms = BACKUP_TIMEOUT_MS;
     http_forward(request, &options);
 }
 

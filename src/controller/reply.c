@@ -131,3 +131,11 @@ bool replies_include_leaders(const struct controller *controller)
             return true;
     return false;
 }
+
+size_t replies_count(const struct controller *controller, const struct reply_type *type)
+{
+    size_t count = 0;
+    LIST_FOR_EACH(reply, &controller->replies, struct reply, node)
+        count += reply->type == type;
+    return count;
+}

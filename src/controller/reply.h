@@ -59,3 +59,6 @@ void replies_end_open_ended(struct controller *controller,
 
 /* Whether any is under way that only the leader can give. */
 bool replies_include_leaders(const struct controller *controller);
+
+/* How many of that type are under way. */
+size_t replies_count(const struct controller *controller, const struct reply_type *type);

@@ -22,14 +22,19 @@ static struct digest digest_spec(const json_t *runtime)
     return digest_of(buffer_slice(&text));
 }
 
+bool runtimes_is_built_in(const json_t *runtime)
+{
+    const char *installed =
+        json_text_at(runtime, "metadata.annotations." ANNOTATION_BUILT_IN, NULL);
+    return text_equal(installed, digest_spec(runtime).text);
+}
+
 static int plan_install(struct edit *edit)
 {
     if (!edit->old)
         return objects_plan_replace(edit);
 
-    const char *installed =
-        json_text_at(edit->old, "metadata.annotations." ANNOTATION_BUILT_IN, NULL);
-    if (!text_equal(installed, digest_spec(edit->old).text)) {
+    if (!runtimes_is_built_in(edit->old)) {
         if (json_object_get(edit->controller->role->settings.runtimes, edit->name))
             return edit_fail(edit, -EEXIST,
                              "the stored one was changed by hand, so the setting runtimes.%s has "

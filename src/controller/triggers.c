@@ -21,6 +21,16 @@ static const char *type_of(const json_t *trigger)
     return json_text_at(trigger, "spec.type", NULL);
 }
 
+static const char *namespace_of(const json_t *trigger)
+{
+    return json_text_at(trigger, "metadata.namespace", "");
+}
+
+static const char *name_of(const json_t *trigger)
+{
+    return json_text_at(trigger, "metadata.name", "");
+}
+
 /* Routes and indexes */
 
 static void free_route(struct route **route)
@@ -47,13 +57,13 @@ static char *claims_prefix(const struct route *route)
 }
 
 /* Where a trigger, whose route may be NULL, is indexed. NULL for no trigger. */
-static char *index_key(const struct edit *edit, const json_t *trigger, const struct route *route)
+static char *index_key(const json_t *trigger, const struct route *route)
 {
     if (!trigger)
         return NULL;
     AUTO_FREE char *prefix =
         route ? claims_prefix(route) : xasprintf(LAYOUT_EVENT_TRIGGERS "%s/", type_of(trigger));
-    return xasprintf("%s%s/%s", prefix, edit->namespace, edit->name);
+    return xasprintf("%s%s/%s", prefix, namespace_of(trigger), name_of(trigger));
 }
 
 static char *companions_prefix(const char *namespace, const char *function)
@@ -62,15 +72,32 @@ static char *companions_prefix(const char *namespace, const char *function)
 }
 
 /* NULL unless the trigger goes with a function. */
-static char *companion_key(const struct edit *edit, const json_t *trigger)
+static char *companion_key(const json_t *trigger)
 {
     const char *function = json_string_value(
         json_object_get(json_at(trigger, "metadata.annotations"), ANNOTATION_ROUTE_OF));
     struct error ignored;
     if (!function || name_check(function, &ignored) < 0)
         return NULL;
-    AUTO_FREE char *prefix = companions_prefix(edit->namespace, function);
-    return xasprintf("%s%s", prefix, edit->name);
+    AUTO_FREE char *prefix = companions_prefix(namespace_of(trigger), function);
+    return xasprintf("%s%s", prefix, name_of(trigger));
+}
+
+int triggers_list_indexes(const json_t *trigger, json_t *values, struct error *err)
+{
+    AUTO_ROUTE struct route *route = route_of(trigger);
+    if (!route && text_equal(type_of(trigger), TRIGGER_TYPE_HTTP))
+        return error_say(err, -EINVAL, "spec.config is not a route");
+
+    AUTO_FREE char *key = index_key(trigger, route);
+    AUTO_FREE char *companion = companion_key(trigger);
+    AUTO_BUFFER struct buffer claim = {0};
+    if (route)
+        json_append(&claim, json_at(trigger, "spec.config"));
+    json_object_set_new(values, key, json_string(buffer_string(&claim)));
+    if (companion)
+        json_object_set_new(values, companion, json_string(key));
+    return 0;
 }
 
 static int refuse_if_shared(struct edit *edit, const struct route *route, const char *holder,
@@ -115,8 +142,8 @@ static int claim_route(struct edit *edit, const struct route *route, const char 
 static int release_old(struct edit *edit)
 {
     AUTO_ROUTE struct route *route = route_of(edit->old);
-    AUTO_FREE char *key = index_key(edit, edit->old, route);
-    AUTO_FREE char *companion = companion_key(edit, edit->old);
+    AUTO_FREE char *key = index_key(edit->old, route);
+    AUTO_FREE char *companion = companion_key(edit->old);
     if (key)
         transaction_delete(edit->transaction, key);
     if (companion)
@@ -129,8 +156,8 @@ static int update_indexes(struct edit *edit, const json_t *trigger)
     release_old(edit);
 
     AUTO_ROUTE struct route *route = route_of(trigger);
-    AUTO_FREE char *key = index_key(edit, trigger, route);
-    AUTO_FREE char *companion = companion_key(edit, trigger);
+    AUTO_FREE char *key = index_key(trigger, route);
+    AUTO_FREE char *companion = companion_key(trigger);
     if (companion)
         transaction_put(edit->transaction, companion, slice_of(key));
     if (route)

@@ -8,3 +8,6 @@
 int triggers_remove_routes_of(struct edit *edit);
 
 void triggers_patch_status(const struct call *call);
+
+/* Adds to values, {KEY: VALUE}, what the store holds for a trigger besides the object. */
+int triggers_list_indexes(const json_t *trigger, json_t *values, struct error *err);

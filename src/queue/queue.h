@@ -202,8 +202,8 @@ void queue_commit(struct queue *queue, struct queue_write *writes, size_t count,
 void queue_export(struct queue *queue, const char *path, queue_done_fn *done, void *arg);
 
 /* Fills the queue from such a file, as one step that other calls wait for, whatever its capacity.
- * -EEXIST if it holds anything, even a log or a key; -EINVAL if the file is not a sound queue. Ids
- * are raised by the newest that this queue has had. Copies path. */
+ * -EEXIST if it holds anything, even a log or a key; else -EINVAL if the file is not a sound queue.
+ * Ids are raised by the newest that this queue has had. Copies path. */
 void queue_import(struct queue *queue, const char *path, queue_done_fn *done, void *arg);
 
 /* Pending calls finish first, and must start no others. */

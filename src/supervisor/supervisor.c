@@ -48,7 +48,7 @@ struct supervisor {
     struct timer *deadline; /* of starting, or of the present step of stopping */
     enum { STARTING, SERVING, STOPPING } state;
     struct child *stopping; /* asked to stop, and not gone yet */
-    bool quiet;
+    bool api_only, quiet;
     int result;
     struct error *err;
 };
@@ -123,7 +123,10 @@ static void announce_if_all_serve(struct supervisor *supervisor)
     supervisor->state = SERVING;
     timer_stop(supervisor->deadline);
     const json_t *server = supervisor->premises.server;
-    if (!supervisor->quiet)
+    if (!supervisor->quiet && supervisor->api_only)
+        log_info("serving only the API, on http://%s, with data in %s",
+                 json_text_at(server, "api", ""), supervisor->premises.data_dir);
+    else if (!supervisor->quiet)
         log_info("serving functions on http://%s and the API on http://%s, with data in %s",
                  json_text_at(server, "listen", ""), json_text_at(server, "api", ""),
                  supervisor->premises.data_dir);
@@ -160,6 +163,8 @@ static int spawn(struct child *child, struct error *err)
         r = keeper_connect(supervisor->keeper, &to_us, err);
     if (r < 0)
         return r;
+    if (supervisor->api_only)
+        crew_dismiss(supervisor->crew);
 
     const int sockets[][ROLE_SOCKET_COUNT] = {
         [CHILD_CONTROLLER] = {premises->api_socket, premises->local_api_socket, to_us},
@@ -285,10 +290,12 @@ static int supervise(struct supervisor *supervisor, size_t routers)
 
     supervisor->children = xcalloc(CHILD_ROUTER + routers, sizeof *supervisor->children);
     add_child(supervisor, CHILD_CONTROLLER, xstrdup("controller"));
-    add_child(supervisor, CHILD_EXECUTOR, xstrdup("executor"));
-    add_child(supervisor, CHILD_BUILDER, xstrdup("builder"));
-    for (size_t i = 0; i < routers; i++)
-        add_child(supervisor, CHILD_ROUTER, xasprintf("router-%zu", i));
+    if (!supervisor->api_only) {
+        add_child(supervisor, CHILD_EXECUTOR, xstrdup("executor"));
+        add_child(supervisor, CHILD_BUILDER, xstrdup("builder"));
+        for (size_t i = 0; i < routers; i++)
+            add_child(supervisor, CHILD_ROUTER, xasprintf("router-%zu", i));
+    }
 
     uv_run(&supervisor->loop, UV_RUN_DEFAULT);
     close_loop(supervisor);
@@ -311,7 +318,8 @@ int supervisor_run(const struct supervisor_options *options, struct error *err)
         return r;
     prepare_process();
 
-    struct supervisor supervisor = {.quiet = options->quiet, .err = err};
+    struct supervisor supervisor = {
+        .api_only = options->api_only, .quiet = options->quiet, .err = err};
     r = premises_open(&supervisor.premises, options, &settings, err);
     if (r == 0)
         r = supervise(&supervisor, (size_t)settings.routers);

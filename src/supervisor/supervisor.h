@@ -9,6 +9,7 @@ struct supervisor_options {
     const char *invoke;        /* NULL for the socket in the data folder */
     const char *store, *queue; /* URLs; NULL for the files in the data folder */
     const json_t *settings;    /* a checked settings document, or NULL */
+    bool api_only;             /* runs no role but the controller */
     bool quiet;                /* leaves out the lines that say where it serves */
 };
 

@@ -4,6 +4,7 @@
 Starts a server of its own, to choose its settings, user or environment, or to kill its processes:
   - fixture start_server
   - fixture module_server
+  - test_backup.py
   - test_builds.py
   - test_builds_cache.py
   - test_builds_isolation.py

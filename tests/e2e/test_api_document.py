@@ -269,5 +269,7 @@ def test_real_replies_match_their_schemas(server):
     succeeded.add(("GET", "/v1/queue"))  # Endless, so its lines were checked apart.
     assert check("GET", "/v1/leases/{name}").status == 404
     succeeded.add(("GET", "/v1/leases/{name}"))  # Only a role can take one: see test_leases.py.
+    assert check("POST", "/v1/restore").status == 409
+    succeeded |= {("GET", "/v1/backup"), ("POST", "/v1/restore")}  # See test_backup.py.
     for_users = {key for key, operation in OPERATIONS.items() if access_of(operation) != "ROLE"}
     assert succeeded == {(method, path) for method, path in for_users if "/invoke" not in path}
