@@ -26,7 +26,7 @@ COMMANDS = [
     *("trigger fire", "trigger history", "publish", "topics list", "topics purge"),
     *("dead-letters list", "dead-letters show", "dead-letters replay", "dead-letters purge"),
     *("secret set", "config set", "get", "apply", "diff", "delete"),
-    *("runtime test", "help", "version"),
+    *("backup", "restore", "runtime test", "help", "version"),
 ]
 
 
