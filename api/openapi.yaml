@@ -972,7 +972,8 @@ components:
         spec:
           type: object
           additionalProperties: false
-          required: [runtime, source]
+          required: [source]
+          description: "`runtime` is required too, unless the source is an image."
           properties:
             runtime: &runtime {$ref: "#/components/schemas/Name"}
             source: &source {$ref: "#/components/schemas/Source"}
@@ -1005,8 +1006,12 @@ components:
       type: object
       additionalProperties: false
       minProperties: 1
-      maxProperties: 1
+      description: Exactly one of digest, inline, path and image. The rest go with image.
       properties:
+        image: {type: string, examples: ["registry.example.com/shop/bill:1.2"]}
+        port: {type: integer, default: 8080, description: "Up to 65535, but not 8471 to 8473."}
+        command: {$ref: "#/components/schemas/Texts"}
+        args: {$ref: "#/components/schemas/Texts"}
         digest: {$ref: "#/components/schemas/Digest"}
         inline: {type: string, writeOnly: true, description: One file's text; stored as a digest.}
         path: {type: string, writeOnly: true, description: "For `kaon apply`; the API refuses it."}
@@ -1057,7 +1062,7 @@ components:
         spec:
           type: object
           additionalProperties: false
-          required: [function, functionUid, number, runtime, source, handler]
+          required: [function, functionUid, number, runtime, source]
           properties:
             runtime: *runtime
             source: *source
@@ -1271,8 +1276,9 @@ components:
         spec:
           type: object
           additionalProperties: false
-          required: [run]
+          description: Needs `run`, unless `images` is true.
           properties:
+            images: {type: boolean, default: false, description: It runs ready-made images.}
             extensions: {$ref: "#/components/schemas/Texts"}
             markers: {$ref: "#/components/schemas/Texts"}
             handler: {type: string}

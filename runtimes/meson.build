@@ -1,6 +1,6 @@
 # Each runtime's folder goes whole to runtimes/NAME beside the binary, so that it runs in place.
 runtimes_dir = 'lib/kaon/runtimes'
-runtimes = ['c', 'exec', 'go', 'java', 'node', 'python', 'ruby', 'server']
+runtimes = ['c', 'exec', 'go', 'image', 'java', 'node', 'python', 'ruby', 'server']
 
 runtime_programs = [
   custom_target(

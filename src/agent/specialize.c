@@ -10,18 +10,7 @@
 
 static int verify(const struct agent_setup *setup, const json_t *request, struct error *err)
 {
-    struct manifest expected = {
-        .namespace = json_text_at(request, "function.namespace", ""),
-        .function_uid = json_text_at(request, "functionUid", ""),
-        .revision = json_int_at(request, "function.revision", 0),
-        .runtime = json_text_at(request, "function.runtime", ""),
-        .digest = json_text_at(request, "digest", ""),
-        .handler = json_text_at(request, "handler", ""),
-        .style = json_text_at(request, "style", ""),
-        .env = json_at(request, "env"),
-        .layer = json_text_at(request, "layer.digest", NULL),
-        .layer_folder = json_text_at(request, "layer.folder", ""),
-    };
+    struct manifest expected = manifest_of_request(request);
     int r = manifest_verify(&expected, json_at(request, "signatures"), setup->keys, err);
     return r < 0 ? error_wrap(err, r, "the code was not loaded") : 0;
 }

@@ -6,6 +6,22 @@
 #include "base/encoding.h"
 #include "base/text.h"
 
+struct manifest manifest_of_request(const json_t *request)
+{
+    return (struct manifest){
+        .namespace = json_text_at(request, "function.namespace", ""),
+        .function_uid = json_text_at(request, "functionUid", ""),
+        .revision = json_int_at(request, "function.revision", 0),
+        .runtime = json_text_at(request, "function.runtime", ""),
+        .digest = json_text_at(request, "digest", ""),
+        .handler = json_text_at(request, "handler", ""),
+        .style = json_text_at(request, "style", ""),
+        .env = json_at(request, "env"),
+        .layer = json_text_at(request, "layer.digest", NULL),
+        .layer_folder = json_text_at(request, "layer.folder", ""),
+    };
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -31,24 +47,45 @@ static struct digest hash_variables(const json_t *env)
     return digester_finish(&digester);
 }
 
+static struct digest hash_words(const json_t *words)
+{
+    struct digester digester;
+    digester_start(&digester);
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_text_at(json_array_get(words, i), "", "");
+        digester_add(&digester, (struct slice){word, strlen(word) + 1});
+    }
+    return digester_finish(&digester);
+}
+
+static char *render_source(const struct manifest *manifest)
+{
+    const struct manifest_image *image = &manifest->image;
+    if (image->reference)
+        return xasprintf("image %s\nport %" PRId64 "\ncommand %s\nargs %s\n", image->reference,
+                         image->port, hash_words(image->command).text,
+                         hash_words(image->args).text);
+    if (manifest->layer)
+        return xasprintf("digest %s\ndependencies %s %s\n", manifest->digest, manifest->layer,
+                         manifest->layer_folder);
+    return xasprintf("digest %s\n", manifest->digest);
+}
+
 static char *render(const struct manifest *manifest, const char *key_id)
 {
-    AUTO_FREE char *layer =
-        manifest->layer ? xasprintf("dependencies %s %s\n", manifest->layer, manifest->layer_folder)
-                        : xstrdup("");
+    AUTO_FREE char *source = render_source(manifest);
     return xasprintf("kaon-manifest 1\n"
                      "key %s\n"
                      "namespace %s\n"
                      "function %s\n"
                      "revision %" PRId64 "\n"
                      "runtime %s\n"
-                     "digest %s\n"
                      "%s"
                      "handler %s\n"
                      "style %s\n"
                      "variables %s\n",
                      key_id, manifest->namespace, manifest->function_uid, manifest->revision,
-                     manifest->runtime, manifest->digest, layer, manifest->handler, manifest->style,
+                     manifest->runtime, source, manifest->handler, manifest->style,
                      hash_variables(manifest->env).text);
 }
 

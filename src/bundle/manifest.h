@@ -6,13 +6,23 @@
 
 #include "base/json.h"
 
+struct manifest_image {
+    const char *reference; /* NULL for a revision that is code */
+    int64_t port;
+    const json_t *command, *args; /* arrays of strings, or NULL */
+};
+
 struct manifest {
     const char *namespace, *function_uid;
     int64_t revision;
     const char *runtime, *digest, *handler, *style;
     const json_t *env;                /* an object of strings, or NULL */
     const char *layer, *layer_folder; /* the digest is NULL if there are no dependencies */
+    struct manifest_image image;      /* takes the place of the digests */
 };
+
+/* What a `specialize` message implies, but for an image. Borrows from it. */
+struct manifest manifest_of_request(const json_t *request);
 
 struct manifest_key {
     char id[17];

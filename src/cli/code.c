@@ -184,7 +184,7 @@ void code_free(struct code **code)
     free(freeing->rules);
 }
 
-static char *make_valid(const char *text)
+char *code_valid_name(const char *text)
 {
     struct buffer name = {0};
     for (bool gap = false; *text && name.length + gap < NAME_LONGEST; text++) {
@@ -216,5 +216,5 @@ char *code_name(const char *path)
         if (suffix && suffix != base)
             base[suffix - base] = '\0';
     }
-    return make_valid(base);
+    return code_valid_name(base);
 }

@@ -7,6 +7,7 @@
 #include "cli/entry.h"
 #include "cli/function_flags.h"
 #include "cli/handler.h"
+#include "cli/image_flags.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
 #include "cli/revisions.h"
@@ -14,6 +15,7 @@
 #include "cli/runtimes.h"
 #include "cli/triggers.h"
 #include "cli/write.h"
+#include "model/image.h"
 #include "model/patch.h"
 
 enum { CACHE_KEY_BYTES = 8 };
@@ -123,11 +125,12 @@ static int plan_code(struct session *session, const char *path, struct plan *pla
 }
 
 /* Runs before the code is packed, so that a mistyped flag is refused at once. */
-static int check_settings(const struct plan *plan, struct error *err)
+static int check_settings(const struct plan *plan, bool has_path, struct error *err)
 {
     AUTO_JSON json_t *function = patch_merge(plan->function, plan->function_patch);
     AUTO_JSON json_t *draft = json_deep_copy(function);
-    patch_set(draft, "spec.source", json_pack("{ss}", "path", "."));
+    if (has_path)
+        patch_set(draft, "spec.source", json_pack("{ss}", "path", "."));
     if (!json_at(draft, "spec.runtime"))
         patch_set(draft, "spec.runtime", json_string("undecided"));
 
@@ -136,6 +139,7 @@ static int check_settings(const struct plan *plan, struct error *err)
     if (kind_check_object(draft, OBJECT_FROM_MANIFEST, &tidy, &fault) == 0)
         return 0;
     const struct flag *flag = function_flag_for(fault.field);
+    flag = flag ? flag : image_flag_for(fault.field);
     if (!flag)
         return usage_error(err, "%s", fault.error.message);
     return usage_error(err, "--%s%s", flag->name, fault.error.message + strlen(flag->field));
@@ -185,7 +189,7 @@ static int make_plan(struct session *session, const struct deployment *deploymen
     int r = session_find(session, reference, &plan->function, err);
     if (r < 0)
         return r;
-    if (!plan->function && !deployment->path)
+    if (!plan->function && !deployment->path && !arguments_has(deployment->arguments, "image"))
         return error_say(err, -ENOENT,
                          "there is no function %s in namespace %s: give a PATH to create it",
                          reference.name, reference.namespace);
@@ -197,7 +201,10 @@ static int make_plan(struct session *session, const struct deployment *deploymen
         patch_set(plan->function_patch, "spec.build.cacheKey", json_string(key));
     }
     if (r == 0)
-        r = check_settings(plan, err);
+        r = image_flags_apply(deployment->arguments, deployment->path != NULL, plan->function,
+                              plan->function_patch, err);
+    if (r == 0)
+        r = check_settings(plan, deployment->path != NULL, err);
     if (r == 0)
         r = plan_route(session, deployment, plan, err);
     if (r == 0 && deployment->path)
@@ -259,6 +266,15 @@ int deploy(struct session *session, const struct deployment *deployment, int64_t
     return 0;
 }
 
+static int name_after_image(const char *image, char **ret, struct error *err)
+{
+    if (image_check_reference(image, err) < 0)
+        return error_wrap(err, WRONG_USAGE, "--image");
+    AUTO_FREE char *last = xasprintf("%.*s", SLICE_ARGS(image_short_name(image)));
+    *ret = code_valid_name(last);
+    return 0;
+}
+
 int deploy_name(const struct arguments *arguments, const char *path, char **ret, struct error *err)
 {
     struct stat status;
@@ -268,6 +284,9 @@ int deploy_name(const struct arguments *arguments, const char *path, char **ret,
     const char *given = arguments_value(arguments, "name", NULL);
     if (given && name_check(given, err) < 0)
         return error_wrap(err, WRONG_USAGE, "--name");
+    const char *image = path ? NULL : arguments_value(arguments, "image", NULL);
+    if (!given && image)
+        return name_after_image(image, ret, err);
     if (!given && !path)
         return usage_error(err, "give a PATH to deploy, or --name to change a function's settings");
     *ret = given ? xstrdup(given) : code_name(path);
@@ -311,11 +330,11 @@ const struct command deploy_command = {
     .most_words = 1,
     .summary = "Create or update a function",
     .details =
-        "PATH is a file, folder, zip or tar; without one, only settings change. What is not\n"
-        "named stays as it was. New code takes calls once it is built and has loaded, and\n"
-        "the command returns when every router serves it. Ctrl-C stops the waiting, but not\n"
-        "the build: \"kaon cancel\" does that.",
+        "PATH is a file, folder, zip or tar; without it or --image, only settings change. What\n"
+        "is not named stays as it was. New code takes calls once it is built and has loaded,\n"
+        "and the command returns when every router serves it. Ctrl-C stops the waiting, but\n"
+        "not the build: \"kaon cancel\" does that.",
     .example = "kaon deploy hello.py --route /hello",
-    .flags = {deploy_flags, function_flags, session_flags},
+    .flags = {deploy_flags, image_flags, function_flags, session_flags},
     .run = run_deploy,
 };

@@ -1,6 +1,7 @@
 #include "cli/function_flags.h"
 
 #include "base/text.h"
+#include "cli/image_flags.h"
 #include "cli/write.h"
 #include "model/suggest.h"
 
@@ -131,7 +132,8 @@ static void unset_group(const char *group, const json_t *existing, json_t *patch
 
 static int unset(const char *text, const json_t *existing, json_t *patch, struct error *err)
 {
-    if (text_equal(text, "route"))
+    const struct flag *of_image = image_flag_for(text);
+    if (text_equal(text, "route") || (of_image && text_equal(text, of_image->name)))
         return 0;
     if (text_equal(text, "scale") || text_equal(text, "build")) {
         unset_group(text, existing, patch);

@@ -28,7 +28,10 @@ static void add_revision(struct table *table, const json_t *revision)
 {
     table_add_text(table, revision, "spec.runtime");
     table_add_text(table, revision, "spec.handler");
-    table_add(table, "%.*s", SHORT_DIGEST, json_text_at(revision, "spec.source.digest", ""));
+    if (json_at(revision, "spec.source.image"))
+        table_add_text(table, revision, "spec.source.image");
+    else
+        table_add(table, "%.*s", SHORT_DIGEST, json_text_at(revision, "spec.source.digest", ""));
     table_add(table, "%s", build_state(revision));
 }
 

@@ -20,6 +20,7 @@ sources = files(
   'function_flags.c',
   'get.c',
   'handler.c',
+  'image_flags.c',
   'init.c',
   'log_reader.c',
   'logs.c',

@@ -19,6 +19,8 @@ static struct manifest manifest_of(const json_t *object)
         .env = revision.env,
         .layer = revision.layer,
         .layer_folder = revision.layer_folder,
+        .image = {revision.image.reference, revision.image.port, revision.image.command,
+                  revision.image.args},
     };
 }
 

@@ -149,7 +149,7 @@ static int add_revision(struct edit *edit, json_t *function, const json_t *resto
         r = read_latest_revision(edit, &latest);
     if (r == 0)
         r = runtimes_resolve(runtime, spec, &edit->fault);
-    if (r == 0)
+    if (r == 0 && !json_at(given, "source.image"))
         r = require_bundle(edit, runtime, given);
     if (r < 0)
         return r;
@@ -168,10 +168,13 @@ static int add_revision(struct edit *edit, json_t *function, const json_t *resto
 
 /* Rules */
 
-/* A source is one thing or another, so a patch replaces it rather than adding to it. */
+/* A source is one thing or another, so a patch replaces it rather than adding to it. Only an image
+ * has parts that can change by themselves. */
 static int before_patch(struct edit *edit, json_t *base)
 {
-    if (json_object_size(json_at(edit->body, "spec.source")) > 0)
+    const json_t *source = json_at(edit->body, "spec.source");
+    bool names_code = json_text_at(source, "digest", NULL) || json_at(source, "inline");
+    if (json_object_size(source) > 0 && (names_code || !json_at(base, "spec.source.image")))
         json_object_del(json_at(base, "spec"), "source");
     return 0;
 }

@@ -183,6 +183,14 @@ static int check_style(const json_t *runtime, const char *style, struct fault *f
 
 int runtimes_resolve(const json_t *runtime, json_t *spec, struct fault *fault)
 {
+    bool is_image = json_at(spec, "source.image") != NULL;
+    if (is_image != json_bool_at(runtime, "spec.images", false))
+        return fault_say(fault, "spec.runtime", "runtime %s runs %s, and this function is %s",
+                         json_text_at(runtime, "metadata.name", ""),
+                         is_image ? "code" : "ready-made images", is_image ? "an image" : "code");
+    if (is_image)
+        return 0;
+
     json_object_set_new(spec, "handler", json_string(handler_of(runtime, spec)));
 
     const json_t *first_style = json_array_get(json_at(runtime, "spec.styles"), 0);

@@ -46,11 +46,33 @@ static json_t *find_runtime(const struct workload *workload)
     return runtime;
 }
 
+/* The controller has matched the two, but a Runtime can be changed afterwards. */
+static int check_fit(const struct workload *workload, const json_t *runtime, struct error *err)
+{
+    const struct revision *revision = &workload->revision;
+    bool is_image = revision->image.reference != NULL;
+    if (is_image && !workload->executor->role->in_cluster)
+        return error_say(err, -ENOTSUP,
+                         "a ready-made image needs Kubernetes, and this server is one machine; "
+                         "deploy the program itself, with --runtime server");
+    if (!runtime)
+        return error_say(
+            err, -ENOENT,
+            "the runtime \"%s\" does not exist; `kaon get runtimes` lists those that do",
+            revision->runtime);
+    if (is_image != json_bool_at(runtime, "spec.images", false))
+        return error_say(err, -EINVAL, "the runtime \"%s\" no longer runs %s", revision->runtime,
+                         is_image ? "ready-made images" : "code");
+    return 0;
+}
+
 static void change_runtime(struct workload *workload, json_t *runtime)
 {
     struct executor *executor = workload->executor;
+    struct error ignored; /* until there is something to load */
+    bool fits = check_fit(workload, runtime, &ignored) == 0;
     struct program *program =
-        runtime ? executor->ops->prepare(executor->driver, workload->object, runtime) : NULL;
+        fits ? executor->ops->prepare(executor->driver, workload->object, runtime) : NULL;
     executor->ops->release(workload->recipe.program);
     workload->recipe.program = program;
     workload->recipe.most_forks =
@@ -109,12 +131,8 @@ bool recipe_can_fork(const struct workload *workload)
 
 int recipe_collect(const struct workload *workload, json_t **ret_files, struct error *err)
 {
-    if (!workload->recipe.runtime)
-        return error_say(
-            err, -ENOENT,
-            "the runtime \"%s\" does not exist; `kaon get runtimes` lists those that do",
-            workload->revision.runtime);
-    return inputs_collect(workload, ret_files, err);
+    int r = check_fit(workload, workload->recipe.runtime, err);
+    return r < 0 ? r : inputs_collect(workload, ret_files, err);
 }
 
 void recipe_release(struct workload *workload)

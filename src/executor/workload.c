@@ -408,6 +408,20 @@ static void load_standby_if_wanted(struct workload *workload)
         workload->wants_standby = false;
 }
 
+/* An image cannot be frozen, and runs on. So it is kept only from its deploy until its first call,
+ * for as long as an idle instance would be. */
+static void put_to_rest(struct workload *workload, struct cell *cell)
+{
+    cell_freeze(cell);
+    if (!workload->revision.image.reference)
+        return;
+    int64_t until = cell->budget.frozen_at + workload_scale(workload).idle_ms;
+    if (cell->has_served || clock_now_ms() >= until)
+        cell_stop(cell);
+    else
+        review_at(workload, until);
+}
+
 /* A cell with no instance is kept, frozen, only as the standby of a revision that will be called.
  */
 static void put_away_idle_cells(struct workload *workload, bool is_growing)
@@ -423,7 +437,7 @@ static void put_away_idle_cells(struct workload *workload, bool is_growing)
         if (cell != workload->standby || !keeps_standby)
             cell_stop(cell);
         else if (cell->is_loaded && !is_growing)
-            cell_freeze(cell);
+            put_to_rest(workload, cell);
     }
 }
 

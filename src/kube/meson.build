@@ -1,5 +1,6 @@
 sources = files(
   'census.c',
+  'image_pod.c',
   'kube.c',
   'kubeconfig.c',
   'mirror.c',

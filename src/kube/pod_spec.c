@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "kube/image_pod.h"
 #include "model/patch.h"
 #include "model/pod.h"
 #include "model/pod_pass.h"
@@ -51,8 +52,19 @@ static const struct volume build_volumes[] = {
     {0},
 };
 
+static const struct volume image_volumes[] = {
+    {OUR_VOLUMES "secrets", POD_SECRETS, true, {HIDDEN, WRITES, READS}},
+    {OUR_VOLUMES "configs", POD_CONFIGS, true, {HIDDEN, WRITES, READS}},
+    {OUR_VOLUMES "shared", POD_SHARED, true, {HIDDEN, WRITES, READS}},
+    {OUR_VOLUMES "state", POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
+    {OUR_VOLUMES "tmp", "/tmp", true, {HIDDEN, HIDDEN, WRITES}},
+    {0},
+};
+
 static const struct volume *volumes_of(const struct pod_order *order)
 {
+    if (order->image)
+        return image_volumes;
     return order->purpose == POD_FOR_BUILD ? build_volumes : function_volumes;
 }
 
@@ -175,6 +187,9 @@ static int64_t amount_at(const json_t *root, const char *path,
 
 struct pod_limits pod_spec_limits(const struct pod_order *order)
 {
+    if (order->image) /* It has one instance. */
+        return (struct pod_limits){order->memory, order->millicores};
+
     const json_t *resources = json_at(wishes_of(order), "resources");
     int64_t memory = amount_at(resources, "limits.memory", size_parse);
     int64_t millicores = amount_at(resources, "limits.cpu", cpu_parse);
@@ -221,7 +236,7 @@ static json_t *own_resources(void)
 /* Variables */
 
 /* Kubernetes expands $(NAME) in a value, and reads $$ as $. */
-static void add_variable(json_t *variables, const char *name, struct slice value)
+json_t *pod_spec_literal(struct slice value)
 {
     AUTO_BUFFER struct buffer escaped = {0};
     for (size_t i = 0; i < value.length; i++) {
@@ -229,8 +244,13 @@ static void add_variable(json_t *variables, const char *name, struct slice value
             buffer_append_byte(&escaped, '$');
         buffer_append_byte(&escaped, value.data[i]);
     }
+    return json_string(buffer_string(&escaped));
+}
+
+static void add_variable(json_t *variables, const char *name, struct slice value)
+{
     json_array_append_new(variables,
-                          json_pack("{ss ss}", "name", name, "value", buffer_string(&escaped)));
+                          json_pack("{ss so}", "name", name, "value", pod_spec_literal(value)));
 }
 
 static json_t *setup_of(const struct pod_order *order, enum container_kind kind)
@@ -245,6 +265,8 @@ static json_t *setup_of(const struct pod_order *order, enum container_kind kind)
                             kind == FURNISH ? json_incref(scripts) : json_object());
     if (order->purpose == POD_FOR_BUILD)
         json_object_set_new(setup, "builds", json_true());
+    if (order->image)
+        json_object_set(setup, "source", json_at(order->image->object, "spec.source"));
     json_object_update(setup, order->more_setup);
     return setup;
 }
@@ -395,6 +417,8 @@ static json_t *spec_of(const struct pod_order *order, const char *image)
     json_object_set_new(spec, "imagePullSecrets", pull_secrets(order));
     for (size_t i = 0; i < ARRAY_LEN(passed_on); i++)
         json_object_set(spec, passed_on[i], json_at(wishes_of(order), passed_on[i]));
+    if (order->image)
+        image_pod_reshape(order, spec);
     return spec;
 }
 
@@ -420,6 +444,8 @@ int pod_spec_make(const struct pod_order *order, json_t **ret, struct error *err
     const char *image = json_text_at(order->runtime, "spec.run.image", NULL);
     if (order->purpose == POD_FOR_BUILD)
         image = json_text_at(order->runtime, "spec.build.image", image);
+    if (order->image)
+        image = order->image->image.reference;
     if (!image)
         return error_say(err, -EINVAL,
                          "the runtime %s names no image, which it needs in a cluster: set "

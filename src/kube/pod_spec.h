@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "model/revision.h"
 #include "model/role.h"
 
 /* On everything that we make. */
@@ -25,6 +26,9 @@ struct pod_order {
     int64_t millicores;    /* likewise */
     const char *network;   /* none, private or host; NULL for the settings' default */
     json_t *more_setup;    /* members to add to KAON_SETUP, or NULL */
+
+    const struct revision *image; /* the revision, if it is a ready-made image */
+    bool picks_user;              /* in place of that image's own, which will not do */
 };
 
 /* What the function's container is allowed. */
@@ -40,6 +44,9 @@ struct pod_limits pod_spec_limits(const struct pod_order *order);
  * is non-root and has no service-account token. -EINVAL if the Runtime names no image, or asks for
  * what would undo that. */
 int pod_spec_make(const struct pod_order *order, json_t **ret, struct error *err);
+
+/* A string that Kubernetes will leave as it is in a variable or a command. */
+json_t *pod_spec_literal(struct slice value);
 
 /* Why a pod is not getting on, for people: an image that cannot be pulled, no node that fits, a
  * container that keeps ending. NULL if nothing is wrong yet. The caller frees it. */

@@ -3,6 +3,7 @@ sources = files(
   'cloudevent.c',
   'config_key.c',
   'event.c',
+  'image.c',
   'kind.c',
   'name.c',
   'patch.c',

@@ -2,10 +2,21 @@
  * pods and the agent inside them agree. docs/pods.md has the protocol. */
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
 enum pod_port {
     POD_PORT_CALLS = 8471,   /* named http-calls */
     POD_PORT_CONTROL = 8472, /* named tcp-control */
+    POD_PORT_HOOKS = 8473,   /* for the kubelet, beside a ready-made image */
 };
+
+static inline bool pod_port_is_ours(int64_t port)
+{
+    return port >= POD_PORT_CALLS && port <= POD_PORT_HOOKS;
+}
+
+#define POD_HOOK_ADMITTED "/admitted"
 
 #define POD_PROTOCOL "kaon-pod.v1"
 
@@ -33,7 +44,8 @@ enum pod_port {
 
 /* Variables of the gate. */
 #define POD_VARIABLE_UID "KAON_POD_UID"
-#define POD_VARIABLE_ROLE_KEY "KAON_ROLE_KEY" /* from pod_role_key */
+#define POD_VARIABLE_ROLE_KEY "KAON_ROLE_KEY"     /* from pod_role_key */
+#define POD_VARIABLE_DRAIN_PATH "KAON_DRAIN_PATH" /* at POD_PORT_HOOKS */
 /* Of every container that runs our programs. JSON: keys, command, env, files, scripts. Linux bounds
  * one variable, so a long text goes on in KAON_SETUP_2, KAON_SETUP_3 and so on. */
 #define POD_VARIABLE_SETUP "KAON_SETUP"

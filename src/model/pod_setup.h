@@ -10,6 +10,7 @@
 
 #define POD_AGENT_SOCKET POD_SHARED "/agent.sock"
 #define POD_CALL_SOCKET POD_SHARED "/call.sock"
+#define POD_CALL_TOKEN POD_SHARED "/call.token" /* for a ready-made image */
 
 /* Where one of the paths of pod.h is. The caller frees the result. */
 char *pod_path(const char *path);

@@ -22,6 +22,7 @@ struct revision revision_read(const json_t *object)
     const json_t *spec = json_at(object, "spec");
     const json_t *build = json_at(object, "status.build");
     return (struct revision){
+        .object = object,
         .namespace = json_text_at(object, "metadata.namespace", ""),
         .function = json_text_at(spec, "function", ""),
         .function_uid = json_text_at(spec, "functionUid", ""),
@@ -30,6 +31,7 @@ struct revision revision_read(const json_t *object)
         .digest = json_text_at(build, "digest", json_text_at(spec, "source.digest", "")),
         .layer = json_text_at(build, "dependencies.digest", NULL),
         .layer_folder = json_text_at(build, "dependencies.folder", NULL),
+        .image = image_read(json_at(spec, "source")),
         .handler = json_text_at(spec, "handler", ""),
         .style = json_text_at(spec, "style", REVISION_DEFAULT_STYLE),
         .env = json_at(spec, "env"),

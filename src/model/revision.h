@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "model/image.h"
 
 #define REVISION_DEFAULT_STYLE "event"
 
@@ -31,11 +32,13 @@ static inline bool build_has_failed(enum build_phase phase)
 
 /* Borrows from the object. */
 struct revision {
+    const json_t *object;
     const char *namespace, *function, *function_uid;
     int64_t number;
     const char *runtime, *handler, *style;
     const char *digest;               /* of what runs: the build's output, or else the source */
     const char *layer, *layer_folder; /* its dependencies' digest and place in the code, or NULL */
+    struct image image;               /* in place of those, if it has a reference */
     const json_t *env;                /* an object of strings, or NULL */
     const json_t *secrets, *configs;  /* arrays of names, or NULL */
     const json_t *signatures;         /* an array of {key, manifest, signature} */

@@ -140,10 +140,24 @@ static const struct schema runtime_fields[] = {
     {"concurrency", SCHEMA_INTEGER, .min = 1, .max = SPEC_MOST_SLOTS},
     {"styleConcurrency", SCHEMA_MAP, .check_key = name_check, .item = &a_slot_count},
     {"pool", SCHEMA_RECORD, .fields = pool_fields, .check = spec_check_min_below_max},
-    {"run", SCHEMA_RECORD, .required = true, .fields = run_fields, .check = check_run},
+    {"images", SCHEMA_BOOLEAN},
+    {"run", SCHEMA_RECORD, .fields = run_fields, .check = check_run},
     {"build", SCHEMA_RECORD, .fields = build_fields},
     {"pod", SCHEMA_RECORD, .fields = pod_fields},
     {0},
 };
 
-const struct schema spec_of_runtime = {.type = SCHEMA_RECORD, .fields = runtime_fields};
+static int check_runtime(json_t *spec, struct fault *fault)
+{
+    static const char *const of_code[] = {"extensions", "markers", "handler", "styles",
+                                          "pool",       "run",     "build"};
+    if (!json_bool_at(spec, "images", false))
+        return json_at(spec, "run") ? 0 : fault_say(fault, "run", "is required");
+    for (size_t i = 0; i < ARRAY_LEN(of_code); i++)
+        if (json_at(spec, of_code[i]))
+            return fault_say(fault, of_code[i], "is only for code, and this runtime runs images");
+    return 0;
+}
+
+const struct schema spec_of_runtime = {
+    .type = SCHEMA_RECORD, .fields = runtime_fields, .check = check_runtime};

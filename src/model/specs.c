@@ -7,7 +7,9 @@
 #include "base/encoding.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "model/image.h"
 #include "model/name.h"
+#include "model/pod.h"
 #include "model/scalar.h"
 #include "model/scale.h"
 
@@ -118,15 +120,39 @@ static int check_digest(const char *text, struct error *err)
 
 static int check_source(json_t *source, struct fault *fault)
 {
-    if (json_object_size(source) != 1)
-        return fault_say(fault, "", "must have exactly one of path, inline and digest");
+    static const char *const of_images[] = {"port", "command", "args"};
+    size_t kinds = json_object_size(source);
+    for (size_t i = 0; i < ARRAY_LEN(of_images); i++) {
+        if (!json_at(source, of_images[i]))
+            continue;
+        if (!json_at(source, "image"))
+            return fault_say(fault, of_images[i], "is only for an image");
+        kinds--;
+    }
+    if (kinds != 1)
+        return fault_say(fault, "", "must have exactly one of path, inline, digest and image");
+    if (pod_port_is_ours(json_int_at(source, "port", 0)))
+        return fault_say(fault, "port", "must not be from %d to %d, which Kaon uses in a pod",
+                         POD_PORT_CALLS, POD_PORT_HOOKS);
     return check_size(json_string_length(json_at(source, "inline")), LARGEST_DATA, fault);
+}
+
+static int check_words(json_t *words, struct fault *fault)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < json_array_size(words); i++)
+        size += json_string_length(json_array_get(words, i));
+    return check_size(size, LARGEST_ENV, fault);
 }
 
 static const struct schema source_fields[] = {
     {"path", SCHEMA_TEXT, .check_text = spec_check_filled_line},
     {"inline", SCHEMA_TEXT},
     {"digest", SCHEMA_TEXT, .check_text = check_digest},
+    {"image", SCHEMA_TEXT, .check_text = image_check_reference},
+    {"port", SCHEMA_INTEGER, .min = 1, .max = UINT16_MAX},
+    {"command", SCHEMA_LIST, .item = &spec_text, .max = SPEC_LONGEST_LIST, .check = check_words},
+    {"args", SCHEMA_LIST, .item = &spec_text, .max = SPEC_LONGEST_LIST, .check = check_words},
     {0},
 };
 
@@ -164,7 +190,7 @@ static const struct schema build_fields[] = {
 };
 
 static const struct schema function_fields[] = {
-    {"runtime", SCHEMA_TEXT, .required = true, .check_text = name_check},
+    {"runtime", SCHEMA_TEXT, .check_text = name_check},
     {"source", SCHEMA_RECORD, .required = true, .fields = source_fields, .check = check_source},
     {"handler", SCHEMA_TEXT, .check_text = spec_check_filled_line},
     {"style", SCHEMA_TEXT, .check_text = name_check},
@@ -184,7 +210,24 @@ static const struct schema function_fields[] = {
     {0},
 };
 
-const struct schema spec_of_function = {.type = SCHEMA_RECORD, .fields = function_fields};
+static int check_function(json_t *spec, struct fault *fault)
+{
+    static const char *const of_code[] = {"handler", "style", "build"};
+    if (!json_at(spec, "source.image"))
+        return json_at(spec, "runtime") ? 0 : fault_say(fault, "runtime", "is required");
+
+    for (size_t i = 0; i < ARRAY_LEN(of_code); i++)
+        if (json_at(spec, of_code[i]))
+            return fault_say(fault, of_code[i], "is only for code, and this function is an image");
+    if (json_at(spec, "env.PORT"))
+        return fault_say(fault, "env.PORT", "is set from the image's port; change that instead");
+    if (!json_at(spec, "runtime"))
+        json_object_set_new(spec, "runtime", json_string(IMAGE_RUNTIME));
+    return 0;
+}
+
+const struct schema spec_of_function = {
+    .type = SCHEMA_RECORD, .fields = function_fields, .check = check_function};
 
 /* Secret and Config */
 

@@ -2,12 +2,14 @@
 
 #include "base/timer.h"
 #include "base/work.h"
+#include "pod/image.h"
 #include "pod/tenant.h"
 
 enum { LINGER_MS = 1000 }; /* for the executor to recall the slots that it has lent */
 
 struct gate {
     struct tenant_setup parts;
+    const struct tenant_ops *ops;
     struct tenant *tenant;
     uv_signal_t terminate;
     struct timer *linger; /* NULL until SIGTERM */
@@ -16,31 +18,32 @@ struct gate {
 static void on_executor(void *arg)
 {
     struct gate *gate = arg;
-    tenant_greet(gate->tenant);
+    gate->ops->greet(gate->tenant);
 }
 
 static void on_message(const json_t *message, void *arg)
 {
     struct gate *gate = arg;
-    tenant_obey(gate->tenant, message);
+    gate->ops->obey(gate->tenant, message);
 }
 
 static void on_bundle(void *arg)
 {
     struct gate *gate = arg;
-    tenant_note_bundle(gate->tenant);
+    if (gate->ops->note_bundle)
+        gate->ops->note_bundle(gate->tenant);
 }
 
 static const char *unready(void *arg)
 {
     struct gate *gate = arg;
-    return tenant_unready(gate->tenant);
+    return gate->ops->unready(gate->tenant);
 }
 
 static void on_stuck(int64_t instance, void *arg)
 {
     struct gate *gate = arg;
-    tenant_stop(gate->tenant, instance);
+    gate->ops->stop(gate->tenant, instance);
 }
 
 /* Leaving, from its last step to its first */
@@ -60,7 +63,7 @@ static void on_tenant_gone(void *arg)
 static void on_calls_ended(void *arg)
 {
     struct gate *gate = arg;
-    tenant_leave(gate->tenant, on_tenant_gone, gate);
+    gate->ops->leave(gate->tenant, on_tenant_gone, gate);
 }
 
 static void on_lingered(void *arg)
@@ -76,7 +79,7 @@ static void on_terminate(uv_signal_t *handle, int number)
     if (gate->linger)
         return;
     gate->linger = timer_new(gate->parts.loop, on_lingered, gate);
-    timer_start(gate->linger, tenant_note_leaving(gate->tenant) ? LINGER_MS : 0);
+    timer_start(gate->linger, gate->ops->note_leaving(gate->tenant) ? LINGER_MS : 0);
 }
 
 static void do_nothing(void *arg)
@@ -84,7 +87,7 @@ static void do_nothing(void *arg)
     (void)arg;
 }
 
-int gate_run(struct error *err)
+static int run(const struct tenant_ops *ops, struct error *err)
 {
     static const struct control_events control_events = {on_executor, on_message};
     static const struct calls_events calls_events = {unready, on_stuck};
@@ -98,7 +101,8 @@ int gate_run(struct error *err)
         r = calls_open(parts->loop, &calls_events, &gate, &parts->calls, err);
     if (r < 0)
         return r;
-    gate.tenant = tenant_new(parts);
+    gate.ops = ops;
+    gate.tenant = ops->create(parts);
 
     uv_signal_init(parts->loop, &gate.terminate);
     uv_signal_start(&gate.terminate, on_terminate, SIGTERM);
@@ -106,4 +110,14 @@ int gate_run(struct error *err)
     work_submit(parts->loop, do_nothing, NULL, NULL);
     uv_run(parts->loop, UV_RUN_DEFAULT);
     return 0;
+}
+
+int gate_run(struct error *err)
+{
+    return run(&runtime_tenant, err);
+}
+
+int gate_run_for_image(struct error *err)
+{
+    return run(&image_tenant, err);
 }

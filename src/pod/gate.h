@@ -6,3 +6,6 @@
 
 /* Returns after SIGTERM, once the running calls have ended and the last logs have left. */
 int gate_run(struct error *err);
+
+/* The same beside a ready-made image. */
+int gate_run_for_image(struct error *err);

@@ -7,9 +7,8 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "model/pod_setup.h"
+#include "pod/marker.h"
 #include "sandbox/channel.h"
-
-#define MARKER POD_STATE "/begun"
 
 enum { END_TIMEOUT_MS = 2000 }; /* for the agent to pass on the last logs */
 
@@ -93,16 +92,6 @@ static void on_knock(int events, void *arg)
     close_door(inner);
 }
 
-/* Volumes outlast a container's restart. */
-static int leave_marker(struct error *err)
-{
-    AUTO_FREE char *path = pod_path(MARKER);
-    AUTO_CLOSE int marker = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (marker < 0 && errno == EEXIST)
-        return error_say(err, -EALREADY, "the pod's gate has been restarted");
-    return marker < 0 ? error_set(err, -errno, "create %s", path) : 0;
-}
-
 static int open_door(int *ret_fd, struct error *err)
 {
     AUTO_FREE char *path = pod_path(POD_AGENT_SOCKET);
@@ -120,7 +109,7 @@ int inner_open(uv_loop_t *loop, int log, int listener, const struct inner_events
                struct inner **ret, struct error *err)
 {
     int door = -1;
-    int r = leave_marker(err);
+    int r = marker_leave(err);
     if (r == 0)
         r = open_door(&door, err);
     if (r < 0) {

@@ -19,6 +19,7 @@ static const struct {
     {"build", build_run},
     {"furnish", furnish_run},
     {"gate", gate_run},
+    {"image", gate_run_for_image},
 };
 
 static void prepare_process(void)

@@ -1,5 +1,6 @@
 #include "pod/order.h"
 
+#include "base/clock.h"
 #include "base/digest.h"
 #include "model/pod.h"
 
@@ -16,6 +17,11 @@ int order_check(const json_t *order, struct error *err)
         return error_say(err, -EINVAL, "the order names no digest of its code");
     if (json_at(order, "layer") && !digest_is_valid(json_text_at(order, "layer.digest", "")))
         return error_say(err, -EINVAL, "the order names no digest of its dependencies");
+    return order_check_terms(order, err);
+}
+
+int order_check_terms(const json_t *order, struct error *err)
+{
     if (!*json_text_at(order, "pass", ""))
         return error_say(err, -EINVAL, "the order has no pass for calls");
     if (json_int_at(order, "concurrency", 0) < 1)
@@ -27,6 +33,15 @@ int order_check(const json_t *order, struct error *err)
         if (!is_private_path(path))
             return error_say(err, -EINVAL, "/%s is neither a secret nor a config", path);
     return 0;
+}
+
+struct calls_terms order_terms(const json_t *order)
+{
+    return (struct calls_terms){
+        .pass = json_text_at(order, "pass", ""),
+        .concurrency = json_int_at(order, "concurrency", 1),
+        .timeout_ms = json_int_at(order, "timeout", HOUR_MS),
+    };
 }
 
 json_t *order_for_agent(const json_t *order, const char *root, const char *call_socket)

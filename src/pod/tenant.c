@@ -202,7 +202,7 @@ static void on_moved_in(const struct error *err, void *arg)
     inbox_close(tenant->gate.inbox);
 }
 
-void tenant_note_bundle(struct tenant *tenant)
+static void tenant_note_bundle(struct tenant *tenant)
 {
     if (tenant->code != CODE_AWAITED || tenant->stage >= ENDING ||
         !move_in(tenant->gate.loop, tenant->gate.inbox, tenant->order, on_moved_in, tenant))
@@ -217,11 +217,7 @@ void tenant_note_bundle(struct tenant *tenant)
 
 static void take_order(struct tenant *tenant, const json_t *order)
 {
-    struct calls_terms terms = {
-        .pass = json_text_at(order, "pass", ""),
-        .concurrency = json_int_at(order, "concurrency", 1),
-        .timeout_ms = json_int_at(order, "timeout", HOUR_MS),
-    };
+    struct calls_terms terms = order_terms(order);
     calls_admit(tenant->gate.calls, &terms);
     callout_direct(tenant->callout, json_text_at(order, "call.address", NULL));
     logs_set_mode(tenant->logs, LOGS_LOADING);
@@ -314,7 +310,7 @@ static void on_exited(struct tenant *tenant, int64_t number, const json_t *messa
                        was_killed && inner_ran_out_of_memory(tenant->inner));
 }
 
-void tenant_stop(struct tenant *tenant, int64_t instance)
+static void tenant_stop(struct tenant *tenant, int64_t instance)
 {
     if (instance == 0) {
         fail(tenant, "it was stopped", false);
@@ -378,7 +374,7 @@ static void on_packet(struct packet *packet, void *arg)
         tell_usage(tenant, json_incref(instances));
 }
 
-void tenant_obey(struct tenant *tenant, const json_t *message)
+static void tenant_obey(struct tenant *tenant, const json_t *message)
 {
     const char *type = json_text_at(message, "type", "");
     int64_t number = json_int_at(message, "instance", -1);
@@ -396,14 +392,14 @@ void tenant_obey(struct tenant *tenant, const json_t *message)
         logs_hush(tenant->logs);
 }
 
-void tenant_greet(struct tenant *tenant)
+static void tenant_greet(struct tenant *tenant)
 {
     tell_state(tenant);
     if (tenant->logs)
         logs_flush(tenant->logs);
 }
 
-const char *tenant_unready(const struct tenant *tenant)
+static const char *tenant_unready(const struct tenant *tenant)
 {
     if (tenant->stage >= ENDING)
         return tenant->ending.message;
@@ -412,14 +408,14 @@ const char *tenant_unready(const struct tenant *tenant)
     return tenant->stage == BOOTING ? "the runtime is starting" : NULL;
 }
 
-bool tenant_note_leaving(struct tenant *tenant)
+static bool tenant_note_leaving(struct tenant *tenant)
 {
     tenant->is_leaving = true;
     tell_executor(tenant, json_pack("{ss}", "type", "leaving"));
     return tenant->stage == LOADED;
 }
 
-void tenant_leave(struct tenant *tenant, void (*done)(void *arg), void *arg)
+static void tenant_leave(struct tenant *tenant, void (*done)(void *arg), void *arg)
 {
     tenant->on_left = done;
     tenant->on_left_arg = arg;
@@ -454,7 +450,7 @@ static int await_agent(struct tenant *tenant, struct error *err)
     return 0;
 }
 
-struct tenant *tenant_new(const struct tenant_setup *setup)
+static struct tenant *tenant_new(const struct tenant_setup *setup)
 {
     struct tenant *tenant = xmalloc(sizeof *tenant);
     *tenant = (struct tenant){
@@ -472,3 +468,14 @@ struct tenant *tenant_new(const struct tenant_setup *setup)
     tenant->ending.message = xstrdup(err.message);
     return tenant;
 }
+
+const struct tenant_ops runtime_tenant = {
+    .create = tenant_new,
+    .greet = tenant_greet,
+    .obey = tenant_obey,
+    .note_bundle = tenant_note_bundle,
+    .unready = tenant_unready,
+    .stop = tenant_stop,
+    .note_leaving = tenant_note_leaving,
+    .leave = tenant_leave,
+};

@@ -6,6 +6,7 @@
 #include "executor/kubernetes/bundle_cache.h"
 #include "executor/kubernetes/deployments.h"
 #include "executor/kubernetes/pod.h"
+#include "executor/kubernetes/pod_log.h"
 #include "executor/kubernetes/pod_pool.h"
 #include "executor/kubernetes/processes.h"
 #include "executor/kubernetes/tenant.h"
@@ -321,6 +322,7 @@ static void describe(const struct driver *driver, json_t *node)
     MAP_FOR_EACH(entry, &driver->pods) {
         const struct pod *pod = entry->value;
         kubernetes_add_problem(problems, pod->refusal);
+        kubernetes_add_problem(problems, pod_log_trouble(pod->log));
     }
     json_object_update_new(node, json_pack("{ss ss s[] so so}", "isolation", "pods", "cgroups",
                                            "kubernetes", "notices", "pools", pools, "problems",

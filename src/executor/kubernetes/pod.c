@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "executor/kubernetes/control.h"
+#include "executor/kubernetes/image_tenant.h"
+#include "executor/kubernetes/pod_log.h"
 #include "executor/kubernetes/pod_pool.h"
 #include "executor/kubernetes/tenant.h"
 #include "model/pod.h"
@@ -99,7 +101,9 @@ static void fetch_warnings(struct pod *pod)
 static void do_chore(void *arg)
 {
     struct pod *pod = arg;
-    if (pod->driver->has_let_go || pod->is_deleted)
+    /* An image that ignores SIGTERM need not be given the time that was meant for its calls. */
+    bool is_to_be_hurried = pod->is_image && pod->state == POD_DISCARDED;
+    if (pod->driver->has_let_go || (pod->is_deleted && !is_to_be_hurried))
         return;
     if (pod->state == POD_DISCARDED)
         delete_pod(pod);
@@ -238,13 +242,24 @@ static void on_silence(void *arg)
 
 /* What Kubernetes says */
 
-static const json_t *status_of(const json_t *object, const char *container)
+static const json_t *status_in(const json_t *statuses, const char *container)
 {
-    const json_t *statuses = json_at(object, "status.containerStatuses");
     for (size_t i = 0; i < json_array_size(statuses); i++)
         if (text_equal(json_text_at(json_array_get(statuses, i), "name", NULL), container))
             return json_array_get(statuses, i);
     return NULL;
+}
+
+static const json_t *status_of(const json_t *object, const char *container)
+{
+    const json_t *status = status_in(json_at(object, "status.containerStatuses"), container);
+    return status ? status : status_in(json_at(object, "status.initContainerStatuses"), container);
+}
+
+/* Only beside a ready-made image is the gate a sidecar. */
+static bool runs_image(const json_t *object)
+{
+    return status_in(json_at(object, "spec.initContainers"), KUBE_CONTAINER_GATE) != NULL;
 }
 
 static void connect_if_possible(struct pod *pod, const json_t *object)
@@ -286,6 +301,8 @@ static void tell_tenant(struct pod *pod, const json_t *object)
     const json_t *function = ending_of(object, KUBE_CONTAINER_FUNCTION);
     if (pod->is_deleted)
         tenant_on_leaving(pod->tenant);
+    if (pod->is_image)
+        image_tenant_on_status(pod->tenant, object, status_of(object, KUBE_CONTAINER_FUNCTION));
     if (!function && !ending_of(object, KUBE_CONTAINER_GATE) && !has_finished(object))
         return;
 
@@ -305,6 +322,7 @@ static struct pod *add_pod(struct driver *driver, const json_t *object)
         .name = xstrdup(json_text_at(object, "metadata.name", "")),
         .uid = xstrdup(json_text_at(object, "metadata.uid", "")),
         .trust = xstrdup(json_text_at(object, "metadata.annotations." ANNOTATION_TRUST, "")),
+        .is_image = runs_image(object),
         .chore = timer_new(driver->loop, do_chore, pod),
     };
     map_put(&driver->pods, slice_of(pod->uid), pod);
@@ -354,6 +372,7 @@ void pod_remove(json_t *object, void *arg)
     map_remove(&driver->pods, slice_of(pod->uid));
     client_cancel(pod->call);
     timer_free(pod->chore);
+    pod_log_free(pod->log);
     control_free(pod->control);
     json_decref(pod->greeting);
     json_decref(pod->wanted_labels);

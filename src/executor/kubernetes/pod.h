@@ -31,6 +31,10 @@ struct pod {
     json_t *greeting; /* while it is POD_FOUND */
     bool has_greeted, gate_runs, is_deleted;
 
+    bool is_image;       /* it runs a ready-made one */
+    struct pod_log *log; /* of that, once it has started */
+    int64_t keep_ms;     /* after its tenant has ended */
+
     char *trouble;         /* what keeps it from booting, or NULL */
     char *refusal;         /* why it has not been relabelled or deleted, or NULL */
     json_t *wanted_labels; /* NULL unless it is to be relabelled */

@@ -171,6 +171,7 @@ static void free_pool(struct pod_pool *pool)
     timer_free(pool->timer);
     json_decref(pool->template);
     json_decref(pool->runtime);
+    json_decref((json_t *)pool->image.object);
     char *const texts[] = {pool->name,           pool->network,           pool->promised,
                            pool->bad_runtime,    pool->boot_failure,      pool->apply_refusal,
                            pool->create_refusal, pool->deployment_failure};
@@ -218,6 +219,12 @@ void pod_pool_renew(struct pod_pool *pool)
     timer_start_by(pool->timer, 0);
 }
 
+void pod_pool_pick_user(struct pod_pool *pool)
+{
+    pool->order.picks_user = true;
+    pod_pool_renew(pool);
+}
+
 static struct pod_pool *new_pool(struct driver *driver, json_t *runtime,
                                  const struct pod_order *order, const char *name)
 {
@@ -230,10 +237,15 @@ static struct pod_pool *new_pool(struct driver *driver, json_t *runtime,
         .network = xstrdup(settings_network(&order->role->settings, order->network)),
         .runtime = json_incref(runtime),
         .order = *order,
-        .is_custom = limits.memory != usual.memory || limits.millicores != usual.millicores,
+        .is_custom =
+            order->image || limits.memory != usual.memory || limits.millicores != usual.millicores,
         .timer = timer_new(driver->loop, tend, pool),
     };
     pool->order.network = pool->network;
+    if (order->image) {
+        pool->image = revision_read(json_incref((json_t *)order->image->object));
+        pool->order.image = &pool->image;
+    }
     map_put(&driver->pools, slice_of(name), pool);
     pod_pool_renew(pool);
     supply_on_deployment(pool, deployments_find(driver->deployments, name));
@@ -250,6 +262,7 @@ struct pod_pool *pod_pool_hold(struct driver *driver, json_t *runtime,
         .memory = revision ? revision->memory : 0,
         .millicores = revision ? revision->millicores : 0,
         .network = revision ? revision->network : NULL,
+        .image = revision && revision->image.reference ? revision : NULL,
     };
     AUTO_FREE char *name = pool_plan_name(&order);
     struct pod_pool *pool = map_get(&driver->pools, slice_of(name));

@@ -10,9 +10,10 @@ struct pod_pool {
     struct driver *driver;
     char *name, *network;
     json_t *runtime;
-    struct pod_order order; /* borrows those two */
-    bool is_custom;         /* larger than the Runtime's own, so it has no Deployment */
-    bool is_obsolete;       /* the Runtime has changed */
+    struct revision image;  /* holds its object, if the pods are one ready-made image's */
+    struct pod_order order; /* borrows those */
+    bool is_custom;   /* an image's, or larger than the Runtime's own, so it has no Deployment */
+    bool is_obsolete; /* the Runtime has changed */
     int64_t holders, unheld_at;
     json_t *template; /* NULL if the Runtime cannot have pods */
 
@@ -59,6 +60,9 @@ int64_t pod_pool_on_boot_failure(struct pod_pool *pool, const char *cause);
 /* For any Runtime; runtime is NULL if it was deleted. */
 void pod_pool_note_runtime(struct pod_pool *pool, const char *namespace, const char *name,
                            json_t *runtime);
+
+/* The image has no user that a restricted pod can run as: later pods get ours. */
+void pod_pool_pick_user(struct pod_pool *pool);
 
 /* The keys have changed. */
 void pod_pool_renew(struct pod_pool *pool);

@@ -16,6 +16,9 @@ char *pool_plan_name(const struct pod_order *order)
         "[s s s s I I O? O?]", release, json_text_at(runtime, "metadata.namespace", ""), name,
         settings_network(&order->role->settings, order->network), (json_int_t)limits.memory,
         (json_int_t)limits.millicores, json_at(runtime, "spec.run"), json_at(runtime, "spec.pod"));
+    if (order->image)
+        json_array_append_new(identity, json_pack("[sI]", order->image->function_uid,
+                                                  (json_int_t)order->image->number));
     AUTO_FREE char *text = json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS);
     struct digest digest = digest_of(slice_of(text));
 

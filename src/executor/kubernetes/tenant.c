@@ -6,6 +6,8 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "executor/kubernetes/control.h"
+#include "executor/kubernetes/image_tenant.h"
+#include "executor/kubernetes/pod_log.h"
 #include "executor/kubernetes/pod_pool.h"
 #include "executor/kubernetes/processes.h"
 #include "executor/kubernetes/shipment.h"
@@ -65,7 +67,7 @@ static void free_container(struct container *container)
 {
     stop_loading(container);
     if (container->pod)
-        pod_discard(container->pod, 0);
+        pod_discard(container->pod, container->pod->keep_ms);
     processes_release(container);
     timer_free(container->deadline);
     timer_free(container->hush);
@@ -106,7 +108,8 @@ static void end(struct container *container, const char *reason, bool transient)
     }
     note_exit(container, &exit);
     container->state = TENANT_STOPPING;
-    timer_start(container->deadline, STOP_TIMEOUT_MS);
+    timer_start(container->deadline,
+                container->pod->is_image ? IMAGE_STOP_TIMEOUT_MS : STOP_TIMEOUT_MS);
     control_send(control_of(container), json_pack("{ss si}", "type", "stop", "instance", 0));
 }
 
@@ -121,7 +124,9 @@ void tenant_stop(struct container *container, int64_t instance)
 static void on_deadline(void *arg)
 {
     struct container *container = arg;
-    if (container->state == TENANT_LOADING) {
+    if (container->state == TENANT_LOADING && container->pod->is_image && !container->pod->log) {
+        end(container, "the image was not pulled and started within ten minutes", false);
+    } else if (container->state == TENANT_LOADING) {
         AUTO_FREE char *reason = loading_timeout_reason(&container->program->revision);
         end(container, reason, false);
     } else if (container->state == TENANT_LOADED) {
@@ -192,7 +197,8 @@ static void on_shipped(const struct error *err, bool transient, void *arg)
     }
     end_phase(container, "send");
     container->state = TENANT_LOADING;
-    timer_start(container->deadline, container->program->revision.load_timeout_ms + LOAD_SLACK_MS);
+    int64_t load_ms = container->program->revision.load_timeout_ms + LOAD_SLACK_MS;
+    timer_start(container->deadline, container->pod->is_image ? IMAGE_PULL_TIMEOUT_MS : load_ms);
     json_object_set_new(container->specialize, "pass", json_string(container->pass));
     control_send(control_of(container), take_ptr(&container->specialize));
 }
@@ -202,7 +208,10 @@ static void ship(struct container *container, struct pod *pod)
     const struct revision *revision = &container->program->revision;
     occupy(container, pod, revision->namespace, revision->function);
     container->state = TENANT_SHIPPING;
-    shipment_deliver(container->shipment, pod);
+    if (container->shipment)
+        shipment_deliver(container->shipment, pod);
+    else
+        on_shipped(NULL, false, container);
 }
 
 void tenant_move_in(struct container *container, struct pod *pod)
@@ -242,7 +251,8 @@ struct container *tenant_start(struct program *program, const struct container_o
     container->asked_for_template = order->as_template;
     container->phase_began_us = clock_now_us();
     container->specialize = specialize_message(container, order);
-    container->shipment = shipment_new(program->driver, revision, on_shipped, container);
+    if (!revision->image.reference)
+        container->shipment = shipment_new(program->driver, revision, on_shipped, container);
 
     struct pod *pod = pod_pool_ask(program->pool, container);
     container->load.from_pool = pod != NULL;
@@ -322,6 +332,8 @@ void tenant_adopt(struct pod *pod, const json_t *greeting)
     container->owner = driver->claim(&survivor, driver->claim_arg);
     if (!container->owner)
         free_container(container);
+    else if (pod->is_image)
+        pod->log = pod_log_new(pod, json_text_at(greeting, "mark", NULL));
 }
 
 /* What the gate says */

@@ -1,0 +1,7 @@
+apiVersion: kaon/v1
+kind: Runtime
+metadata:
+  name: image
+spec:
+  images: true
+  concurrency: 64
