@@ -75,6 +75,27 @@ TEST(test_every_field_is_bound)
     assert_contains(err.message, "\"revision\"");
 }
 
+TEST(test_all_of_an_image_is_bound)
+{
+    AUTO_JSON json_t *words = json_pack("[ss]", "a", "b");
+    AUTO_JSON json_t *run_together = json_pack("[s]", "ab");
+    const struct manifest_image others[] = {
+        {"bill:2", 80, words},
+        {"bill:1", 81, words},
+        {"bill:1", 80, run_together},
+        {"bill:1", 80, NULL, words},
+        {0},
+    };
+    struct manifest made = example, expected = example;
+    made.image = (struct manifest_image){"bill:1", 80, words};
+    struct error err;
+    assert_int_equal(sign_and_verify(&made, &made, 1, &err), 0);
+    for (size_t i = 0; i < ARRAY_LEN(others); i++) {
+        expected.image = others[i];
+        assert_int_equal(sign_and_verify(&made, &expected, 1, &err), -EKEYREJECTED);
+    }
+}
+
 TEST(test_variables_count_but_not_their_order)
 {
     AUTO_JSON json_t *env = json_pack("{ss ss}", "A", "1", "B", "2");
@@ -97,6 +118,7 @@ int main(void)
         cmocka_unit_test(test_only_a_trusted_key_counts),
         cmocka_unit_test(test_a_key_cannot_sign_under_the_id_of_another),
         cmocka_unit_test(test_every_field_is_bound),
+        cmocka_unit_test(test_all_of_an_image_is_bound),
         cmocka_unit_test(test_variables_count_but_not_their_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -67,6 +67,28 @@ TEST(a_pod_is_restricted_and_has_no_token)
     }
 }
 
+TEST(an_image_keeps_its_entrypoint_and_its_user_unless_that_will_not_do)
+{
+    AUTO_JSON json_t *runtime =
+        parse("{'spec': {'images': true, 'pod': {'runtimeClassName': 'gvisor'}}}");
+    AUTO_JSON json_t *object = parse("{'spec': {'source': {'image': 'bill:1'}}}");
+    struct revision revision = revision_read(object);
+    struct pod_order order = {.image = &revision, .memory = revision.memory};
+    AUTO_JSON json_t *pod = make(runtime, order);
+    const json_t *function = container_of(pod, "containers", 0);
+    assert_string_equal(json_text_at(pod, "spec.runtimeClassName", ""), "gvisor");
+    assert_string_equal(json_text_at(function, "image", ""), "bill:1");
+    assert_null(json_at(function, "command"));
+    assert_null(json_at(function, "securityContext.runAsUser"));
+    assert_null(json_at(pod, "spec.securityContext.runAsUser"));
+    assert_true(json_bool_at(pod, "spec.securityContext.runAsNonRoot", false));
+
+    order.picks_user = true;
+    AUTO_JSON json_t *second = make(runtime, order);
+    function = container_of(second, "containers", 0);
+    assert_int_equal(json_int_at(function, "securityContext.runAsUser", 0), 65533);
+}
+
 TEST(a_runtime_cannot_undo_that)
 {
     static const char *const cases[][2] = {
@@ -174,6 +196,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pod_is_restricted_and_has_no_token),
+        cmocka_unit_test(an_image_keeps_its_entrypoint_and_its_user_unless_that_will_not_do),
         cmocka_unit_test(a_runtime_cannot_undo_that),
         cmocka_unit_test(a_runtime_needs_an_image),
         cmocka_unit_test(limits_are_the_runtimes_unless_the_function_needs_more),

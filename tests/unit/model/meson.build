@@ -1,6 +1,7 @@
 units = [
   'cloudevent',
   'event',
+  'image',
   'kind',
   'pod_pass',
   'route',
