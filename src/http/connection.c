@@ -347,6 +347,7 @@ void connection_start(struct http_server *server, int fd, const char *peer)
     connection->deadline = timer_new(server->loop, on_deadline, connection);
     connection->exchange.events = &no_events;
     text_copy(connection->peer, sizeof connection->peer, peer);
+    connection->reader.is_roomy = options->takes_roomy_heads;
     http_head_start(&connection->reader, HTTP_HEAD_OF_REQUEST);
     enter(connection, CONNECTION_IDLE, server->options.header_timeout_ms);
 }

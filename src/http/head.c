@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { KEPT_CAPACITY = 4 * KIB, MAX_CONNECTION_OPTIONS = 32 };
+enum { KEPT_CAPACITY = 4 * KIB, MAX_CONNECTION_OPTIONS = 32, ROOMY_FACTOR = 4 };
 
 /* A head while its headers are being understood. */
 struct reading {
@@ -249,11 +249,17 @@ static int parse(struct http_head_reader *reader, struct error *err)
     return r < 0 ? r : understand_headers(head, of_request, err);
 }
 
+static size_t limit_of(const struct http_head_reader *reader, size_t usual)
+{
+    return reader->is_roomy ? usual * ROOMY_FACTOR : usual;
+}
+
 /* The text now ends in LF. */
 static int end_line(struct http_head_reader *reader, struct error *err)
 {
     struct slice line = slice_skip(buffer_slice(&reader->text), reader->line_start);
     reader->line_start = reader->text.length;
+    size_t most = limit_of(reader, HTTP_MAX_HEADERS);
 
     if (line.length < 2 || memchr(line.data, '\r', line.length) != line.data + line.length - 2)
         return error_say(err, -EINVAL, "CR and LF may appear only together, to end a line");
@@ -261,19 +267,20 @@ static int end_line(struct http_head_reader *reader, struct error *err)
         return error_say(err, -EINVAL, "a line starts with white space");
     if (line.length == 2 && reader->line_count > 0)
         reader->complete = true;
-    else if (reader->line_count++ > HTTP_MAX_HEADERS)
-        return error_say(err, -E2BIG, "there are more than %d headers", HTTP_MAX_HEADERS);
+    else if (reader->line_count++ > most)
+        return error_say(err, -E2BIG, "there are more than %zu headers", most);
     return 0;
 }
 
 static int gather(struct http_head_reader *reader, struct slice *input, struct error *err)
 {
+    size_t largest = limit_of(reader, HTTP_MAX_HEAD_SIZE);
     while (input->length && !reader->complete) {
         const char *end = memchr(input->data, '\n', input->length);
         size_t length = end ? (size_t)(end - input->data) + 1 : input->length;
-        if (reader->text.length + length > HTTP_MAX_HEAD_SIZE)
+        if (reader->text.length + length > largest)
             return error_say(err, -E2BIG, "the head is larger than the limit of %d KiB",
-                             (int)(HTTP_MAX_HEAD_SIZE / KIB));
+                             (int)(largest / KIB));
         buffer_append(&reader->text, (struct slice){input->data, length});
         *input = slice_skip(*input, length);
         int r = end ? end_line(reader, err) : 0;

@@ -30,6 +30,8 @@ struct http_head {
 struct http_head_reader {
     struct http_head head; /* valid once complete */
     bool complete;
+    /* Set by its user, for heads that a peer of ours has held to the limits and then added to. */
+    bool is_roomy;
 
     enum http_head_kind kind;
     llhttp_t parser;

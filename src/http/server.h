@@ -29,6 +29,7 @@ struct http_server_options {
     int64_t header_timeout_ms, client_timeout_ms, keep_alive_ms;
     /* Gives every response a Kaon-Request-Id, and the server's own 413 and 431 a Kaon-Error. */
     bool serves_calls;
+    bool takes_roomy_heads; /* see is_roomy in head.h */
     void (*on_request)(struct http_request *request, void *arg);
     /* Both or neither. admit sees each new connection and returns a ticket, or NULL to have it
      * closed. dismiss gets the ticket back once the connection is gone. */

@@ -164,6 +164,7 @@ struct http_upstream *http_upstream_new(uv_loop_t *loop, const struct http_upstr
 {
     struct http_upstream *upstream = xmalloc(sizeof *upstream);
     *upstream = (struct http_upstream){.loop = loop, .events = events, .arg = arg};
+    upstream->reader.is_roomy = events->takes_roomy_heads;
     return upstream;
 }
 

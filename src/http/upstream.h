@@ -35,6 +35,7 @@ struct http_upstream_events {
     bool doubts_resets;
     /* The server's machine may vanish during a long request: see net_watch_peer. */
     bool watches_peer;
+    bool takes_roomy_heads; /* see is_roomy in head.h */
 };
 
 /* Borrows events. */

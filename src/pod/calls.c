@@ -220,6 +220,7 @@ int calls_open(uv_loop_t *loop, const struct calls_events *events, void *arg, st
         .header_timeout_ms = MINUTE_MS,
         .client_timeout_ms = HOUR_MS,
         .keep_alive_ms = HOUR_MS,
+        .takes_roomy_heads = true,
         .on_request = on_request,
         .arg = calls,
     };

@@ -95,6 +95,9 @@ static bool take_refusal(struct call *call, const struct http_head *head)
     http_upstream_close(call->slot->upstream);
     if (may_pass && call->request) {
         call->state = CALL_PUT_OFF;
+        /* The pod may have asked for the body before it refused, and none must be lost. */
+        if (call->streams_body)
+            http_request_pause(call->request);
         timer_start(call->deadline, PUT_OFF_MS << call->attempts);
     } else {
         if (!may_pass)
@@ -208,8 +211,9 @@ static void address_pod(struct call *call, const char *pass)
 int relay_start(struct call *call, struct error *err)
 {
     static const struct http_upstream_events events = {on_reply, on_fault, on_drain};
-    static const struct http_upstream_events pod_events = {on_reply, on_fault, on_drain,
-                                                           on_continue, .doubts_resets = true};
+    static const struct http_upstream_events pod_events = {
+        on_reply, on_fault, on_drain, on_continue, .doubts_resets = true, .takes_roomy_heads = true,
+    };
 
     struct slot *slot = call->slot;
     const struct instance *instance = slot->instance;

@@ -1,5 +1,5 @@
-"""A router as it runs in a pod. The tests stand in for the executor and for functions' pods, so that
-they can force what a real cluster does only by chance."""
+"""A router as it runs in a pod. The tests stand in for the executor and for functions' pods, so
+that they can force what a real cluster does only by chance."""
 
 import json
 import os
@@ -172,6 +172,26 @@ def test_a_streamed_body_is_not_spent_on_a_pod_that_refuses(scene):
     willing.answer(b"HTTP/1.1 100 Continue\r\n\r\n")
     assert willing.input.read(len(body)) == body
     willing.socket.sendall(OK)
+    assert call.result().text == "ok"
+
+
+def test_a_streamed_body_stays_whole_if_a_pod_asks_for_it_and_then_is_busy(scene):
+    chunks = b"4\r\nbody\r\n0\r\n\r\n"
+    caller = Wire(scene, head("POST", "/f", "Transfer-Encoding: chunked"))
+    scene.stack.callback(caller.close)
+    pod = scene.pod("1")
+    pod.answer(b"HTTP/1.1 100 Continue\r\n\r\n" + refusal("busy"))
+    assert pod.input.read() == b""
+    caller.send(chunks)
+
+    pod.answer(b"HTTP/1.1 100 Continue\r\n\r\n")
+    assert b"".join(iter(pod.input.readline, b"0\r\n")) == b"4\r\nbody\r\n"
+
+
+def test_a_reply_at_the_limits_has_room_for_what_the_gate_adds(scene):
+    call = scene.call()
+    added = b"date: today\r\n" * 200 + b"keep-alive: " + b"x" * 65536 + b"\r\n"
+    scene.pod("1").answer(OK.replace(b"content-length", added + b"content-length"))
     assert call.result().text == "ok"
 
 
