@@ -12,6 +12,8 @@ set_up_cargo() {
 
   # The machine's settings are read-only, and hold credentials that must stay out of the cache.
   local settings=${CARGO_HOME:-$HOME/.cargo} name
+  # Rust's stock image names a folder with none in it, which would hide those that we inherit.
+  compgen -G "$settings/c*.toml" >/dev/null || [[ -e $settings/config ]] || settings=$HOME/.cargo
   export CARGO_HOME=$TMPDIR/cargo CARGO_TARGET_DIR=$KAON_CACHE/target
   mkdir -p "$CARGO_HOME" "$KAON_CACHE"/{registry,git}
   ln -s "$KAON_CACHE"/{registry,git} "$CARGO_HOME"

@@ -59,7 +59,8 @@ static bool is_foreign(struct slice name)
 
 static json_t *image_variables(void)
 {
-    json_t *variables = json_object();
+    /* Our user is in no image's /etc/passwd, and most libraries then ask this. */
+    json_t *variables = json_pack("{ss}", "USER", "function");
     for (char **entry = environ; *entry; entry++) {
         struct slice value = slice_of(*entry);
         struct slice name = slice_split(&value, '=');

@@ -187,6 +187,7 @@ def test_a_function_finds_its_dependencies_files_and_a_clean_environment(start_p
     env = dict(line.split("=", 1) for line in lines[4:])
     assert (env["OWN"], env["JAVA_HOME"], env["HOME"]) == ("1", "/opt/java", f"{pod.root}/tmp")
     assert env["PATH"].startswith("/opt/bin:/usr/bin")
+    assert env["USER"] == "function"
     assert not [name for name in env if name.startswith(("KAON_SETUP", "KUBE", "HOSTNAME"))]
     for path in [*(pod.root / "function").rglob("*"), *(pod.root / "secrets").rglob("*")]:
         assert path.stat().st_mode & 0o026 == 0o004
@@ -203,6 +204,12 @@ def test_calls_need_the_pass_and_neither_side_sees_the_pods_headers(pod):
     assert (seen["x-mesh"], "kaon-pass" in seen) == ("Yes", False)
     assert refusal(pod.call("/refuse")) == (503, None)
     assert pod.call("/readyz").text == "hello"
+
+
+def test_a_request_at_the_limits_has_room_for_what_the_router_adds(pod):
+    pod.load(FUNCTION)
+    headers = {f"x-{number:03}": "x" * 318 for number in range(200)}
+    assert pod.call("/headers", headers=headers).json().items() >= headers.items()
 
 
 def test_concurrency_holds_across_connections_even_when_a_router_has_gone(pod):
