@@ -8,6 +8,7 @@
 #include "base/timer.h"
 #include "client/report.h"
 #include "ingress/blueprint.h"
+#include "kube/owner.h"
 
 #define FIRST_PAUSE_MS ((int64_t)100)
 #define LONGEST_PAUSE_MS (30 * SECOND_MS)
@@ -30,7 +31,7 @@ struct upkeep {
     char *view_trouble;
 
     /* The routers' Service owns every Ingress, so that Kubernetes removes them with the release. */
-    json_t *owner; /* a reference to it; NULL until it has been read */
+    json_t *owner; /* a list that refers to it; NULL until it has been read */
     char *owner_trouble;
     struct timer *owner_timer;
     bool asking_for_owner;
@@ -71,11 +72,9 @@ static void review_all(struct upkeep *upkeep)
 static void on_owner(const struct client_reply *reply, void *arg)
 {
     struct upkeep *upkeep = arg;
-    const char *uid = json_text_at(reply->json, "metadata.uid", NULL);
-    if (reply->result == 0 && uid) {
+    if (reply->result == 0) {
         upkeep->asking_for_owner = false;
-        upkeep->owner = json_pack("{ss ss sO ss}", "apiVersion", "v1", "kind", "Service", "name",
-                                  json_at(upkeep->settings, "routerService"), "uid", uid);
+        upkeep->owner = owner_references(reply->json);
     } else {
         timer_start(upkeep->owner_timer, OWNER_RETRY_MS);
     }
@@ -86,19 +85,17 @@ static void on_owner(const struct client_reply *reply, void *arg)
 static void ask_for_owner(void *arg)
 {
     struct upkeep *upkeep = arg;
-    AUTO_FREE char *path = xasprintf("/api/v1/namespaces/%s/services/%s",
-                                     json_text_at(upkeep->settings, "namespace", ""),
-                                     json_text_at(upkeep->settings, "routerService", ""));
     upkeep->asking_for_owner = true;
-    kube_send(upkeep->kube, &(struct client_request){.path = path}, on_owner, upkeep);
+    owner_fetch(upkeep->kube, upkeep->settings, OWNER_ROUTER_SERVICE, on_owner, upkeep);
 }
 
 static bool is_owned(const struct entry *entry)
 {
+    const json_t *wanted = json_array_get(entry->upkeep->owner, 0);
     size_t i;
     json_t *owner;
     json_array_foreach(json_at(entry->actual, "metadata.ownerReferences"), i, owner)
-        if (json_equal(json_at(owner, "uid"), json_at(entry->upkeep->owner, "uid")))
+        if (json_equal(json_at(owner, "uid"), json_at(wanted, "uid")))
             return true;
     return false;
 }
@@ -135,8 +132,7 @@ static struct client_call *mend(struct entry *entry)
     }
     if (!blueprint_is_met(entry->blueprint, entry->actual) || !is_owned(entry)) {
         AUTO_JSON json_t *object = json_deep_copy(entry->blueprint);
-        json_object_set_new(json_at(object, "metadata"), "ownerReferences",
-                            json_pack("[O]", upkeep->owner));
+        json_object_set(json_at(object, "metadata"), "ownerReferences", upkeep->owner);
         return kube_apply(upkeep->kube, path, object, on_written, entry);
     }
     AUTO_JSON json_t *patch = blueprint_trim(entry->blueprint, entry->actual);

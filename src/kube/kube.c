@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "kube/kubeconfig.h"
 
 #define ACCOUNT_FOLDER "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -131,6 +132,20 @@ struct client_call *kube_send(struct kube *kube, const struct client_request *re
     struct client_request adapted = *request;
     adapted.patient = adapted.lenient = true;
     return client_send(kube->client, &adapted, done, arg);
+}
+
+bool kube_exists_already(const struct client_reply *reply)
+{
+    return text_equal(json_text_at(reply->json, "reason", NULL), "AlreadyExists");
+}
+
+bool kube_may_retry(const struct client_reply *reply)
+{
+    /* A creation also gets 409 when it loses a race to be counted in a ResourceQuota. */
+    if (reply->status == 409)
+        return !kube_exists_already(reply);
+    return reply->result < 0 &&
+           (reply->status < 400 || reply->status == 429 || reply->status >= 500);
 }
 
 struct client_call *kube_apply(struct kube *kube, const char *path, const json_t *object,

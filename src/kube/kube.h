@@ -35,6 +35,12 @@ void kube_free(struct kube *kube);
 struct client_call *kube_send(struct kube *kube, const struct client_request *request,
                               client_done_fn *done, void *arg);
 
+/* Whether a call failed in a way that may pass, were it sent again as it is. */
+bool kube_may_retry(const struct client_reply *reply);
+
+/* Whether a creation failed because the name is taken. */
+bool kube_exists_already(const struct client_reply *reply);
+
 /* Makes the object at path be as given, by server-side apply. */
 struct client_call *kube_apply(struct kube *kube, const char *path, const json_t *object,
                                client_done_fn *done, void *arg);

@@ -12,6 +12,7 @@
 #define DEFAULT_MEMORY GIB /* four instances of a function that asks for nothing else */
 #define OUR_VOLUMES "kaon-"
 #define OUR_LABELS "kaon/"
+#define SAFE_TO_EVICT "cluster-autoscaler.kubernetes.io/safe-to-evict"
 #define APPARMOR_ANNOTATIONS "container.apparmor.security.beta.kubernetes.io/"
 
 enum {
@@ -434,6 +435,9 @@ static json_t *metadata_of(const struct pod_order *order)
 
     json_t *annotations =
         json_pack("{ss}", "kubectl.kubernetes.io/default-container", KUBE_CONTAINER_FUNCTION);
+    /* Or its emptyDirs would keep a cluster autoscaler from ever removing its node. */
+    if (order->purpose != POD_FOR_BUILD)
+        json_object_set_new(annotations, SAFE_TO_EVICT, json_string("true"));
     json_object_update(annotations, json_at(wishes_of(order), "annotations"));
     return json_pack("{so so}", "labels", labels, "annotations", annotations);
 }

@@ -133,6 +133,7 @@ class TestOnePool:
         assert (labels["kaon/namespace"], labels["kaon/revision"]) == ("default", "1")
         assert labels["kaon/network"] in ("host", "private")
         assert [owner["kind"] for owner in pod["metadata"]["ownerReferences"]] == ["ConfigMap"]
+        assert pod["metadata"]["ownerReferences"][0]["controller"], "or its node cannot be drained"
         wait_until(lambda: generic_pods(cluster, runtime) - {generic}, what="a new generic pod")
 
         cluster.cli("delete", "function", second)

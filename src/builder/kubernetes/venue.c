@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "builder/kubernetes/verdict.h"
+#include "kube/owner.h"
 
 enum {
     RETRY_MS = 1000,
@@ -41,11 +42,6 @@ static void call_api(struct venue *venue, const struct client_request *request,
     venue->call = kube_send(venue->runner->kube, request, done, venue);
 }
 
-static bool may_pass(const struct client_reply *reply)
-{
-    return reply->result < 0 && (reply->status < 400 || reply->status >= 500);
-}
-
 /* Ending */
 
 static void release(struct venue *venue)
@@ -64,7 +60,7 @@ static void on_deleted(const struct client_reply *reply, void *arg)
 {
     struct venue *venue = arg;
     venue->call = NULL;
-    if (may_pass(reply) && ++venue->deletions < MOST_DELETIONS) {
+    if (kube_may_retry(reply) && ++venue->deletions < MOST_DELETIONS) {
         timer_start(venue->timer, RETRY_MS);
         return;
     }
@@ -223,7 +219,7 @@ void venue_miss_pod(struct venue *venue, const char *uid)
 static void take_refusal(struct venue *venue, const struct client_reply *reply)
 {
     AUTO_FREE char *cause = xasprintf("its Job cannot be created: %s", reply->error.message);
-    if (may_pass(reply)) {
+    if (kube_may_retry(reply)) {
         timer_start(venue->timer, RETRY_MS);
         hinder(venue, cause);
     } else {
@@ -236,8 +232,8 @@ static void on_created(const struct client_reply *reply, void *arg)
     struct venue *venue = arg;
     venue->call = NULL;
     /* The name is random, so a Job that has it already is from a try whose answer was lost. */
-    bool exists = reply->result == 0 || reply->result == -ESTALE;
-    venue->may_exist |= exists || may_pass(reply);
+    bool exists = reply->result == 0 || kube_exists_already(reply);
+    venue->may_exist |= exists || kube_may_retry(reply);
     if (venue->state == CLOSED) {
         delete_job(venue);
     } else if (!exists) {
@@ -266,9 +262,7 @@ static void on_owner(const struct client_reply *reply, void *arg)
         return;
     }
     json_object_set_new(json_at(venue->job, "metadata"), "ownerReferences",
-                        json_pack("[{ss ss sO sO}]", "apiVersion", "v1", "kind", "ConfigMap",
-                                  "name", json_at(reply->json, "metadata.name"), "uid",
-                                  json_at(reply->json, "metadata.uid")));
+                        owner_references(reply->json));
     venue->state = CREATING;
     create_job(venue);
 }
@@ -276,9 +270,8 @@ static void on_owner(const struct client_reply *reply, void *arg)
 static void find_owner(struct venue *venue)
 {
     const struct runner *runner = venue->runner;
-    AUTO_FREE char *path = xasprintf("/api/v1/namespaces/%s/configmaps/%s", runner->namespace,
-                                     json_text_at(runner->role->settings.kubernetes, "anchor", ""));
-    call_api(venue, &(struct client_request){.path = path}, on_owner);
+    venue->call =
+        owner_fetch(runner->kube, runner->role->settings.kubernetes, OWNER_ANCHOR, on_owner, venue);
 }
 
 static void on_timer(void *arg)

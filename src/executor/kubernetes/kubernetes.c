@@ -10,6 +10,7 @@
 #include "executor/kubernetes/pod_pool.h"
 #include "executor/kubernetes/processes.h"
 #include "executor/kubernetes/tenant.h"
+#include "kube/owner.h"
 #include "model/name.h"
 #include "model/pod_pass.h"
 
@@ -165,17 +166,14 @@ static void on_anchor(const struct client_reply *reply, void *arg)
         timer_start(driver->anchor_retry, ANCHOR_RETRY_MS);
         return;
     }
-    driver->owners = json_pack("[{ss ss ss ss}]", "apiVersion", "v1", "kind", "ConfigMap", "name",
-                               json_text_at(reply->json, "metadata.name", ""), "uid",
-                               json_text_at(reply->json, "metadata.uid", ""));
+    driver->owners = owner_references(reply->json);
 }
 
 static void fetch_anchor(void *arg)
 {
     struct driver *driver = arg;
-    const char *name = json_text_at(driver->setup.role->settings.kubernetes, "anchor", "");
-    AUTO_FREE char *path = xasprintf("%s/configmaps/%s", driver->core_path, name);
-    kube_send(driver->kube, &(struct client_request){.path = path}, on_anchor, driver);
+    owner_fetch(driver->kube, driver->setup.role->settings.kubernetes, OWNER_ANCHOR, on_anchor,
+                driver);
 }
 
 static char *watch_trouble(const struct driver *driver)

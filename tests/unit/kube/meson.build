@@ -1,1 +1,1 @@
-units = ['pod_spec']
+units = ['kube', 'pod_spec']

@@ -53,6 +53,8 @@ TEST(a_pod_is_restricted_and_has_no_token)
     assert_true(json_bool_at(pod, "spec.securityContext.runAsNonRoot", false));
     assert_string_equal(json_text_at(pod, "spec.runtimeClassName", ""), "gvisor");
     assert_string_equal(json_text_at(pod, "metadata.labels.kaon/network", ""), "private");
+    assert_non_null(json_object_get(json_at(pod, "metadata.annotations"),
+                                    "cluster-autoscaler.kubernetes.io/safe-to-evict"));
 
     const json_t *gate = container_of(pod, "containers", 0);
     const json_t *function = container_of(pod, "containers", 1);
