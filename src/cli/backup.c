@@ -238,8 +238,7 @@ static int find_unserved_folder(const struct arguments *arguments, char **ret, s
 static int start_own_server(const struct arguments *arguments, const char *data_dir,
                             struct throwaway *ret, struct error *err)
 {
-    const char *flags[16] = {"--api-only",  "--isolation", "none",       "--api",
-                             "127.0.0.1:0", "--listen",    "127.0.0.1:0"};
+    const char *flags[16] = {"--api-only", "--api", "127.0.0.1:0", "--listen", "127.0.0.1:0"};
     char names[ARRAY_LEN(own_server_flags)][16];
     const char **next = flags;
     while (*next)

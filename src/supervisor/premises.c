@@ -254,7 +254,7 @@ int premises_open(struct premises *premises, const struct supervisor_options *op
         r = load_admin_token(premises->briefing, err);
     if (r < 0)
         return error_wrap(err, r, "in the data folder %s", premises->data_dir);
-    return prepare_sandboxing(premises, settings->isolated, err);
+    return options->api_only ? 0 : prepare_sandboxing(premises, settings->isolated, err);
 }
 
 int premises_announce(const struct premises *premises, struct error *err)

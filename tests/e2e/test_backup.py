@@ -182,7 +182,8 @@ def test_a_server_is_piped_into_another(source, start_server):
 
 def test_format_1_is_restored_into_a_folder_and_nothing_runs_meanwhile():
     with closing(Server()) as target:
-        assert "kaon serve" in target.cli("restore", FORMAT_1).stderr
+        said = target.cli("restore", FORMAT_1).stderr
+        assert "kaon serve" in said and "warning" not in said
         assert not (target.data / "run/server.json").exists()
         target.args = ["--api-only"]
         assert target.start().read("functions/greeter")["status"] == {"latestRevision": 2}
