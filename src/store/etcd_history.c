@@ -18,8 +18,7 @@ struct etcd_history {
     bool placed;             /* a probe has said where the window begins */
     int64_t revision;        /* the latest known; the window's end may be behind it */
     int64_t behind_since_ms; /* or 0 */
-    int stalls; /* since it last caught up; each doubles the time allowed, as etcd may just be slow
-                 */
+    int stalls;              /* since it last caught up */
 
     struct list watches;
     struct timer *review;
@@ -179,6 +178,7 @@ static void tend_stream(struct etcd_history *history)
     else if (history->behind_since_ms == 0)
         history->behind_since_ms = now_ms;
 
+    /* Each stall doubles the time allowed, as etcd may just be slow. */
     int64_t allowed_ms = (int64_t)STALL_MS << MIN(history->stalls, MOST_DOUBLINGS);
     bool stalled = stream->call && history->behind_since_ms &&
                    now_ms - MAX(history->behind_since_ms, stream->heard_ms) > allowed_ms;

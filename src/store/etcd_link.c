@@ -8,6 +8,7 @@
 enum {
     MOST_RUNNING = 14,       /* with a probe and a lease, as many as a client keeps connections */
     FIRST_ATTEMPT_MS = 2000, /* what was passed to a leader as it died is never answered */
+    BYTES_PER_MS = 500,      /* a large request is allowed longer, or it could count as an outage */
     PAUSE_MS = 100,          /* after each round of the members */
     ELECTION_PATIENCE_MS = 10000,
     ABSENCE_PATIENCE_MS = 1000, /* one address may be a balancer, with others behind it */
@@ -252,12 +253,12 @@ void etcd_link_send(struct etcd_link *link, const char *path, json_t *body,
         .priority = priority,
         .pause = timer_new(link->loop, attempt, request),
         .patience_ms = ABSENCE_PATIENCE_MS,
-        .attempt_ms = FIRST_ATTEMPT_MS,
         .done = done,
         .arg = arg,
     };
     json_append(&request->body, body);
     json_decref(body);
+    request->attempt_ms = FIRST_ATTEMPT_MS + (int64_t)request->body.length / BYTES_PER_MS;
 
     if (priority == ETCD_IN_TURN)
         list_append(&link->waiting, &request->node);
@@ -273,6 +274,7 @@ struct etcd_link *etcd_link_new(uv_loop_t *loop, const struct etcd_url *url)
     for (size_t i = 0; i < url->endpoint_count; i++) {
         AUTO_FREE char *address = xasprintf("http%s://%s", url->tls ? "s" : "", url->endpoints[i]);
         struct client *client = client_new(loop, address, NULL);
+        client_go_direct(client); /* A proxy in the environment is there for builds. */
         client_set_tls(client, &(struct client_tls){url->ca, url->certificate, url->key});
         /* A member with no leader then refuses requests and ends watches, instead of hanging. */
         client_set_header(client, "Grpc-Metadata-Hasleader", "true");

@@ -45,6 +45,8 @@ static void take_events(struct etcd_stream *stream, const json_t *result)
     size_t i;
     json_t *event;
     json_array_foreach(json_at(result, "events"), i, event) {
+        if (revision_of(event) * ETCD_STRIDE <= stream->window->end)
+            continue;
         if (revision_of(event) != revision_of(json_array_get(stream->events, 0)) &&
             !end_revision(stream))
             return;
@@ -90,7 +92,9 @@ void etcd_stream_open(struct etcd_stream *stream)
     /* The data and the head are neighbours. */
     json_t *watch = etcd_up_to(etcd_key(stream->prefix, ETCD_DATA, ""),
                                etcd_key(stream->prefix, ETCD_HEAD, "\x01"));
-    etcd_with(watch, "start_revision", json_integer(stream->window->end / ETCD_STRIDE + 1));
+    /* Older releases silently leave out the deletions of the very revision that they were compacted
+     * to. Beginning with one that the window has already makes them say that history is missing. */
+    etcd_with(watch, "start_revision", json_integer(MAX(stream->window->end / ETCD_STRIDE, 1)));
     etcd_with(watch, "prev_kv", json_true());
     etcd_with(watch, "fragment", json_true());
     AUTO_JSON json_t *body = json_pack("{so}", "create_request", watch);

@@ -96,8 +96,7 @@ static json_t *group(json_t *operations)
 
 json_t *etcd_txn_changes(const char *prefix, const struct store_commit *commit)
 {
-    /* How many keys a prefix has is not known yet, so the prefixes share all the spare revisions.
-     */
+    /* How many keys a prefix has is not known yet, so the prefixes share the spare revisions. */
     int64_t singles = 0, prefixes = 0;
     for (size_t i = 0; i < commit->change_count; i++)
         *(commit->changes[i].action == STORE_DELETE_PREFIX ? &prefixes : &singles) += 1;

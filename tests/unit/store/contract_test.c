@@ -43,7 +43,7 @@ static void says_whether_a_page_is_the_last(void **fixture)
     assert_true(part.result.page.more);
     assert_false(all.result.page.more);
 
-    AUTO_FREE char *large = filler(MIB);
+    AUTO_FREE char *large = filler(STORE_PAGE_BYTES);
     put(rig, "big/1", large);
     put(rig, "big/2", large);
     AUTO_ANSWER struct answer big = read_range(rig, (struct store_range){"big/", true, .limit = 9});
@@ -180,7 +180,7 @@ static void a_long_history_comes_in_pages_without_a_gap(void **fixture)
 {
     struct rig *rig = *fixture;
     int64_t after = put(rig, "start", "");
-    put_numbered(rig, 1500);
+    put_numbered(rig, STORE_CHANGES_IN_A_PAGE + 10);
 
     size_t seen = 0;
     for (bool more = true; more;) {
@@ -190,7 +190,7 @@ static void a_long_history_comes_in_pages_without_a_gap(void **fixture)
         after = answer.result.page.revision;
         more = answer.result.page.more;
     }
-    assert_int_equal(seen, 1500);
+    assert_int_equal(seen, STORE_CHANGES_IN_A_PAGE + 10);
 }
 
 static void a_waiting_watch_ends_at_a_commit_or_at_closing(void **fixture)
@@ -215,13 +215,14 @@ static void a_waiting_watch_ends_at_a_commit_or_at_closing(void **fixture)
 static void the_history_is_bounded_by_count_and_by_size(void **fixture)
 {
     struct rig *rig = *fixture;
+    shorten_history(rig);
     int64_t first = put(rig, "kept", "1");
     int64_t second = put(rig, "kept", "2");
-    put_numbered(rig, HISTORY_CHANGES);
+    put_numbered(rig, SHORT_HISTORY_CHANGES);
     assert_int_equal(try_watch(rig, first), -ERANGE);
     assert_int_equal(try_watch(rig, second), 0);
 
-    AUTO_FREE char *large = filler(MIB);
+    AUTO_FREE char *large = filler(SHORT_HISTORY_BYTES / 4);
     int64_t revisions[6];
     for (size_t i = 0; i < ARRAY_LEN(revisions); i++)
         revisions[i] = put(rig, "big", large);

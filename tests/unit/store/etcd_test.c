@@ -10,7 +10,8 @@ static struct etcd_server etcd;
 
 static int set_up(void **fixture)
 {
-    etcd_server_start(&etcd);
+    if (!etcd.folder)
+        etcd_server_start(&etcd);
     *fixture = rig_new(etcd.endpoint);
     return 0;
 }
@@ -108,7 +109,7 @@ static void the_released_format_is_read_and_others_are_refused(void **fixture)
 static void too_large_a_commit_names_the_setting(void **fixture)
 {
     struct rig *rig = *fixture;
-    AUTO_FREE char *noise = random_hex(2 * MIB);
+    AUTO_FREE char *noise = random_hex(3 * MIB / 2);
     struct store_change one = {STORE_PUT, "a", slice_of(noise)};
     struct answer answer = {0};
     store_commit(rig->store, &(struct store_commit){NULL, 0, &one, 1}, note, &answer);
@@ -171,10 +172,11 @@ static void two_stores_see_each_other_and_not_their_neighbours(void **fixture)
 /* Returns a revision that has left the window. */
 static int64_t outgrow_the_history(struct rig *rig)
 {
-    assert_int_equal(try_watch(rig, 0), 0);
+    shorten_history(rig);
     int64_t old = put(rig, "a", "");
-    put_numbered(rig, HISTORY_CHANGES);
-    put_numbered(rig, HISTORY_CHANGES);
+    assert_int_equal(try_watch(rig, old), 0);
+    put_numbered(rig, SHORT_HISTORY_CHANGES);
+    put_numbered(rig, SHORT_HISTORY_CHANGES);
     assert_int_equal(try_watch(rig, put(rig, "b", "")), 0); /* The window has caught up. */
     return old;
 }
@@ -223,6 +225,22 @@ static void after_an_operators_compaction_a_new_list_can_be_followed(void **fixt
     await_changes(rig, "", list.result.page.revision, "a=3<2");
 }
 
+/* As when a lease ends, which is a deletion and nothing else. */
+static void a_deletion_that_was_compacted_away_is_not_passed_over(void **fixture)
+{
+    struct rig *rig = *fixture;
+    int64_t old = put(rig, "a", "1");
+    store_close(rig->store);
+    AUTO_JSON json_t *reply = ask_etcd("/v3/kv/deleterange", etcd_data(prefix_of(rig), "a", false));
+    json_int_t deleted = etcd_number_at(reply, "header.revision");
+    json_decref(
+        ask_etcd("/v3/kv/compaction", json_pack("{sI sb}", "revision", deleted, "physical", true)));
+    open_store(rig);
+
+    put(rig, "b", "1");
+    assert_int_equal(try_watch(rig, old), -ERANGE);
+}
+
 static void an_outage_fails_calls_and_lost_data_ends_watches(void **fixture)
 {
     struct rig *rig = *fixture;
@@ -244,21 +262,24 @@ static void an_outage_fails_calls_and_lost_data_ends_watches(void **fixture)
     await_changes(rig, "", list.result.page.revision, "b=1");
 }
 
-#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, stop_and_tear_down)
+/* Cases share a server, until one leaves it unfit for the next. */
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define LAST_CASE(name) cmocka_unit_test_setup_teardown(name, set_up, stop_and_tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_url_gives_endpoints_a_prefix_and_files),
         cmocka_unit_test(a_bad_url_is_refused_with_its_fault),
+        LAST_CASE(an_etcd_of_its_own_is_compacted),
         CASE(the_released_format_is_read_and_others_are_refused),
         CASE(too_large_a_commit_names_the_setting),
         CASE(a_cover_fails_for_any_guarded_key_but_not_for_distant_ones),
         CASE(two_stores_see_each_other_and_not_their_neighbours),
-        CASE(an_etcd_of_its_own_is_compacted),
         CASE(a_shared_etcd_is_left_to_its_operator),
-        CASE(after_an_operators_compaction_a_new_list_can_be_followed),
-        CASE(an_outage_fails_calls_and_lost_data_ends_watches),
+        LAST_CASE(after_an_operators_compaction_a_new_list_can_be_followed),
+        CASE(a_deletion_that_was_compacted_away_is_not_passed_over),
+        LAST_CASE(an_outage_fails_calls_and_lost_data_ends_watches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

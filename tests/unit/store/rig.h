@@ -7,8 +7,7 @@
 #include "base/text.h"
 #include "store/driver.h"
 
-enum { HISTORY_CHANGES = 2000 };
-#define HISTORY_BYTES (4 * MIB)
+enum { SHORT_HISTORY_CHANGES = 50, SHORT_HISTORY_BYTES = 64 * KIB };
 
 struct rig {
     uv_loop_t loop;
@@ -42,12 +41,23 @@ static inline int await(struct rig *rig, struct answer *answer)
     return answer->result.code;
 }
 
-static inline void open_store(struct rig *rig)
+static inline void open_with_history(struct rig *rig, int64_t changes, int64_t bytes)
 {
-    struct store_options options = {rig->url, HISTORY_CHANGES, HISTORY_BYTES};
+    struct store_options options = {rig->url, changes, bytes};
     struct error err;
     if (store_open(&rig->loop, &options, &rig->store, &err) < 0)
         fail_msg("%s", err.message);
+}
+
+static inline void open_store(struct rig *rig)
+{
+    open_with_history(rig, 2000, 4 * MIB);
+}
+
+static inline void shorten_history(struct rig *rig)
+{
+    store_close(rig->store);
+    open_with_history(rig, SHORT_HISTORY_CHANGES, SHORT_HISTORY_BYTES);
 }
 
 /* Each store has a folder, or a prefix in etcd, of its own. endpoint is NULL for SQLite. */
