@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "base/timer.h"
 #include "builder/build.h"
@@ -164,11 +165,17 @@ static void lead(int64_t fence, void *arg)
     follower_start(site->client, "revisions,runtimes", site->role->name, &events, builder);
 }
 
-/* The successor removes our Jobs. */
+/* Whoever leads next removes our Jobs. To exit would make Kubernetes wait before a restart. */
 static void on_deposed(void *arg)
 {
-    log_warning("another builder has taken over");
-    leave(arg);
+    const struct builder *builder = arg;
+    if (builder->stop_deadline)
+        leave(NULL);
+    log_warning("this builder's lease has lapsed or passed on, so it stands by afresh");
+    struct error err;
+    process_start_afresh(&err);
+    log_error("%s", err.message);
+    _exit(1);
 }
 
 /* One that stands by is ready too, or a rollout could never replace the leader. */

@@ -14,7 +14,7 @@ struct leadership;
 struct leadership_events {
     /* Once. From now on the client's writes carry the number, and fail if it is no longer good. */
     void (*on_won)(int64_t fence, void *arg);
-    /* The lease has passed on, or lapsed. Nothing follows, and the process should end. */
+    /* The lease has passed on, or lapsed. Nothing follows: the process should start afresh. */
     void (*on_lost)(void *arg);
 };
 

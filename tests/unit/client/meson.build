@@ -1,1 +1,1 @@
-units = ['follower']
+units = ['follower', 'leadership']
