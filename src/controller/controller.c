@@ -138,8 +138,7 @@ static int open_data_patiently(struct controller *controller, struct error *err)
 
 static int start_in_cluster(struct controller *controller, struct error *err)
 {
-    /* A member whose node has vanished must not hold up syncs for long. Connections inherit this.
-     */
+    /* A member whose node has vanished must not hold up syncs. Connections inherit this. */
     const struct role *role = controller->role;
     unsigned patience_ms = (unsigned)role->settings.client_timeout_ms;
     setsockopt(role->sockets[ROLE_SOCKET_API], IPPROTO_TCP, TCP_USER_TIMEOUT, &patience_ms,
@@ -161,7 +160,9 @@ int controller_start(const struct role *role, struct error *err)
     *controller = (struct controller){.role = role};
 
     struct store_options store_options = {role->store_url, HISTORY_CHANGES, HISTORY_BYTES};
-    int r = store_open(role->loop, &store_options, &controller->store, err);
+    int r = queue_check(role->queue_url, err);
+    if (r == 0)
+        r = store_open(role->loop, &store_options, &controller->store, err);
     if (r < 0)
         return r;
     controller->transactions = transactions_new(role->loop, controller->store);

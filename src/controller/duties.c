@@ -52,3 +52,8 @@ bool duties_lay_down(struct duties *duties)
     controller->logs = NULL;
     return true;
 }
+
+void duties_let_go(struct duties *duties)
+{
+    post_let_go(duties->controller->post);
+}

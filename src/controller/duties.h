@@ -12,3 +12,6 @@ void duties_install(struct duties *duties);
 
 /* Call it until it returns true: the leader's requests are then over, and the queue is closed. */
 bool duties_lay_down(struct duties *duties);
+
+/* For when the lease is given up, whether or not they could be laid down. */
+void duties_let_go(struct duties *duties);

@@ -198,6 +198,7 @@ static void review_retiring(void *arg)
         return;
     }
     leader->stage = RETIRED;
+    duties_let_go(leader->controller->duties);
     timer_start(leader->retiring, GIVING_UP_MS);
     store_lease(leader->controller->store, &(struct store_lease){KEY, slice_of(leader->claim), 0},
                 on_given_up, leader);

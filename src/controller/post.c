@@ -225,11 +225,18 @@ void post_resume(struct controller *controller)
 
 bool post_close(struct post *post)
 {
-    if (post && post->waiting.first)
+    if (!post || !post->queue)
+        return true;
+    if (post->waiting.first || !queue_wind_down(post->queue))
         return false;
-    if (post && post->queue)
-        queue_close(take_ptr(&post->queue));
+    queue_close(take_ptr(&post->queue));
     return true;
+}
+
+void post_let_go(struct post *post)
+{
+    if (post && post->queue)
+        queue_wind_down(post->queue);
 }
 
 bool post_is_ready(const struct call *call, void (*handler)(const struct call *call))

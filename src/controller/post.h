@@ -38,8 +38,12 @@ int post_open(struct controller *controller, struct error *err);
 /* Opens the queue if an earlier run left one, and always in a cluster. */
 void post_resume(struct controller *controller);
 
-/* For when no reply uses the queue. False while a call is still waiting to. Accepts NULL. */
+/* For when no reply uses the queue. False while anything else does. Accepts NULL. */
 bool post_close(struct post *post);
+
+/* For a queue that could not be closed in time: it will not be taken from a successor. Accepts
+ * NULL. */
+void post_let_go(struct post *post);
 
 /* For the start of a handler. True if controller->post exists, and its directory shows every write
  * that was acknowledged before the call came. If not, it takes over the request, and calls the

@@ -18,6 +18,7 @@ struct clerk {
     struct replica *replica;
     struct worker *worker;
     struct timer *tidy_timer;
+    size_t pending_jobs;
     bool tidying, is_fenced;
 };
 
@@ -214,6 +215,7 @@ static void note_failure(struct clerk *clerk, struct queue_result *result)
 static void on_job_done(struct worker_job *work)
 {
     AUTO_FREE struct job *job = CONTAINER_OF(work, struct job, work);
+    job->clerk->pending_jobs--;
     if (job->clerk->replica)
         note_failure(job->clerk, &job->result);
     job->done(&job->result, job->arg);
@@ -236,6 +238,7 @@ static struct job *new_job(struct queue *queue, enum job_type type, queue_done_f
 
 static void submit(struct job *job)
 {
+    job->clerk->pending_jobs++;
     worker_submit(job->clerk->worker, &job->work);
 }
 
@@ -286,11 +289,18 @@ static void clerk_import(struct queue *queue, const char *path, queue_done_fn *d
     submit(job);
 }
 
+static bool clerk_wind_down(struct queue *queue)
+{
+    struct clerk *clerk = CONTAINER_OF(queue, struct clerk, queue);
+    if (clerk->replica)
+        clerk->replica->hurry(clerk->replica);
+    return clerk->pending_jobs == 0;
+}
+
 static void clerk_close(struct queue *queue)
 {
     AUTO_FREE struct clerk *clerk = CONTAINER_OF(queue, struct clerk, queue);
-    if (clerk->replica)
-        clerk->replica->hurry(clerk->replica);
+    clerk_wind_down(queue);
     worker_free(clerk->worker);
     timer_free(clerk->tidy_timer);
     if (clerk->replica)
@@ -301,8 +311,8 @@ static void clerk_close(struct queue *queue)
 struct queue *clerk_open(uv_loop_t *loop, const struct queue_options *options, struct depot *depot,
                          struct replica *replica)
 {
-    static const struct queue_calls calls = {clerk_read, clerk_commit, clerk_export, clerk_import,
-                                             clerk_close};
+    static const struct queue_calls calls = {clerk_read,   clerk_commit,    clerk_export,
+                                             clerk_import, clerk_wind_down, clerk_close};
     struct clerk *clerk = xmalloc(sizeof *clerk);
     *clerk = (struct clerk){
         .queue.calls = &calls,

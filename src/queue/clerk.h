@@ -16,7 +16,7 @@ struct replica {
     void (*tidy)(struct replica *replica);
     /* When that next has work, as with depot_next_tidy_ms. */
     int64_t (*next_tidy_ms)(struct replica *replica);
-    /* On the loop, at closing: from now on the thread must wait for nothing that is away. */
+    /* On the loop, before closing: from now on the thread must wait for nothing that is away. */
     void (*hurry)(struct replica *replica);
     /* On the loop, once the thread has ended. */
     void (*free)(struct replica *replica);

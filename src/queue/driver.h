@@ -9,16 +9,20 @@ typedef int queue_open_fn(uv_loop_t *loop, const char *location,
                           const struct queue_options *options, struct queue **ret,
                           struct error *err);
 
+typedef int queue_check_fn(const char *location, struct error *err);
+
 struct queue_driver {
     const char *scheme;
     bool (*exists)(const char *location);
     queue_open_fn *open;
+    queue_check_fn *check; /* NULL if any location will do */
 };
 
 /* What a loadable module exports, as kaon_queue_module. */
 struct queue_module {
     const char *version; /* of the Kaon that it was built with, which alone may load it */
     queue_open_fn *open;
+    queue_check_fn *check;
 };
 
 struct queue_calls {
@@ -28,6 +32,7 @@ struct queue_calls {
                    queue_done_fn *done, void *arg);
     void (*export)(struct queue *queue, const char *path, queue_done_fn *done, void *arg);
     void (*import)(struct queue *queue, const char *path, queue_done_fn *done, void *arg);
+    bool (*wind_down)(struct queue *queue);
     void (*close)(struct queue *queue);
 };
 

@@ -14,6 +14,20 @@ static const struct queue_driver *find_driver(const char *url, const char **ret_
     return NULL;
 }
 
+static int refuse_url(struct error *err)
+{
+    return error_say(err, -EINVAL, "the queue's URL must start with nats:// or sqlite:");
+}
+
+int queue_check(const char *url, struct error *err)
+{
+    const char *location;
+    const struct queue_driver *driver = find_driver(url, &location);
+    if (!driver)
+        return refuse_url(err);
+    return driver->check ? driver->check(location, err) : 0;
+}
+
 bool queue_exists(const char *url)
 {
     const char *location;
@@ -27,7 +41,7 @@ int queue_open(uv_loop_t *loop, const struct queue_options *options, struct queu
     const char *location;
     const struct queue_driver *driver = find_driver(options->url, &location);
     if (!driver)
-        return error_say(err, -EINVAL, "no queue driver knows the URL %s", options->url);
+        return refuse_url(err);
     return driver->open(loop, location, options, ret, err);
 }
 
@@ -51,6 +65,11 @@ void queue_export(struct queue *queue, const char *path, queue_done_fn *done, vo
 void queue_import(struct queue *queue, const char *path, queue_done_fn *done, void *arg)
 {
     queue->calls->import(queue, path, done, arg);
+}
+
+bool queue_wind_down(struct queue *queue)
+{
+    return queue->calls->wind_down(queue);
 }
 
 void queue_close(struct queue *queue)

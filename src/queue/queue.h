@@ -182,6 +182,9 @@ struct queue_result {
 
 typedef void queue_done_fn(struct queue_result *result, void *arg);
 
+/* Fails where queue_open would, but takes nothing over and asks no server. */
+int queue_check(const char *url, struct error *err);
+
 /* False only if no queue was ever opened there. Does not block, so a remote one always exists. */
 bool queue_exists(const char *url);
 
@@ -206,7 +209,11 @@ void queue_export(struct queue *queue, const char *path, queue_done_fn *done, vo
  * Ids are raised by the newest that this queue has had. Copies path. */
 void queue_import(struct queue *queue, const char *path, queue_done_fn *done, void *arg);
 
-/* Pending calls finish first, and must start no others. */
+/* From now on calls fail rather than wait for a server that is away, and the queue is not taken
+ * from another opener. True if no call is pending, so that queue_close has none to wait for. */
+bool queue_wind_down(struct queue *queue);
+
+/* Blocks until pending calls have finished. They must start no others. */
 void queue_close(struct queue *queue);
 
 /* Leaves no entries. */

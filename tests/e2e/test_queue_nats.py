@@ -103,12 +103,25 @@ def test_tls_and_a_login(start_server, tmp_path):
         publish_surely(office, "a")
 
 
-def test_a_build_without_the_module_says_so(nats):
-    with closing(Server(args=on(nats.address))) as server:
-        (server.copy_programs() / "kaon-queue-nats.so").unlink()
+def refusal_to_serve(server):
+    with pytest.raises(AssertionError, match="the server ended"):
         server.start()
-        assert "kaon-queue-nats.so is missing" in attempt(Office(server)).json()["detail"]
-        assert "kaon-queue-nats.so is missing" in server.log()
+    server.kill()
+    return server.log()
+
+
+def test_a_build_without_the_module_does_not_start():
+    with closing(Server(args=on("127.0.0.1:1"))) as server:
+        (server.copy_programs() / "kaon-queue-nats.so").unlink()
+        assert "kaon-queue-nats.so is missing" in refusal_to_serve(server)
+
+
+@pytest.mark.parametrize(
+    ("url", "fault"), [("nat://a:1", "must start with nats://"), ("nats://a", "is not HOST:PORT")]
+)
+def test_a_bad_url_stops_the_server(url, fault):
+    with closing(Server(args=["--queue", url])) as server:
+        assert fault in refusal_to_serve(server)
 
 
 def test_three_replicas_lose_their_leader(start_server):

@@ -144,12 +144,16 @@ static int claim(struct journal *journal, struct error *err)
     AUTO_BUFFER struct buffer message = {0};
     frame_write(&(struct frame){FRAME_CLAIM, journal->writer}, &message);
 
+    /* Connecting may have taken so long that a successor has come. */
+    if (journal->is_closing)
+        return error_say(err, -EBUSY, "it is being closed");
+
     /* The old writer may be busy yet. */
     int64_t deadline_ms = clock_now_ms() + CLAIM_PATIENCE_MS;
     int r;
     do
         r = stream_publish(&journal->stream, buffer_slice(&message), &journal->last, err);
-    while (r == -EAGAIN && clock_now_ms() < deadline_ms);
+    while (r == -EAGAIN && clock_now_ms() < deadline_ms && !journal->is_closing);
     journal->has_claimed |= r == 0;
     journal->committed = journal->last;
     return r;

@@ -14,5 +14,15 @@ static int open_queue(uv_loop_t *loop, const char *text, const struct queue_opti
     return 0;
 }
 
+static int check_location(const char *text, struct error *err)
+{
+    struct location location;
+    int r = location_parse(text, &location, err);
+    if (r < 0)
+        return error_wrap(err, r, "the queue's URL");
+    location_release(&location);
+    return 0;
+}
+
 __attribute__((visibility("default")))
-const struct queue_module kaon_queue_module = {KAON_VERSION, open_queue};
+const struct queue_module kaon_queue_module = {KAON_VERSION, open_queue, check_location};

@@ -221,6 +221,28 @@ static void calls_fail_while_the_server_is_away(void **fixture)
     assert_string_equal(read_all(rig, A), "1");
 }
 
+static void an_opener_that_winds_down_leaves_the_stream_to_its_successor(void **fixture)
+{
+    struct rig *rig = *fixture;
+    struct queue *late;
+    struct error err;
+    struct answer answer = {0};
+    kill(rig->nats.pid, SIGSTOP);
+    waitpid(rig->nats.pid, NULL, WUNTRACED);
+    assert_int_equal(queue_open(&rig->loop, &rig->options, &late, &err), 0);
+    queue_read(late, &(struct queue_query){QUEUE_LOGS}, note, &answer);
+    uv_sleep(50); /* for its thread to be caught connecting */
+    assert_false(queue_wind_down(late));
+    kill(rig->nats.pid, SIGCONT);
+
+    assert_int_equal(await(rig, &answer), -EBUSY);
+    assert_true(queue_wind_down(late));
+    queue_close(late);
+    await_service(rig);
+    apply(rig, addition("1", 1));
+    assert_string_equal(read_all(rig, A), "1");
+}
+
 static void what_the_server_forgets_is_written_again(void **fixture)
 {
     struct rig *rig = *fixture;
@@ -417,6 +439,7 @@ int main(void)
         CASE(a_server_killed_in_mid_stream_loses_and_repeats_nothing),
         CASE(a_commit_that_failed_in_doubt_is_voided),
         CASE(calls_fail_while_the_server_is_away),
+        CASE(an_opener_that_winds_down_leaves_the_stream_to_its_successor),
         CASE(what_the_server_forgets_is_written_again),
         CASE(a_torn_tail_is_ignored),
         CASE(events_are_cut_to_the_size_of_messages),
