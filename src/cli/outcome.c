@@ -76,7 +76,9 @@ char *outcome_explain(const json_t *function)
 
 static int64_t patience_for(const json_t *function)
 {
-    return revision_read(function).load_timeout_ms + GRACE_MS;
+    struct revision revision = revision_read(function);
+    int64_t pull_ms = revision.image.reference ? IMAGE_PULL_TIMEOUT_MS : 0;
+    return pull_ms + revision.load_timeout_ms + GRACE_MS;
 }
 
 struct wait {

@@ -5,6 +5,8 @@
 
 #define IMAGE_RUNTIME "image" /* for a function that names none */
 
+enum { IMAGE_PULL_TIMEOUT_MS = 600000 }; /* which is no part of its loadTimeout */
+
 /* Borrows from a Function's or Revision's spec.source. */
 struct image {
     const char *reference; /* NULL if the source is code */

@@ -1,4 +1,4 @@
-"""Functions that are ready-made images. The stand-in for Python is given a server as its command."""
+"""Functions that are ready-made images. Python's stand-in gets a server as its command."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -121,7 +121,9 @@ def test_a_failed_start_gives_its_cause(cluster, fault):
     assert cause.strip() in cluster.cli("status", name, check=False).stdout
     if fault == "crash":
         assert "no database" in result.stderr
-        wait_until(lambda: any(e["text"] == "no database" for e in cluster.logs(name)), 15, "its log")
+        wait_until(
+            lambda: any(e["text"] == "no database" for e in cluster.logs(name)), 15, "its log"
+        )
 
 
 @pytest.mark.disruptive

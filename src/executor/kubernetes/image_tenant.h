@@ -5,7 +5,6 @@
 #include "executor/kubernetes/tenant.h"
 
 enum {
-    IMAGE_PULL_TIMEOUT_MS = 600000,
     IMAGE_STOP_TIMEOUT_MS = 10000, /* for Kubernetes to say why one has stopped listening */
     IMAGE_LAST_LOGS_MS = 2000,     /* a pod that has ended is deleted at once, with its log */
 };
