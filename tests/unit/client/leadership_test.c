@@ -8,9 +8,8 @@
 
 struct step {
     const char *method; /* NULL ends the script */
-    int status;
+    int status, fence;
     const char *holder;
-    int fence;
 };
 
 struct play {
@@ -85,8 +84,8 @@ static void campaign_until_won(struct play *play, const struct step *script)
 TEST(a_standby_only_looks_until_the_lease_is_free_and_gives_it_up_at_the_end)
 {
     static const struct step script[] = {
-        {"PUT", 409, "other", 3}, {"GET", 200, "other", 3}, {"GET", 404},
-        {"PUT", 200, "us", 7},    {"DELETE", 503},          {0},
+        {"PUT", 409, 3, "other"}, {"GET", 200, 3, "other"}, {"GET", 404},
+        {"PUT", 200, 7, "us"},    {"DELETE", 503},          {0},
     };
     static struct play play;
     campaign_until_won(&play, script);
@@ -98,7 +97,7 @@ TEST(a_standby_only_looks_until_the_lease_is_free_and_gives_it_up_at_the_end)
 TEST(a_leader_outlasts_an_outage_but_not_a_lapse)
 {
     static const struct step script[] = {
-        {"PUT", 200, "us", 7}, {"PUT", 503}, {"PUT", 200, "us", 9}, {0}};
+        {"PUT", 200, 7, "us"}, {"PUT", 503}, {"PUT", 200, 9, "us"}, {0}};
     static struct play play;
     campaign_until_won(&play, script);
     uv_run(&play.loop, UV_RUN_DEFAULT);
