@@ -33,7 +33,7 @@ struct endpoint {
     enum access access;
     const char *parameters; /* the query's, between spaces; NULL passes any on */
     void (*handle)(const struct call *call);
-    int64_t body_limit; /* 0 unless the body is to be collected first */
+    int32_t body_limit; /* 0 unless the body is to be collected first */
     enum place place;
 };
 
