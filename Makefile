@@ -50,7 +50,7 @@ lint:
 	@scripts/lint $(ARGS)
 
 bench:
-	@scripts/install-packages build brokers run test bench
+	@scripts/install-packages build brokers run test bench image stand-ins
 	@scripts/install-tools test bench
 	@$(MAKE) --no-print-directory all
 	@PYTHONPATH=tests/e2e $(TOOLS)/python -m bench $(ARGS)

@@ -11,6 +11,7 @@
 #include "base/timer.h"
 
 enum { IDLE_CONNECTIONS = 16, CONNECT_TIMEOUT_MS = 10000 };
+enum { DNS_CACHE_S = 2 }; /* a pod that is replaced keeps its name and not its address */
 
 struct transport {
     uv_loop_t *loop;
@@ -173,6 +174,7 @@ void transport_start(struct transport *transport, CURL *transfer, const char *pa
     curl_easy_setopt(transfer, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(transfer, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(transfer, CURLOPT_DNS_CACHE_TIMEOUT, (long)DNS_CACHE_S);
     if (transport->direct)
         curl_easy_setopt(transfer, CURLOPT_PROXY, "");
     if (transport->socket_path) {

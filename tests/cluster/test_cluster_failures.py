@@ -158,6 +158,11 @@ def test_a_pod_that_is_killed_fails_only_the_call_that_it_was_running(cluster):
         assert pod["metadata"]["name"] not in {call.result().headers["Pod"] for call in waiting}
 
 
+def all_are_well(status):
+    """The Service picks a controller for each connection, and each finds etcd again by itself."""
+    return all(status().returncode == 0 for _ in range(10))
+
+
 def test_warm_functions_answer_while_etcd_is_down_and_status_says_why(cluster, functions):
     warm, _ = functions
     [member] = cluster.release.pods("etcd")
@@ -176,4 +181,4 @@ def test_warm_functions_answer_while_etcd_is_down_and_status_says_why(cluster, f
         assert {cluster.get(f"/{warm}").status for _ in range(50)} == {200}
     finally:
         cluster.kubectl("scale", etcd, "--replicas=1")
-        wait_until(lambda: status().returncode == 0, 90, "etcd to be back", pause=0.3)
+        wait_until(lambda: all_are_well(status), 90, "etcd to be back", pause=0.3)
