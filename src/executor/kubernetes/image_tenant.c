@@ -1,6 +1,7 @@
 #include "executor/kubernetes/image_tenant.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 #include "base/text.h"
 #include "executor/kubernetes/control.h"
@@ -39,6 +40,15 @@ static char *describe_ending(const struct container *container, const json_t *en
                      buffer_string(&words));
 }
 
+/* A container runtime can miss the kernel's notice of a quick kill for memory. But nothing else
+ * sends SIGKILL to a pod that is not being deleted. */
+static bool ran_out_of_memory(const json_t *ending)
+{
+    const char *reason = json_text_at(ending, "reason", NULL);
+    return text_equal(reason, "OOMKilled") ||
+           (text_equal(reason, "Error") && json_int_at(ending, "exitCode", 0) == 128 + SIGKILL);
+}
+
 static void on_ended(struct container *container, const json_t *ending)
 {
     AUTO_FREE char *message = describe_ending(container, ending);
@@ -49,7 +59,7 @@ static void on_ended(struct container *container, const json_t *ending)
     }
     struct container_exit exit = {
         .message = message,
-        .out_of_memory = text_equal(json_text_at(ending, "reason", NULL), "OOMKilled"),
+        .out_of_memory = ran_out_of_memory(ending),
     };
     container->pod->keep_ms = IMAGE_LAST_LOGS_MS;
     tenant_on_lost(container, &exit);
