@@ -61,6 +61,10 @@ def test_kubernetes_accepts_the_default_values(cluster):
     lab.run("kubectl", *words, stdin="\n---\n".join(kept))
 
 
+def test_nats_is_told_the_size_of_its_volume(usual):
+    assert "max_file_store: 8Gi\n" in usual["ConfigMap/k-nats"]["data"]["nats.conf"]
+
+
 def test_a_second_controller_comes_with_a_shared_volume(usual):
     alone = usual["Deployment/k-controller"]["spec"]
     assert (alone["replicas"], alone["strategy"]["type"]) == (1, "Recreate")
@@ -79,6 +83,7 @@ def test_a_second_controller_comes_with_a_shared_volume(usual):
         ({"functions": {"namespace": "home"}}, "must not be the release's own"),
         ({"router": {"replica": 3}}, "replica"),
         ({"etcd": {"members": 2}}, "members"),
+        ({"nats": {"volume": {"size": "1.5Gi"}}}, "size"),
         ({"etcd": {"external": {"endpoints": ["https://a:2379"]}}}, "endpoints"),
     ],
 )

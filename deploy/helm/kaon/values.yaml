@@ -180,6 +180,7 @@ nats:
     requests: {cpu: 100m, memory: 128Mi}
     limits: {memory: 2Gi}
   volume:
+    # Well above three times the setting maxQueue, which is what the queue's stream sets aside.
     size: 8Gi
     storageClass: null
 

@@ -15,6 +15,8 @@ http_port: 8222
 {{ include "kaon.natsTls" . }}
 jetstream {
   store_dir: /var/lib/nats
+  # Otherwise it is a share of what is free at each start, which a full queue no longer fits in.
+  max_file_store: {{ .Values.nats.volume.size }}
 }
 {{- if gt (int .Values.nats.members) 1 }}
 cluster {
