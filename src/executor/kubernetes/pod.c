@@ -223,6 +223,14 @@ static void on_break(void *arg)
         enter(pod, POD_BOOTING);
 }
 
+/* Its node may have died with the last executor, and Kubernetes takes minutes to replace it. */
+static void give_up_on_greeting(struct pod *pod)
+{
+    AUTO_FREE char *cause =
+        xasprintf("its pod runs, but does not let the executor in at port %d", POD_PORT_CONTROL);
+    pod_discard(pod, pod_pool_on_boot_failure(pod->pool, cause));
+}
+
 static void on_silence(void *arg)
 {
     struct pod *pod = arg;
@@ -232,9 +240,8 @@ static void on_silence(void *arg)
                                         .transient = true,
                                     });
     } else if (pod->state == POD_BOOTING && pod->pool_name && !pod->has_greeted) {
-        if (pod->gate_runs && !pod->trouble)
-            set_trouble(pod, xasprintf("its pod runs, but does not let the executor in at port %d",
-                                       POD_PORT_CONTROL));
+        if (pod->gate_runs && pod->pool && !pod->trouble)
+            give_up_on_greeting(pod);
     } else {
         pod_discard(pod, 0);
     }
