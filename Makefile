@@ -26,7 +26,8 @@ run:
 
 test: test-tools
 	@$(MAKE) --no-print-directory all sanitized
-	meson test -C build/asan --print-errorlogs --num-processes 4
+	meson test -C build --print-errorlogs --suite simulator
+	meson test -C build/asan --print-errorlogs --no-suite simulator --num-processes 4
 	$(PYTEST) tests/runtimes $(ARGS)
 	$(PYTEST) tests/e2e -m toolchain $(ARGS)
 	KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 $(PYTEST) tests/e2e -m 'not toolchain' $(ARGS)

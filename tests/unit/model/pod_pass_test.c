@@ -20,7 +20,7 @@ TEST(a_token_is_good_for_one_pod_of_one_installation)
 TEST(no_character_of_a_token_can_change)
 {
     AUTO_FREE char *token = pod_control_token("ours", "pod-1", 41);
-    for (size_t i = 0; token[i]; i += i < 4 ? 1 : 15) {
+    for (size_t i = 0; i < strlen(token); i += i < 4 ? 1 : 15) {
         AUTO_FREE char *changed = xstrdup(token);
         changed[i] = token[i] == '7' ? '8' : '7';
         assert_int_equal(check("ours", "pod-1", changed), -EACCES);
