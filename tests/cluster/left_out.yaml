@@ -21,6 +21,7 @@ Starts a server of its own, to choose its settings, user or environment, or to k
 
 Is about `kaon serve`, `kaon run` or a data folder, which a cluster does not have:
   - test_api_storage.py::test_keys_and_the_store_are_private
+  - test_cli.py::test_a_remote_server_is_named_by_variables_and_needs_no_proxy_on_loopback
   - test_cli.py::test_run_*
   - test_conformance.py::test_with_no_server_it_starts_one_and_leaves_nothing
   - test_examples.py
@@ -45,6 +46,11 @@ Is about a limit or an order that a pod does not have (docs/pods.md, docs/scalin
   - test_limits.py::test_cpu_is_limited_or_said_not_to_be
   - test_limits.py::test_processes_are_limited
   - test_scaling.py::test_no_instance_is_added_while_the_cpus_are_full
+
+Counts on several new containers within a second, where each is a new pod:
+  - test_starts.py::test_code_whose_forks_die_loads_afresh_and_status_says_why
+  - test_starts.py::test_forking_can_be_switched_off
+  - test_starts.py::test_what_is_unsafe_to_fork_loads_afresh_and_status_says_why
 
 Looks at or signals the machine's processes by their pids:
   - test_isolation.py::test_no_process_outside_can_be_seen_or_signalled
