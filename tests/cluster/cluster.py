@@ -30,6 +30,10 @@ class Cluster(Server):
     def public(self) -> str:
         return f"{self.release.name}-router.{self.release.namespace}.svc:80"
 
+    @property
+    def calls_address(self) -> str:
+        return self.invoke_address.replace(":8081", ":8082")
+
     def start(self) -> Cluster:
         self.listen = f"{self._service('router')}:80"
         self.api_address = f"{self._service('controller')}:8090"

@@ -47,7 +47,7 @@ Is about a limit or an order that a pod does not have (docs/pods.md, docs/scalin
   - test_limits.py::test_processes_are_limited
   - test_scaling.py::test_no_instance_is_added_while_the_cpus_are_full
 
-Counts on several new containers within a second, where each is a new pod:
+Counts on several new containers within seconds, where each is a new pod:
   - test_starts.py::test_code_whose_forks_die_loads_afresh_and_status_says_why
   - test_starts.py::test_forking_can_be_switched_off
   - test_starts.py::test_what_is_unsafe_to_fork_loads_afresh_and_status_says_why

@@ -219,6 +219,11 @@ class Server:
         """The address under which it prints routes."""
         return self.listen
 
+    @property
+    def calls_address(self) -> str:
+        """Where context.call arrives."""
+        return str(self.data / "run/call.sock")
+
     def copy_programs(self) -> Path:
         """Makes the server run from a folder of its own, which a test may change. Returns it."""
         programs = self.home / "programs"

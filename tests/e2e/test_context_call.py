@@ -61,7 +61,7 @@ class Caller:
 
     def call(self, name, rest="", headers=(), namespace="default", token=None, address=None):
         return request(
-            address or str(self.server.data / "run/call.sock"),
+            address or self.server.calls_address,
             "POST",
             f"/v1/namespaces/{namespace}/functions/{name}/invoke{rest}",
             headers={"authorization": f"Bearer {token or self.token}", **dict(headers)},
