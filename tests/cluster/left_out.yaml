@@ -38,6 +38,9 @@ Is about the namespaces, cgroups and filters that Kaon sets up on one machine an
   - test_limits.py::test_cgroups_are_used_wherever_they_can_be
   - test_server.py::test_a_fixed_port
 
+Is about how one machine treats a ready-made image, which it cannot run:
+  - test_images.py
+
 Needs NetworkPolicies to be enforced, which the lab does not do:
   - test_isolation.py::test_network_host_reaches_local_servers_and_none_reaches_nothing
   - test_network.py
@@ -47,7 +50,9 @@ Is about a limit or an order that a pod does not have (docs/pods.md, docs/scalin
   - test_limits.py::test_processes_are_limited
   - test_scaling.py::test_no_instance_is_added_while_the_cpus_are_full
 
-Counts on several new containers within seconds, where each is a new pod:
+Counts on new containers within seconds, where each is a new pod:
+  - test_http_calls.py::test_f15_a_burst_stays_within_max[index.js]
+  - test_http_calls.py::test_waiting_calls_move_to_a_new_revision
   - test_starts.py::test_code_whose_forks_die_loads_afresh_and_status_says_why
   - test_starts.py::test_forking_can_be_switched_off
   - test_starts.py::test_what_is_unsafe_to_fork_loads_afresh_and_status_says_why
@@ -71,8 +76,9 @@ Fetches packages from an index, and the lab has no route out:
   - test_python_projects.py
   - test_server.py::test_a_crate_is_fetched_and_compiled_once
 
-Needs Cargo, for which there is no stand-in image:
+Needs Cargo or Node, which the server runtime's stand-in images lack:
   - test_init.py::test_a_starter_deploys_with_no_flags_and_answers[server]
+  - test_server.py::test_a_server_that_drops_idle_connections
   - test_server.py::test_the_rust_example
 ---
 # These run only once `make images ARGS=NAME` has made a stand-in that is large or slow to build in.
