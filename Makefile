@@ -4,6 +4,9 @@ PREFIX ?= /usr/local
 TOOLS := build/venv/bin
 # Most tests wait more than they compute, so there are more workers than a small machine has cores.
 PYTEST := $(TOOLS)/python -m pytest -n 4 --dist loadgroup
+# With ASan's default quarantine, servers spend much of their time faulting in fresh pages.
+SANITIZED := KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 \
+  ASAN_OPTIONS=quarantine_size_mb=8:malloc_context_size=8:allocator_release_to_os_interval_ms=-1
 
 .PHONY: all run images test test-cluster test-vm lint bench install clean sanitized test-tools
 
@@ -30,7 +33,7 @@ test: test-tools
 	meson test -C build/asan --print-errorlogs --no-suite simulator --num-processes 4
 	$(PYTEST) tests/runtimes $(ARGS)
 	$(PYTEST) tests/e2e -m toolchain $(ARGS)
-	KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 $(PYTEST) tests/e2e -m 'not toolchain' $(ARGS)
+	$(SANITIZED) $(PYTEST) tests/e2e -m 'not toolchain' $(ARGS)
 
 images: all
 	@scripts/install-packages image stand-ins

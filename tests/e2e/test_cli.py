@@ -56,7 +56,7 @@ def test_the_examples_work(start_server):
     write_files(server.home, {"hello.py": HELLO, "app.yaml": config})
     # Those of init and of these need more, and are run where their commands are tested.
     for command in COMMANDS[3:]:
-        if command in ("result", "cancel", "dead-letters show", "runtime test"):
+        if command in ("result", "cancel", "dead-letters show", "runtime test", "restore"):
             continue
         if command == "rollback":
             server.cli("deploy", "--name", "hello", "--env", "SECOND=revision")

@@ -10,6 +10,7 @@ from harness import CLUSTER, REPOSITORY, scaled, unique, wait_until
 from manual import files_in
 
 BUILT_IN = sorted(path.parent.name for path in REPOSITORY.glob("runtimes/*/runtime.yaml"))
+BUILT_IN.remove("image")  # It runs no code of ours.
 COMPILED = {"c", "go", "java", "server"}
 NOT_OFFERED = {
     "c": set(),

@@ -7,6 +7,7 @@ import pytest
 from harness import REPOSITORY, unique
 
 BUILT_IN = sorted(path.parent.name for path in REPOSITORY.glob("runtimes/*/runtime.yaml"))
+BUILT_IN.remove("image")  # It runs no code of ours.
 COMPILED = {"c", "go", "java", "server"}
 
 
