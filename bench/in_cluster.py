@@ -45,7 +45,7 @@ def _pool_hit(cluster: Cluster) -> float:
 
 
 def _pod_start(cluster: Cluster, spec: Any) -> float:
-    """From asking for the pod until Kubernetes says that it is ready. Its images are on the node."""
+    """From asking for the pod until Kubernetes calls it ready. Its images are on the node."""
     _await_rest(cluster)
     name = unique("baseline")
     pods = f"/api/v1/namespaces/{cluster.release.function_namespace}/pods"
