@@ -64,7 +64,9 @@ void headers_for_instance(struct buffer *out, const struct http_request *request
         if (reaches_function(&request->headers[i], origin))
             http_append_header(out, request->headers[i].name, request->headers[i].value);
 
-    append_forwarded(out, request, origin, SLICE("x-forwarded-for"), request->peer);
+    /* A calling function is known by its name, in a cluster too. */
+    if (!origin->depth)
+        append_forwarded(out, request, origin, SLICE("x-forwarded-for"), request->peer);
     append_forwarded(out, request, origin, SLICE("x-forwarded-proto"), SLICE("http"));
     append_forwarded(out, request, origin, SLICE("x-forwarded-host"), request->host);
     http_append_header(out, SLICE("kaon-request-id"), request->id);

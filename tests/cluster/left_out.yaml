@@ -76,6 +76,10 @@ Fetches packages from an index, and the lab has no route out:
   - test_python_projects.py
   - test_server.py::test_a_crate_is_fetched_and_compiled_once
 
+Counts on one queue of waiting calls, where each of the two routers has its own:
+  - test_http_calls.py::test_f15_a_full_queue_refuses
+  - test_http_calls.py::test_waiting_calls_run_in_order_unless_their_callers_leave
+
 Needs Cargo or Node, which the server runtime's stand-in images lack:
   - test_init.py::test_a_starter_deploys_with_no_flags_and_answers[server]
   - test_server.py::test_a_server_that_drops_idle_connections

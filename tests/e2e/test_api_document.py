@@ -254,7 +254,7 @@ def test_real_replies_match_their_schemas(server):
     for path in "/healthz", "/readyz", "/v1/server", "/v1/keys", "/v1/node", "/v1/members":
         check("GET", path)
     check("GET", "/v1/objects", query="?limit=2")
-    assert check("GET", "/v1/objects", query="?watch=true&resourceVersion=99999999").status == 410
+    assert check("GET", "/v1/objects", query=f"?watch=true&resourceVersion={10**17}").status == 410
     for plural in EXAMPLES:
         check("GET", space + "/{kind}/{name}", kind=plural)
         check("DELETE", space + "/{kind}/{name}", kind=plural)

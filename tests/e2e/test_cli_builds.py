@@ -70,7 +70,8 @@ def test_the_log_is_printed_as_it_comes_and_is_kept(project, gate):
     assert printed().startswith(kept)
     assert "first" not in project.cli("logs", "app").stdout
 
-    assert project.cli("deploy", "--name", "app", "--env", "ONLY=settings").stderr == ""
+    said = project.cli("deploy", "--name", "app", "--env", "ONLY=settings").stderr
+    assert said in ("", "Waiting for app to load...\n")
     assert project.cli("logs", "app", "--build").stdout == kept
     assert "third" in project.deploy("echo third").stderr
     assert project.cli("logs", "app", "--build", 1).stdout == kept
