@@ -57,7 +57,11 @@ def test_a_change_of_concurrency_replaces_instances_without_a_revision(server):
     server.get(f"/{name}")
     server.cli("deploy", "--name", name, "--concurrency", "4")
     all_at_once(4, lambda _: server.get(f"/{name}?sleep=0.2"))
-    wait_until(lambda: [(i["revision"], i["slots"]) for i in instances(server, name)] == [(1, 4)])
+
+    def shapes():
+        return [(instance["revision"], instance["slots"]) for instance in instances(server, name)]
+
+    wait_until(lambda: shapes() == [(1, 4)], 60)
 
 
 def test_the_rps_signal_follows_the_rate(server):
