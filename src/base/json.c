@@ -42,7 +42,7 @@ json_t *json_text(struct slice bytes)
 int json_parse(struct slice text, json_t **ret, struct error *err)
 {
     json_error_t fault;
-    json_t *value = json_loadb(text.data ? text.data : "", text.length,
+    json_t *value = json_loadb(text.length ? text.data : "", text.length,
                                JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &fault);
     if (!value) {
         /* Jansson goes on to quote the input, which may be a secret. */
@@ -71,7 +71,7 @@ int json_parse_leniently(struct slice text, json_t **ret, struct error *err)
     size_t flags = JSON_ALLOW_NUL;
     for (;;) {
         json_error_t fault;
-        json_t *value = json_loadb(text.data ? text.data : "", text.length, flags, &fault);
+        json_t *value = json_loadb(text.length ? text.data : "", text.length, flags, &fault);
         if (value) {
             *ret = value;
             return 0;
