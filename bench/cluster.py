@@ -12,7 +12,8 @@ from bench.report import Row, median_ratio
 from harness import REPOSITORY
 
 MEASURE = "python-hello in a cluster: pool"
-BASELINES = {"bare": "a bare pod's start", "generic": "a generic pod's start"}
+# The first is what a call would wait for without the pool.
+BASELINES = [("generic", "a generic pod's start", 1 / 100), ("bare", "a bare pod's start", None)]
 
 
 def measure(plan: Plan) -> Iterator[Row]:
@@ -26,7 +27,7 @@ def measure(plan: Plan) -> Iterator[Row]:
         subprocess.run([REPOSITORY / "scripts/test-cluster", "bench", *words], check=True)
         seconds: dict[str, list[float]] = json.load(results)
 
-    for key, name in BASELINES.items():
+    for key, name, target in BASELINES:
         detail = f"{1000 * median(seconds['hit']):.2f} ms; baseline {median(seconds[key]):.2f} s"
         ratio = median_ratio(seconds["hit"], seconds[key])
-        yield Row(MEASURE, ratio, f"x {name}", detail, at_most=1 / 100)
+        yield Row(MEASURE, ratio, f"x {name}", detail, at_most=target)
