@@ -305,7 +305,9 @@ def test_status_shows_each_start_with_its_kind_and_phases(server):
     server.get(f"/{name}")
     load, fork = wait_until(lambda: len(starts := server.activity(name)["starts"]) == 2 and starts)
     assert (load["template"], fork["kind"]) == (True, "fork")
-    assert {"wait", "send" if CLUSTER else "mount", "load"} <= {phase["name"] for phase in load["phases"]}
+    assert {"wait", "send" if CLUSTER else "mount", "load"} <= {
+        phase["name"] for phase in load["phases"]
+    }
     for start in (load, fork):
         assert sum(phase["us"] for phase in start["phases"]) == start["totalUs"]
     shown = server.cli("status", name).stdout
