@@ -1285,6 +1285,10 @@ components:
             styles: {$ref: "#/components/schemas/Names"}
             concurrency: {type: integer, minimum: 1, maximum: 1000}
             styleConcurrency: {type: object, additionalProperties: {type: integer}}
+            byStyle:
+              type: object
+              description: What differs for the functions of one style.
+              additionalProperties: {type: object}
             pool:
               type: object
               additionalProperties: false

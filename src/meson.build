@@ -33,7 +33,7 @@ endif
 libraries = ['base', 'http', 'model', 'bundle', 'client', 'store', 'queue', 'kube', 'sandbox']
 roles = ['controller', 'router', 'executor', 'builder', 'ingress', 'agent', 'pod', 'supervisor']
 
-foreach module : libraries + roles + ['cli']
+foreach module : libraries + roles + ['compat', 'cli']
   subdir(module)
   set_variable(module, declare_dependency(
     link_with: static_library(module, sources, include_directories: headers, dependencies: uses),

@@ -4,7 +4,7 @@ metadata:
   name: exec
 spec:
   extensions: [.sh]
-  styles: [stdio]
+  styles: [stdio, fission, lambda]
   concurrency: 1
   pool: {min: 2, max: 32}
   run:
@@ -14,3 +14,9 @@ spec:
   build:
     compile:
       command: ["{runtime}/kaon-tidy"]
+  byStyle:
+    fission:
+      findsHandler: true
+    lambda:
+      findsHandler: true
+      markers: [bootstrap]

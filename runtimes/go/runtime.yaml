@@ -5,7 +5,7 @@ metadata:
 spec:
   extensions: [.go]
   markers: [go.mod, go.work]
-  styles: [event, http]
+  styles: [event, http, fission, kubeless, lambda]
   concurrency: 64
   pool: {min: 1, max: 8}
   run:
@@ -23,3 +23,6 @@ spec:
     compile:
       when: ["*.go"]
       command: [sh, "{runtime}/build.sh"]
+  byStyle:
+    fission:
+      findsHandler: true

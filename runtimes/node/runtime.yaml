@@ -6,7 +6,7 @@ spec:
   extensions: [.js, .mjs, .cjs, .ts, .mts, .cts, .tsx]
   markers: [package.json]
   handler: index.handler
-  styles: [event, http, fetch]
+  styles: [event, http, fetch, fission, kubeless, lambda]
   concurrency: 64
   pool: {min: 1, max: 8}
   run:
@@ -55,3 +55,8 @@ spec:
       # The first two match every *.ts but *.d.ts.
       when: ["*[!d].ts", "*[!.]d.ts", "*.mts", "*.cts", "*.tsx", package.json]
       command: ["{interpreter}", "{runtime}/builds/compile.js"]
+  byStyle:
+    fission:
+      findsHandler: true
+    lambda:
+      findsHandler: true

@@ -6,7 +6,7 @@ spec:
   extensions: [.py]
   markers: [requirements.txt, pyproject.toml]
   handler: main.handler
-  styles: [event, wsgi, asgi]
+  styles: [event, wsgi, asgi, fission, kubeless, lambda]
   concurrency: 1
   styleConcurrency: {asgi: 64}
   pool: {min: 2, max: 32}
@@ -38,3 +38,8 @@ spec:
       files: [uv.lock, uv.toml, poetry.lock]
       folder: .packages
       command: [sh, -c, 'exec "$KAON_INTERPRETER" -I -B -u -W ignore "$KAON_RUNTIME/install.py"']
+  byStyle:
+    fission:
+      findsHandler: true
+    lambda:
+      findsHandler: true

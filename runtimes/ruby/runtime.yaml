@@ -6,7 +6,7 @@ spec:
   extensions: [.rb, .ru]
   markers: [Gemfile, config.ru]
   handler: main.handler
-  styles: [event, rack]
+  styles: [event, rack, fission, kubeless]
   concurrency: 1
   pool: {min: 1, max: 16}
   run:
@@ -37,3 +37,6 @@ spec:
     compile:
       when: [Gemfile]
       command: ["{interpreter}", "{runtime}/builds/compile.rb"]
+  byStyle:
+    fission:
+      findsHandler: true

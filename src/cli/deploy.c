@@ -107,20 +107,23 @@ static int pack_code(struct session *session, const char *path, const json_t *ru
 static int plan_code(struct session *session, const char *path, struct plan *plan,
                      struct error *err)
 {
-    AUTO_JSON json_t *runtimes = NULL;
-    struct entry entry = {0};
-    int r = runtimes_fetch(session, session->namespace, &runtimes, err);
-    if (r == 0)
-        r = pack_code(session, path, runtimes, plan, &entry, err);
-    AUTO_FREE char *handler = entry.handler;
+    AUTO_JSON json_t *stored = NULL;
+    int r = runtimes_fetch(session, session->namespace, &stored, err);
     if (r < 0)
         return r;
 
     json_t *patch = plan->function_patch;
+    const char *style = json_text_at(patch, "spec.style", kept(plan, "spec.style"));
+    AUTO_JSON json_t *runtimes = runtimes_for_style(stored, style);
+    struct entry entry = {0};
+    r = pack_code(session, path, runtimes, plan, &entry, err);
+    AUTO_FREE char *handler = entry.handler;
+    if (r < 0)
+        return r;
+
     patch_set(patch, "spec.runtime", json_string(reference_of(entry.runtime).name));
     patch_set(patch, "spec.handler", handler ? json_text(slice_of(handler)) : json_null());
     patch_set(patch, "spec.source.digest", json_string(plan->code->digest.text));
-    const char *style = json_text_at(patch, "spec.style", kept(plan, "spec.style"));
     return runtime_check_style(entry.runtime, style, err);
 }
 

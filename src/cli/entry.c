@@ -18,6 +18,7 @@ enum evidence {
     EVIDENCE_MARKER,
     EVIDENCE_ENTRY,
     EVIDENCE_MARKER_AND_ENTRY,
+    EVIDENCE_LAUNCHER, /* a program that starts the rest, whatever its language */
 };
 
 static const char *first_extension(const json_t *runtime)
@@ -47,6 +48,8 @@ static bool has_source(const struct code *code, const json_t *runtime)
 static enum evidence weigh_sources(const struct code *code, const json_t *runtime,
                                    const char *wished)
 {
+    if (has_marker(code, runtime) && runtime_takes_file(runtime, SCRIPT_EXTENSION))
+        return EVIDENCE_LAUNCHER;
     bool source = has_source(code, runtime);
     if (has_marker(code, runtime) && (source || !first_extension(runtime)))
         return EVIDENCE_MARKER_AND_ENTRY;

@@ -60,4 +60,4 @@ sources = files(
   'watch.c',
   'write.c',
 )
-uses = [base, http, model, bundle, client, controller, router, executor, builder, ingress, supervisor]
+uses = [base, http, model, bundle, client, compat, controller, router, executor, builder, ingress, supervisor]

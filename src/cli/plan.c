@@ -95,8 +95,10 @@ static int find_code(struct session *session, struct apply_plan *plan, struct it
 
 /* Puts a digest in place of the path, and names the handler if it is not the usual one. */
 static int resolve_source(struct session *session, struct apply_plan *plan, struct item *item,
-                          const json_t *runtimes, struct error *err)
+                          const json_t *stored, struct error *err)
 {
+    AUTO_JSON json_t *runtimes =
+        runtimes_for_style(stored, json_text_at(item->object, "spec.style", NULL));
     struct entry_wish wish = {json_text_at(item->object, "spec.runtime", NULL),
                               json_text_at(item->object, "spec.handler", NULL)};
     struct entry entry;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "model/revision.h"
+#include "model/style.h"
 #include "model/suggest.h"
 
 static int add_runtimes(struct session *session, const char *namespace, json_t *runtimes,
@@ -48,6 +49,15 @@ int runtimes_find(const json_t *runtimes, const char *name, const json_t **ret, 
                          suggestion.best);
     return error_say(err, -EINVAL, "unknown runtime \"%s\"; this server has %s", name,
                      names.length ? buffer_string(&names) : "none");
+}
+
+json_t *runtimes_for_style(const json_t *runtimes, const char *style)
+{
+    json_t *styled = json_object(), *runtime;
+    const char *name;
+    json_object_foreach((json_t *)runtimes, name, runtime)
+        json_object_set_new(styled, name, runtime_for_style(runtime, style));
+    return styled;
 }
 
 int runtime_check_style(const json_t *runtime, const char *style, struct error *err)

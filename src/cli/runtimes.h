@@ -6,6 +6,9 @@
 /* The Runtimes that functions of a namespace can use, as an object by name. The caller owns it. */
 int runtimes_fetch(struct session *session, const char *namespace, json_t **ret, struct error *err);
 
+/* The same, each as functions of that style see it. The caller owns the result. */
+json_t *runtimes_for_style(const json_t *runtimes, const char *style);
+
 /* Lends the named one, or says which there are. */
 int runtimes_find(const json_t *runtimes, const char *name, const json_t **ret, struct error *err);
 

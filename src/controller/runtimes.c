@@ -8,6 +8,7 @@
 #include "controller/objects.h"
 #include "model/patch.h"
 #include "model/revision.h"
+#include "model/style.h"
 #include "model/suggest.h"
 
 /* The digest of the spec as it was installed. If the spec no longer has it, it is the user's. */
@@ -146,7 +147,7 @@ static int refuse_runtime(struct edit *edit, const char *name)
 int runtimes_read(struct edit *edit, const json_t *spec, json_t **ret)
 {
     const char *name = json_text_at(spec, "runtime", "");
-    json_t *runtime = NULL;
+    AUTO_JSON json_t *runtime = NULL;
     int r = edit_read(edit, KIND_RUNTIME, edit->namespace, name, &runtime);
     if (r == 0 && !runtime)
         r = edit_read(edit, KIND_RUNTIME, DEFAULT_NAMESPACE, name, &runtime);
@@ -154,7 +155,7 @@ int runtimes_read(struct edit *edit, const json_t *spec, json_t **ret)
         return r;
     if (!runtime)
         return refuse_runtime(edit, name);
-    *ret = runtime;
+    *ret = runtime_for_style(runtime, json_text_at(spec, "style", NULL));
     return 0;
 }
 
@@ -209,7 +210,8 @@ int runtimes_name_file(const json_t *runtime, const json_t *spec, char **ret, st
 
     /* To such a runtime a handler is a file, a command or a bare name. */
     if (!strchr(json_text_at(runtime, "spec.handler", ""), '.')) {
-        bool is_file = strchr(handler, '.') && !strpbrk(handler, " /");
+        bool is_file = strchr(handler, '.') && !strpbrk(handler, " /") &&
+                       !json_bool_at(runtime, "spec.findsHandler", false);
         *ret = is_file ? xstrdup(handler) : xasprintf("main%s", extension ?: "");
         return 0;
     }

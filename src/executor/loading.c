@@ -21,6 +21,8 @@ json_t *loading_message(const struct role *role, const struct revision *revision
         "revision", (json_int_t)revision->number, "runtime", revision->runtime, "memory",
         (json_int_t)revision->memory, "cpus", (json_int_t)(revision->millicores + 999) / 1000);
 
+    json_object_set_new(function, "uid", json_string(revision->function_uid));
+
     json_t *message = json_pack("{ss so}", "type", "specialize", "function", function);
     json_object_set_new(message, "functionUid", json_string(revision->function_uid));
     json_object_set_new(message, "digest", json_string(revision->digest));

@@ -23,6 +23,7 @@ sources = files(
   'spec_trigger.c',
   'spec_trigger_type.c',
   'specs.c',
+  'style.c',
   'suggest.c',
   'timetable.c',
   'token.c',

@@ -115,6 +115,24 @@ static const struct schema pod_fields[] = {
     {0},
 };
 
+/* What differs for one style: see style.h. */
+
+static const struct schema style_build_fields[] = {
+    SPEC_LIST_OF("tools", &a_tool),
+    {"dependencies", SCHEMA_RECORD, .fields = dependencies_fields},
+    {"compile", SCHEMA_RECORD, .fields = compile_fields},
+    {0},
+};
+
+static const struct schema style_fields[] = {
+    {"findsHandler", SCHEMA_BOOLEAN},
+    SPEC_LIST_OF("markers", &a_file_name),
+    {"build", SCHEMA_RECORD, .fields = style_build_fields},
+    {0},
+};
+
+static const struct schema a_style = {.type = SCHEMA_RECORD, .fields = style_fields};
+
 /* The whole */
 
 static int check_extension(const char *text, struct error *err)
@@ -139,6 +157,7 @@ static const struct schema runtime_fields[] = {
     SPEC_LIST_OF("styles", &spec_name),
     {"concurrency", SCHEMA_INTEGER, .min = 1, .max = SPEC_MOST_SLOTS},
     {"styleConcurrency", SCHEMA_MAP, .check_key = name_check, .item = &a_slot_count},
+    {"byStyle", SCHEMA_MAP, .check_key = name_check, .item = &a_style},
     {"pool", SCHEMA_RECORD, .fields = pool_fields, .check = spec_check_min_below_max},
     {"images", SCHEMA_BOOLEAN},
     {"run", SCHEMA_RECORD, .fields = run_fields, .check = check_run},
@@ -150,7 +169,7 @@ static const struct schema runtime_fields[] = {
 static int check_runtime(json_t *spec, struct fault *fault)
 {
     static const char *const of_code[] = {"extensions", "markers", "handler", "styles",
-                                          "pool",       "run",     "build"};
+                                          "byStyle",    "pool",    "run",     "build"};
     if (!json_bool_at(spec, "images", false))
         return json_at(spec, "run") ? 0 : fault_say(fault, "run", "is required");
     for (size_t i = 0; i < ARRAY_LEN(of_code); i++)

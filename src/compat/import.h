@@ -1,0 +1,54 @@
+/* import.h: translates other platforms' objects into ours. It talks to no server.
+ *
+ * Objects refer to each other, so all are added first and translated together. */
+#pragma once
+
+#include "base/json.h"
+
+struct import;
+
+/* Borrowed by the import. Every part but namespace may be NULL. */
+struct import_options {
+    const char *namespace;    /* for objects that name none */
+    const json_t *runtime_of; /* runtimes, by the name of an environment or of its image */
+    const json_t *runtimes;   /* the server's Runtimes by name; NULL stands for the built-in ones */
+    const json_t *stored;     /* an array of native objects that earlier imports made */
+    const char *kafka_brokers; /* for triggers that name none; without it, the built-in queue */
+};
+
+/* Where an object was read. */
+struct import_origin {
+    const char *file;   /* NULL if it came from no file */
+    const char *folder; /* the folder that was asked for, or else the file's */
+    const void *tag;    /* the caller's own, handed back with whatever comes of the object */
+};
+
+enum import_level {
+    IMPORT_NOTICE,  /* it is honoured, in a way worth knowing */
+    IMPORT_WARNING, /* it is not honoured */
+    IMPORT_FAULT,   /* nothing should be applied */
+};
+
+/* All that these get is borrowed for the call. */
+struct import_sink {
+    /* A native manifest. Its paths are as seen from the working folder. */
+    void (*on_object)(const json_t *object, const void *tag, void *arg);
+    /* field is a dotted path in the foreign object, as that spells it; subject names the object. */
+    void (*on_remark)(enum import_level level, const void *tag, const char *subject,
+                      const char *field, const char *text, void *arg);
+    void *arg;
+};
+
+/* Whether an object is another platform's, even of a kind that we can only warn of. */
+bool import_claims(const json_t *object);
+
+struct import *import_new(const struct import_options *options);
+
+/* Copies object, which import_claims, and origin's strings. */
+void import_add(struct import *import, const json_t *object, struct import_origin origin);
+
+/* Once, after the last import_add. The same objects always give the same result. */
+void import_translate(struct import *import, const struct import_sink *sink);
+
+void import_free(struct import **import);
+#define AUTO_IMPORT CLEANUP(import_free)

@@ -1,0 +1,4 @@
+sources = files(
+  'import.c',
+)
+uses = [base, model, bundle]
