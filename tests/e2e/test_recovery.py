@@ -206,7 +206,9 @@ def test_logs_wait_for_the_controller_and_the_executor(start_server):
 
 def test_a_flood_of_logs_is_dropped_and_counted_while_nobody_reads(start_server):
     server = start_server()
-    name = server.deploy("def handler(*_):\n    print(('x' * 99 + '\\n') * 20_000, end='')")
+    # More than the agent holds, and less than the executor does while the controller is busy.
+    flood = 5_000
+    name = server.deploy(f"def handler(*_):\n    print(('x' * 99 + '\\n') * {flood}, end='')")
 
     def accounted_for():
         lines = server.logs(name, "tail=100000")
@@ -214,10 +216,10 @@ def test_a_flood_of_logs_is_dropped_and_counted_while_nobody_reads(start_server)
         return sum(line["stream"] == "stdout" for line in lines), dropped
 
     server.get(f"/{name}")
-    wait_until(lambda: accounted_for() == (20_000, 0), what="a reader to get every line")
+    wait_until(lambda: accounted_for() == (flood, 0), what="a reader to get every line")
     with stopped(server, "executor"):
         assert server.get(f"/{name}").status == 204
-    wait_until(lambda: sum(accounted_for()) == 40_000, what="the lines kept and dropped to add up")
+    wait_until(lambda: sum(accounted_for()) == 2 * flood, what="kept and dropped to add up")
     assert accounted_for()[1] > 0
 
 
