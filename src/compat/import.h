@@ -5,6 +5,13 @@
 
 #include "base/json.h"
 
+/* Every native object that an import makes has both. The second is JSON: see import_original. */
+#define LABEL_IMPORTED_FROM "kaon/imported-from"
+#define ANNOTATION_ORIGINAL "kaon/original"
+
+/* The uid of the DeploymentConfig among whose specs a Fission object was given. */
+#define LABEL_FISSION_UID "kaon/fission-uid"
+
 struct import;
 
 /* Borrowed by the import. Every part but namespace may be NULL. */
@@ -31,8 +38,10 @@ enum import_level {
 
 /* All that these get is borrowed for the call. */
 struct import_sink {
-    /* A native manifest. Its paths are as seen from the working folder. */
-    void (*on_object)(const json_t *object, const void *tag, void *arg);
+    /* A native manifest. Its paths are as seen from the working folder. causes has, by the path of
+     * a field, that of the foreign field that it came from. tag is NULL for a stored object that
+     * changes with those given. */
+    void (*on_object)(const json_t *object, const json_t *causes, const void *tag, void *arg);
     /* field is a dotted path in the foreign object, as that spells it; subject names the object. */
     void (*on_remark)(enum import_level level, const void *tag, const char *subject,
                       const char *field, const char *text, void *arg);
@@ -41,6 +50,11 @@ struct import_sink {
 
 /* Whether an object is another platform's, even of a kind that we can only warn of. */
 bool import_claims(const json_t *object);
+
+/* The foreign object that a native one was made of, which the caller owns; or NULL. It is tidy:
+ * nothing in it is empty, and known keys and values are spelt and typed as their platform's
+ * documentation has them. It has a namespace, and lacks code and a secret's values. */
+json_t *import_original(const json_t *native);
 
 struct import *import_new(const struct import_options *options);
 
