@@ -1,6 +1,7 @@
 /* The list of commands, and the help that is made from it. */
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/foreign/command.h"
 #include "cli/output.h"
 #include "model/suggest.h"
 
@@ -189,7 +190,8 @@ static void print_overview(void)
             print("  %-*s%s", COMMAND_COLUMN, (*command)->name, (*command)->summary);
     print("\nCommands find the local server through its data folder: $KAON_DATA, by default\n"
           "~/.local/share/kaon. $KAON_URL and $KAON_TOKEN name a remote one.\n"
-          "\"kaon help COMMAND\" shows a command's flags.\n\n"
+          "\"kaon help COMMAND\" shows a command's flags.\n"
+          "\"kaon fission\" and \"kaon kubeless\" take those platforms' commands.\n\n"
           "Example:\n  kaon deploy hello.py --route /hello");
 }
 
@@ -198,6 +200,11 @@ static int run_help(const struct arguments *arguments, struct error *err)
     if (arguments->word_count == 0) {
         print_overview();
         return 0;
+    }
+    const struct foreign_command *program = foreign_program_find(arguments->words[0]);
+    if (program) {
+        const char *words[] = {"help", arguments_word(arguments, 1)};
+        return foreign_program_run(program, words, arguments->word_count) ? error_reported(err) : 0;
     }
     const struct command *command = NULL;
     size_t used;

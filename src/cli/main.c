@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/foreign/command.h"
 #include "cli/output.h"
 
 enum { EXIT_USAGE = 2 };
@@ -44,6 +45,14 @@ int main(int argc, char **argv)
         note("kaon: cannot start libsodium");
         return EXIT_FAILURE;
     }
+    const char *const *typed = (const char *const *)argv;
+    for (int i = 0; i < MIN(argc, 2); i++) {
+        /* Another platform's program is named by a link to this one, or by the first word. */
+        const struct foreign_command *program = foreign_program_find(i ? argv[i] : basename(*argv));
+        if (program)
+            return foreign_program_run(program, typed + i + 1, (size_t)(argc - i - 1));
+    }
+
     struct error err = {""};
     if (argc < 2) {
         run(&help_command, NULL, 0, &err);
