@@ -58,12 +58,10 @@ static void set_fields(json_t *variables, const char *prefix, struct kaon_fields
 
 static void set_request(json_t *variables, struct arena *arena, const struct kaon_event *event)
 {
-    const char *query = event->query_string;
-    AUTO_FREE char *target = xasprintf("%s%s%s", event->path, *query ? "?" : "", query);
     set(variables, "REQUEST_METHOD", event->method);
-    set(variables, "REQUEST_URI", target);
+    set(variables, "REQUEST_URI", event_target(arena, event));
     set(variables, "PATH_INFO", event_decode(arena, slice_of(event->path)));
-    set(variables, "QUERY_STRING", query);
+    set(variables, "QUERY_STRING", event->query_string);
     set(variables, "CONTENT_TYPE", event_find(event->headers, "content-type"));
     set_number(variables, "CONTENT_LENGTH", (int64_t)event->body_size);
     set(variables, "REMOTE_ADDR", event_find(event->headers, "x-forwarded-for"));

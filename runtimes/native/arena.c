@@ -33,6 +33,15 @@ char *arena_copy(struct arena *arena, struct slice bytes)
     return copy;
 }
 
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    return arena_copy(arena, slice_of(text));
+}
+
 char *arena_adopt(struct arena *arena, struct buffer *buffer)
 {
     return keep(arena, buffer_take(buffer));

@@ -14,6 +14,8 @@ void *arena_allocate(struct arena *arena, size_t size) NEVER_NULL;
 /* A C string of those bytes. NULL if their data is. */
 char *arena_copy(struct arena *arena, struct slice bytes);
 
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3) NEVER_NULL;
+
 /* Takes over the buffer's memory, and returns it as a C string. */
 char *arena_adopt(struct arena *arena, struct buffer *buffer) NEVER_NULL;
 

@@ -38,6 +38,12 @@ char *event_decode(struct arena *arena, struct slice text)
     return copy ? unescape(copy, '+') : NULL;
 }
 
+const char *event_target(struct arena *arena, const struct kaon_event *event)
+{
+    const char *query = event->query_string;
+    return *query ? arena_printf(arena, "%s?%s", event->path, query) : event->path;
+}
+
 const char *event_find(struct kaon_fields fields, const char *name)
 {
     for (size_t i = 0; i < fields.count; i++)

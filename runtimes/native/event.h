@@ -17,5 +17,8 @@ void event_read(const struct wire *wire, struct arena *arena, struct kaon_event 
 /* Undoes %XX escapes. Broken ones, and %00, stay as they are. NULL if the data is. */
 char *event_decode(struct arena *arena, struct slice text);
 
+/* The path and the query, as the request has them. */
+const char *event_target(struct arena *arena, const struct kaon_event *event);
+
 /* The first value of exactly that name, or NULL. */
 const char *event_find(struct kaon_fields fields, const char *name);

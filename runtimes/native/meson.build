@@ -15,6 +15,7 @@ native = declare_dependency(
     'command.c',
     'control.c',
     'event.c',
+    'fission_headers.c',
     'invoke.c',
     'opening.c',
     'output.c',
