@@ -1006,7 +1006,7 @@ components:
       type: object
       additionalProperties: false
       minProperties: 1
-      description: Exactly one of digest, inline, path and image. The rest go with image.
+      description: Exactly one of digest, inline, path, parts and image. The rest go with image.
       properties:
         image: {type: string, examples: ["registry.example.com/shop/bill:1.2"]}
         port: {type: integer, default: 8080, description: "Up to 65535, but not 8471 to 8473."}
@@ -1015,6 +1015,22 @@ components:
         digest: {$ref: "#/components/schemas/Digest"}
         inline: {type: string, writeOnly: true, description: One file's text; stored as a digest.}
         path: {type: string, writeOnly: true, description: "For `kaon apply`; the API refuses it."}
+        parts:
+          type: array
+          writeOnly: true
+          description: For `kaon apply`; the API refuses it.
+          items:
+            type: object
+            additionalProperties: false
+            required: [name]
+            properties:
+              name: {type: string}
+              path: {type: string}
+              inline: {type: string}
+              base64: {type: string}
+              url: {type: string}
+              checksum: {$ref: "#/components/schemas/Digest"}
+              unpack: {type: boolean, default: false}
 
     BuildOptions:
       type: object

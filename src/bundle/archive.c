@@ -171,7 +171,8 @@ static int prune(struct pruning *pruning, struct node *folder, struct error *err
     return r;
 }
 
-int source_read_archive(struct tree *tree, int archive, struct error *err)
+int source_read_archive(struct tree *tree, int archive, enum source_wrapping wrapping,
+                        struct error *err)
 {
     AUTO_READER struct reader *reader = NULL;
     int r = reader_open(archive, &reader, err);
@@ -184,7 +185,7 @@ int source_read_archive(struct tree *tree, int archive, struct error *err)
     if (r < 0 || intake.is_bundle)
         return r;
 
-    if (!intake.rooted)
+    if (wrapping == SOURCE_UNWRAP && !intake.rooted)
         remove_wrapping(tree);
     struct pruning pruning = {.store = tree->store};
     r = prune(&pruning, tree->root, err);

@@ -31,6 +31,27 @@ int bundle_pack_archive(int archive, const struct bundle_limits *limits, int out
 int bundle_pack_exactly(int folder, const char *only, const struct bundle_limits *limits, int out,
                         struct error *err);
 
+/* One of the things that a bundle is put together from. */
+struct bundle_part {
+    const char *name; /* its path in the bundle; "." is the root */
+    int fd;           /* a file or a folder; borrowed */
+    bool unpack;      /* if it holds a zip or tar, what is in that goes at the root instead */
+};
+
+struct bundle_draft;
+
+/* The caller frees *ret. */
+int bundle_draft_new(const struct bundle_limits *limits, struct bundle_draft **ret,
+                     struct error *err);
+
+/* Copies the part in, less what is ignored. Its files take the place of earlier parts' files. */
+int bundle_draft_add(struct bundle_draft *draft, struct bundle_part part, struct error *err);
+
+int bundle_draft_write(const struct bundle_draft *draft, int out, struct error *err);
+
+void bundle_draft_free(struct bundle_draft **draft);
+#define AUTO_BUNDLE_DRAFT CLEANUP(bundle_draft_free)
+
 /* Writes to out the bundle of one file. */
 int bundle_pack_text(const char *name, struct slice text, int out, struct error *err);
 

@@ -1,5 +1,6 @@
 sources = files(
   'archive.c',
+  'draft.c',
   'folder.c',
   'harvest.c',
   'ignore.c',

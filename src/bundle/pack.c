@@ -70,7 +70,7 @@ static int write_node(const char *path, const struct node *node, void *arg, stru
     return node->kind == NODE_FILE ? copy_contents(writer, path, node, err) : 0;
 }
 
-static int write_tree(const struct tree *tree, int out, struct error *err)
+int source_write_bundle(const struct tree *tree, int out, struct error *err)
 {
     int r = tree_check(tree, err);
     if (r < 0)
@@ -116,8 +116,8 @@ int bundle_pack_archive(int archive, const struct bundle_limits *limits, int out
     if (r < 0)
         return r;
     AUTO_TREE struct tree tree = tree_make(limits, draft, false);
-    r = source_read_archive(&tree, archive, err);
-    return r < 0 ? r : write_tree(&tree, out, err);
+    r = source_read_archive(&tree, archive, SOURCE_UNWRAP, err);
+    return r < 0 ? r : source_write_bundle(&tree, out, err);
 }
 
 /* Takes folder. */
@@ -126,7 +126,7 @@ static int pack_folder(int folder, const char *rules, const struct bundle_limits
 {
     AUTO_TREE struct tree tree = tree_make(limits, folder, true);
     int r = source_read_folder(&tree, rules, &(uint64_t){0}, err);
-    return r < 0 ? r : write_tree(&tree, out, err);
+    return r < 0 ? r : source_write_bundle(&tree, out, err);
 }
 
 int bundle_pack_exactly(int folder, const char *only, const struct bundle_limits *limits, int out,
@@ -139,7 +139,7 @@ int bundle_pack_exactly(int folder, const char *only, const struct bundle_limits
     int r = source_read_folder_exactly(&tree, only, err);
     if (r == 0 && !tree_has_file(&tree))
         return error_say(err, -ENODATA, "it has no files");
-    return r < 0 ? r : write_tree(&tree, out, err);
+    return r < 0 ? r : source_write_bundle(&tree, out, err);
 }
 
 /* Takes file. */
@@ -154,7 +154,7 @@ static int pack_file(const char *name, int file, const struct stat *status,
     node->size = status->st_size;
     node->executable = status->st_mode & S_IXUSR;
     r = tree_count_bytes(&tree, name, node->size, err);
-    return r < 0 ? r : write_tree(&tree, out, err);
+    return r < 0 ? r : source_write_bundle(&tree, out, err);
 }
 
 int bundle_pack_text(const char *name, struct slice text, int out, struct error *err)

@@ -16,8 +16,15 @@ int source_read_folder(struct tree *tree, const char *rules, uint64_t *stamp, st
 /* The same with no rules. Unless only is NULL, it takes just the top entry of that name. */
 int source_read_folder_exactly(struct tree *tree, const char *only, struct error *err);
 
+/* What becomes of a single folder that holds all of an archive's files. */
+enum source_wrapping { SOURCE_UNWRAP, SOURCE_KEEP_WRAPPING };
+
 /* Copies the contents into the tree's store, an empty file. */
-int source_read_archive(struct tree *tree, int archive, struct error *err);
+int source_read_archive(struct tree *tree, int archive, enum source_wrapping wrapping,
+                        struct error *err);
+
+/* Checks the finished tree, and writes its bundle to out. */
+int source_write_bundle(const struct tree *tree, int out, struct error *err);
 
 /* Differs once the file has been written, replaced or renamed. */
 uint64_t source_stamp(const struct stat *status);

@@ -11,6 +11,7 @@
 #include "base/timer.h"
 #include "base/units.h"
 #include "cli/output.h"
+#include "cli/parts.h"
 
 #define LARGEST_PACKAGE_JSON MIB
 
@@ -38,7 +39,10 @@ static int pack(struct session *session, struct code *code, struct error *err)
     if (r < 0)
         return r;
     progress("Packing %s", code->path);
-    r = bundle_pack_except(code->path, code->rules, &limits, code->bundle, err);
+    if (code->parts)
+        r = parts_pack(code->parts, &limits, code->bundle, err);
+    else
+        r = bundle_pack_except(code->path, code->rules, &limits, code->bundle, err);
     progress_end();
     return r;
 }
@@ -78,7 +82,7 @@ static int ask_server(struct session *session, struct code *code, struct error *
 static struct code *code_new(const char *namespace, const char *path, const char *rules)
 {
     struct code *code = xmalloc(sizeof *code);
-    *code = (struct code){namespace, xstrdup(path), xstrdup(rules), .bundle = -1};
+    *code = (struct code){namespace, xstrdup(path), .rules = xstrdup(rules), .bundle = -1};
     return code;
 }
 
@@ -97,6 +101,20 @@ int code_pack(struct session *session, const char *namespace, const char *path, 
               struct code **ret, struct error *err)
 {
     AUTO_CODE struct code *code = code_new(namespace, path, rules);
+    int r = pack(session, code, err);
+    if (r == 0)
+        r = examine(session, code, err);
+    if (r == 0)
+        *ret = take_ptr(&code);
+    return r;
+}
+
+int code_pack_parts(struct session *session, const char *namespace, const json_t *parts,
+                    struct code **ret, struct error *err)
+{
+    AUTO_FREE char *description = parts_describe(parts);
+    AUTO_CODE struct code *code = code_new(namespace, description, "");
+    code->parts = json_deep_copy(parts);
     int r = pack(session, code, err);
     if (r == 0)
         r = examine(session, code, err);
@@ -179,6 +197,7 @@ void code_free(struct code **code)
         return;
     close_fd(&freeing->bundle);
     map_release(&freeing->files);
+    json_decref(freeing->parts);
     free(freeing->package_main);
     free(freeing->path);
     free(freeing->rules);

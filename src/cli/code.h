@@ -9,7 +9,8 @@
 struct code {
     const char *namespace; /* borrowed */
     char *path;
-    char *rules; /* what was ignored, beside what the source itself says */
+    json_t *parts; /* what it is packed from instead of path, which then only describes it */
+    char *rules;   /* what was ignored, beside what the source itself says */
     struct digest digest;
     struct map files; /* every path in the bundle, as a set */
     bool has_program;
@@ -25,6 +26,10 @@ int code_limits(struct session *session, struct bundle_limits *ret, struct error
  * bundle_pack_except. The caller frees *ret. */
 int code_pack(struct session *session, const char *namespace, const char *path, const char *rules,
               struct code **ret, struct error *err);
+
+/* The same for a Function's source.parts, which must have passed the schema. */
+int code_pack_parts(struct session *session, const char *namespace, const json_t *parts,
+                    struct code **ret, struct error *err);
 
 /* The same for one file with this name and text. */
 int code_pack_text(struct session *session, const char *name, const char *text, struct code **ret,

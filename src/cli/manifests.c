@@ -151,8 +151,24 @@ static int check(const struct reading *reading, struct item *item, const json_t 
     return 0;
 }
 
+static void locate_parts(struct reading *reading, struct item *item)
+{
+    size_t i;
+    json_t *part;
+    json_array_foreach(json_at(item->object, "spec.source.parts"), i, part) {
+        if (!json_at(part, "path"))
+            continue;
+        AUTO_FREE char *path = path_beside(item->file, json_text_at(part, "path", ""));
+        AUTO_FREE char *real = realpath(path, NULL);
+        json_object_set_new(part, "path", json_string_nocheck(path));
+        if (real)
+            map_put(&reading->code_folders, slice_of(real), item);
+    }
+}
+
 static void locate_source(struct reading *reading, struct item *item)
 {
+    locate_parts(reading, item);
     const char *path = json_text_at(item->object, "spec.source.path", NULL);
     if (!path)
         return;

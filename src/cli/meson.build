@@ -32,6 +32,7 @@ sources = files(
   'manifests.c',
   'outcome.c',
   'output.c',
+  'parts.c',
   'payload.c',
   'plan.c',
   'plan_routes.c',

@@ -68,23 +68,36 @@ static int learn_runtimes(struct session *session, struct apply_plan *plan, cons
     return 0;
 }
 
+/* Functions with equal keys share their code, which is packed once. The caller frees it. */
+static char *code_key(const struct item *item, const char *rules)
+{
+    if (!item->source) {
+        AUTO_BUFFER struct buffer parts = {0};
+        json_append(&parts, json_at(item->object, "spec.source.parts"));
+        return xasprintf("%s %s", item->reference.namespace, digest_of(buffer_slice(&parts)).text);
+    }
+    /* A lone file is deployed under the name that it is given, even if that is a link's. */
+    AUTO_FREE char *real = realpath(item->source, NULL);
+    return xasprintf("%s %s %s %s", item->reference.namespace, real ? real : item->source,
+                     basename(item->source), rules);
+}
+
 static int find_code(struct session *session, struct apply_plan *plan, struct item *item,
                      const json_t *runtime, struct error *err)
 {
     AUTO_BUFFER struct buffer rules = {0};
-    if (!json_bool_at(item->object, "spec.build.skip", false))
+    if (item->source && !json_bool_at(item->object, "spec.build.skip", false))
         runtime_append_ignored(&rules, runtime, item->source);
 
-    /* A lone file is deployed under the name that it is given, even if that is a link's. */
-    AUTO_FREE char *real = realpath(item->source, NULL);
-    AUTO_FREE char *key =
-        xasprintf("%s %s %s %s", item->reference.namespace, real ? real : item->source,
-                  basename(item->source), buffer_string(&rules));
+    AUTO_FREE char *key = code_key(item, buffer_string(&rules));
     item->code = map_get(&plan->codes, slice_of(key));
     if (item->code)
         return 0;
-    int r = code_pack(session, item->reference.namespace, item->source, buffer_string(&rules),
-                      &item->code, err);
+    const char *namespace = item->reference.namespace;
+    const json_t *parts = json_at(item->object, "spec.source.parts");
+    int r = parts ? code_pack_parts(session, namespace, parts, &item->code, err)
+                  : code_pack(session, namespace, item->source, buffer_string(&rules), &item->code,
+                              err);
     if (r < 0)
         return r;
     map_put(&plan->codes, slice_of(key), item->code);
@@ -93,7 +106,7 @@ static int find_code(struct session *session, struct apply_plan *plan, struct it
     return 0;
 }
 
-/* Puts a digest in place of the path, and names the handler if it is not the usual one. */
+/* Puts a digest in place of the path or parts, and names the handler if it is an unusual one. */
 static int resolve_source(struct session *session, struct apply_plan *plan, struct item *item,
                           const json_t *stored, struct error *err)
 {
@@ -123,13 +136,15 @@ static int prepare_function(struct session *session, struct apply_plan *plan, st
         return r;
     const json_t *runtimes = json_object_get(plan->runtimes, item->reference.namespace), *runtime;
     const char *name = json_text_at(item->object, "spec.runtime", "");
+    const char *source_field = item->source ? "spec.source.path" : "spec.source.parts";
 
     if (runtimes_find(runtimes, name, &runtime, err) < 0)
         manifests_report(&plan->manifests, item, "spec.runtime", err->message);
     else if (runtime_check_style(runtime, json_text_at(item->object, "spec.style", NULL), err) < 0)
         manifests_report(&plan->manifests, item, "spec.style", err->message);
-    else if (item->source && resolve_source(session, plan, item, runtimes, err) < 0)
-        manifests_report(&plan->manifests, item, "spec.source.path", err->message);
+    else if (json_at(item->object, source_field) &&
+             resolve_source(session, plan, item, runtimes, err) < 0)
+        manifests_report(&plan->manifests, item, source_field, err->message);
     return 0;
 }
 

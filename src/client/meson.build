@@ -1,5 +1,6 @@
 sources = files(
   'client.c',
+  'download.c',
   'follower.c',
   'leadership.c',
   'report.c',

@@ -140,6 +140,9 @@ int kind_check_object(const json_t *object, enum object_origin origin, json_t **
     if (origin == OBJECT_FROM_API && json_at(tidy, "spec.source.path"))
         return fault_say(fault, "spec.source.path",
                          "only kaon apply can read a path; upload a bundle and give its digest");
+    if (origin == OBJECT_FROM_API && json_at(tidy, "spec.source.parts"))
+        return fault_say(fault, "spec.source.parts",
+                         "only kaon apply can gather parts; upload a bundle and give its digest");
     *ret = take_ptr(&tidy);
     return 0;
 }

@@ -16,7 +16,7 @@
 #define LARGEST_ENV (32 * KIB)
 #define LARGEST_DATA MIB
 
-enum { LONGEST_LINE = 1024, MOST_INSTANCES = 10000 };
+enum { LONGEST_LINE = 1024, MOST_INSTANCES = 10000, MOST_PARTS = 10000 };
 
 #define MEMORY(name)                                                                 \
     {                                                                                \
@@ -130,7 +130,8 @@ static int check_source(json_t *source, struct fault *fault)
         kinds--;
     }
     if (kinds != 1)
-        return fault_say(fault, "", "must have exactly one of path, inline, digest and image");
+        return fault_say(fault, "",
+                         "must have exactly one of path, parts, inline, digest and image");
     if (pod_port_is_ours(json_int_at(source, "port", 0)))
         return fault_say(fault, "port", "must not be from %d to %d, which Kaon uses in a pod",
                          POD_PORT_CALLS, POD_PORT_HOOKS);
@@ -145,8 +146,50 @@ static int check_words(json_t *words, struct fault *fault)
     return check_size(size, LARGEST_ENV, fault);
 }
 
+static int check_url(const char *text, struct error *err)
+{
+    if (strncasecmp(text, "http://", strlen("http://")) == 0 ||
+        strncasecmp(text, "https://", strlen("https://")) == 0)
+        return 0;
+    return error_say(err, -EINVAL, "must start with http:// or https://");
+}
+
+static int check_base64(const char *text, struct error *err)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    if (base64_decode(slice_of(text), &bytes) < 0)
+        return error_say(err, -EINVAL, "must be base64");
+    return 0;
+}
+
+static int check_source_part(json_t *part, struct fault *fault)
+{
+    static const char *const origins[] = {"path", "inline", "base64", "url"};
+    size_t count = 0;
+    for (size_t i = 0; i < ARRAY_LEN(origins); i++)
+        count += json_at(part, origins[i]) != NULL;
+    if (count != 1)
+        return fault_say(fault, "", "must have exactly one of path, inline, base64 and url");
+    return 0;
+}
+
+static const struct schema part_fields[] = {
+    {"name", SCHEMA_TEXT, .required = true, .check_text = spec_check_filled_line},
+    {"path", SCHEMA_TEXT, .check_text = spec_check_filled_line},
+    {"inline", SCHEMA_TEXT},
+    {"base64", SCHEMA_TEXT, .check_text = check_base64},
+    {"url", SCHEMA_TEXT, .check_text = check_url},
+    {"checksum", SCHEMA_TEXT, .check_text = check_digest},
+    {"unpack", SCHEMA_BOOLEAN},
+    {0},
+};
+
+static const struct schema source_part = {
+    .type = SCHEMA_RECORD, .fields = part_fields, .check = check_source_part};
+
 static const struct schema source_fields[] = {
     {"path", SCHEMA_TEXT, .check_text = spec_check_filled_line},
+    {"parts", SCHEMA_LIST, .item = &source_part, .max = MOST_PARTS},
     {"inline", SCHEMA_TEXT},
     {"digest", SCHEMA_TEXT, .check_text = check_digest},
     {"image", SCHEMA_TEXT, .check_text = image_check_reference},

@@ -12,7 +12,12 @@ class _Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append(self.path)
         body = self.server.files.get(self.path)
-        self.send_response(404 if body is None else 200)
+        if isinstance(body, str):
+            self.send_response(302)
+            self.send_header("Location", body)
+            body = b""
+        else:
+            self.send_response(404 if body is None else 200)
         self.send_header("Content-Length", len(body or b""))
         self.end_headers()
         self.wfile.write(body or b"")
@@ -37,7 +42,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 class FileServer(http.server.ThreadingHTTPServer):
-    """Serves while its `with` lasts. Files are bytes by path."""
+    """Serves while its `with` lasts. Files are bytes by path; text is where to redirect to."""
 
     def __init__(self, files, host="127.0.0.1"):
         super().__init__((host, 0), _Handler)
