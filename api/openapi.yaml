@@ -982,6 +982,7 @@ components:
             env: &env {$ref: "#/components/schemas/TextMap"}
             secrets: &secrets {$ref: "#/components/schemas/Names"}
             configs: &configs {$ref: "#/components/schemas/Names"}
+            links: &links {$ref: "#/components/schemas/TextMap"}
             timeout: &timeout {$ref: "#/components/schemas/Duration", default: 30s}
             loadTimeout: &loadTimeout {$ref: "#/components/schemas/Duration", default: 60s}
             memory: &memory {$ref: "#/components/schemas/Size", default: 256Mi}
@@ -1087,6 +1088,7 @@ components:
             env: *env
             secrets: *secrets
             configs: *configs
+            links: *links
             timeout: *timeout
             loadTimeout: *loadTimeout
             memory: *memory
@@ -1325,6 +1327,18 @@ components:
                 env: {$ref: "#/components/schemas/TextMap"}
                 forks: {type: boolean}
                 ownNetwork: {$ref: "#/components/schemas/Names"}
+                sidecar:
+                  description: An image that runs beside the runtime, in a cluster.
+                  type: object
+                  additionalProperties: false
+                  required: [image]
+                  properties:
+                    image: {type: string}
+                    command: {$ref: "#/components/schemas/Texts"}
+                    args: {$ref: "#/components/schemas/Texts"}
+                    env: {$ref: "#/components/schemas/TextMap"}
+                    folder: {type: string}
+                    hosts: {$ref: "#/components/schemas/Texts"}
                 image: {type: string}
             build: {$ref: "#/components/schemas/BuildRules"}
             pod:
@@ -1610,6 +1624,7 @@ components:
             properties:
               runtime: {type: string}
               network: {type: string}
+              links: {$ref: "#/components/schemas/TextMap"}
               ready: {type: integer}
               target: {type: integer}
         functions:

@@ -16,7 +16,9 @@ spec:
       command: ["{runtime}/kaon-tidy"]
   byStyle:
     fission:
+      links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
     lambda:
+      links: {/var/task: /function}
       findsHandler: true
       markers: [bootstrap]

@@ -25,4 +25,10 @@ spec:
       command: [sh, "{runtime}/build.sh"]
   byStyle:
     fission:
+      links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
+    kubeless:
+      links: {/kubeless: /function}
+      secretsIn: /
+    lambda:
+      links: {/var/task: /function}

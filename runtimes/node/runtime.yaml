@@ -57,6 +57,11 @@ spec:
       command: ["{interpreter}", "{runtime}/builds/compile.js"]
   byStyle:
     fission:
+      links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
     lambda:
+      links: {/var/task: /function}
       findsHandler: true
+    kubeless:
+      links: {/kubeless: /function}
+      secretsIn: /

@@ -40,6 +40,11 @@ spec:
       command: [sh, -c, 'exec "$KAON_INTERPRETER" -I -B -u -W ignore "$KAON_RUNTIME/install.py"']
   byStyle:
     fission:
+      links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
     lambda:
+      links: {/var/task: /function}
       findsHandler: true
+    kubeless:
+      links: {/kubeless: /function}
+      secretsIn: /

@@ -39,4 +39,8 @@ spec:
       command: ["{interpreter}", "{runtime}/builds/compile.rb"]
   byStyle:
     fission:
+      links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
+    kubeless:
+      links: {/kubeless: /function}
+      secretsIn: /

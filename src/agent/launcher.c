@@ -154,6 +154,7 @@ static struct root_plan plan_root(const json_t *setup, const char *interpreter)
         .programs = json_at(setup, "programs"),
         .paths = json_at(setup, "paths"),
         .hidden = json_at(setup, "hidden"),
+        .links = json_at(setup, "links"),
     };
 }
 

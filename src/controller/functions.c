@@ -14,7 +14,7 @@
 /* The fields of a Function that a Revision holds. */
 static const char *const revision_fields[] = {
     "runtime",     "source", "handler", "style",     "env",     "secrets", "configs", "timeout",
-    "loadTimeout", "memory", "cpu",     "processes", "network", "fork",    "build",
+    "loadTimeout", "memory", "cpu",     "processes", "network", "fork",    "build",   "links",
 };
 
 static void copy_revision_fields(json_t *to, const json_t *from)

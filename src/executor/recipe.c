@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "executor/inputs.h"
 #include "executor/workload.h"
+#include "model/links.h"
 
 static void set_runtime(struct executor *executor, const char *namespace, const char *name,
                         json_t *object)
@@ -63,6 +64,13 @@ static int check_fit(const struct workload *workload, const json_t *runtime, str
     if (is_image != json_bool_at(runtime, "spec.images", false))
         return error_say(err, -EINVAL, "the runtime \"%s\" no longer runs %s", revision->runtime,
                          is_image ? "ready-made images" : "code");
+    const char *sidecar = json_text_at(runtime, "spec.run.sidecar.image", NULL);
+    if (sidecar && !workload->executor->role->in_cluster)
+        return error_say(err, -ENOTSUP,
+                         "the runtime \"%s\" runs the image %s, which needs Kubernetes, and this "
+                         "server is one machine; choose a built-in runtime with --runtime, or "
+                         "for `kaon apply` with --runtime-for",
+                         revision->runtime, sidecar);
     return 0;
 }
 
@@ -91,6 +99,9 @@ static struct digest fingerprint_of(const struct workload *workload)
         json_append(&text, json_at(workload->recipe.runtime, "spec.run"));
     if (workload->executor->role->in_cluster && json_at(workload->recipe.runtime, "spec.pod"))
         json_append(&text, json_at(workload->recipe.runtime, "spec.pod"));
+    AUTO_JSON json_t *links = links_of_container(workload->recipe.runtime, &workload->revision);
+    if (links)
+        json_append(&text, links);
     inputs_append_versions(workload, &text);
     return digest_of(buffer_slice(&text));
 }
@@ -131,8 +142,15 @@ bool recipe_can_fork(const struct workload *workload)
 
 int recipe_collect(const struct workload *workload, json_t **ret_files, struct error *err)
 {
+    AUTO_JSON json_t *files = NULL;
     int r = check_fit(workload, workload->recipe.runtime, err);
-    return r < 0 ? r : inputs_collect(workload, ret_files, err);
+    if (r == 0)
+        r = inputs_collect(workload, &files, err);
+    if (r == 0)
+        r = links_add_files(workload->recipe.runtime, &workload->revision, files, err);
+    if (r == 0)
+        *ret_files = take_ptr(&files);
+    return r;
 }
 
 void recipe_release(struct workload *workload)

@@ -5,6 +5,7 @@ sources = files(
   'event.c',
   'image.c',
   'kind.c',
+  'links.c',
   'name.c',
   'patch.c',
   'patterns.c',

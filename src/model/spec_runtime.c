@@ -1,4 +1,5 @@
 /* The schema of a Runtime's spec. */
+#include "model/links.h"
 #include "model/specs.h"
 
 #define LARGEST_SCRIPTS MIB
@@ -36,6 +37,25 @@ static int check_run(json_t *run, struct fault *fault)
     return 0;
 }
 
+static int check_host(const char *text, struct error *err)
+{
+    if (*text && !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-.")])
+        return 0;
+    return error_say(err, -EINVAL, "must be a host name in lower case");
+}
+
+static const struct schema a_host = {.type = SCHEMA_TEXT, .check_text = check_host};
+
+static const struct schema sidecar_fields[] = {
+    {"image", SCHEMA_TEXT, .required = true, .check_text = spec_check_filled_line},
+    SPEC_LIST_OF("command", &spec_text),
+    SPEC_LIST_OF("args", &spec_text),
+    SPEC_VARIABLES("env"),
+    {"folder", SCHEMA_TEXT, .check_text = links_check_path},
+    SPEC_LIST_OF("hosts", &a_host),
+    {0},
+};
+
 static const struct schema run_fields[] = {
     COMMAND,
     PACKAGE,
@@ -48,6 +68,7 @@ static const struct schema run_fields[] = {
     SPEC_VARIABLES("env"),
     {"forks", SCHEMA_BOOLEAN},
     SPEC_LIST_OF("ownNetwork", &spec_name),
+    {"sidecar", SCHEMA_RECORD, .fields = sidecar_fields},
     {0},
 };
 
@@ -126,6 +147,8 @@ static const struct schema style_build_fields[] = {
 
 static const struct schema style_fields[] = {
     {"findsHandler", SCHEMA_BOOLEAN},
+    SPEC_LINKS("links"),
+    {"secretsIn", SCHEMA_TEXT, .check_text = links_check_folder},
     SPEC_LIST_OF("markers", &a_file_name),
     {"build", SCHEMA_RECORD, .fields = style_build_fields},
     {0},

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "model/image.h"
+#include "model/links.h"
 #include "model/name.h"
 #include "model/pod.h"
 #include "model/scalar.h"
@@ -240,6 +241,7 @@ static const struct schema function_fields[] = {
     SPEC_VARIABLES("env"),
     NAMES("secrets"),
     NAMES("configs"),
+    SPEC_LINKS("links"),
     SPEC_DURATION("timeout", 1, SPEC_LONGEST_WAIT_MS),
     SPEC_DURATION("queueTimeout", 1, SPEC_LONGEST_WAIT_MS),
     SPEC_DURATION("loadTimeout", 1, SPEC_LONGEST_WAIT_MS),

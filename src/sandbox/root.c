@@ -330,12 +330,28 @@ static int mount_views(const struct root_plan *plan, struct error *err)
 
 static int move_in(struct error *err)
 {
-    struct mount_attr seal = {.attr_set = MOUNT_ATTR_RDONLY};
-    if (mount_setattr(AT_FDCWD, ".", 0, &seal, sizeof seal) < 0)
-        return error_set(err, -errno, "make the root read-only");
     /* This stacks the old root on the new one, from where it is then dropped. */
     if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
         return error_set(err, -errno, "change the root");
+    return 0;
+}
+
+/* Only once we have moved in, when no link on the way can lead out to the machine. */
+static int put_planned_links(const struct root_plan *plan, struct error *err)
+{
+    int r = 0;
+    const char *path;
+    json_t *target;
+    json_object_foreach(plan->links, path, target)
+        r = r < 0 ? r : put_link(path, json_text_at(target, "", ""), err);
+    return r;
+}
+
+static int seal(struct error *err)
+{
+    struct mount_attr change = {.attr_set = MOUNT_ATTR_RDONLY};
+    if (mount_setattr(AT_FDCWD, "/", 0, &change, sizeof change) < 0)
+        return error_set(err, -errno, "make the root read-only");
     return 0;
 }
 
@@ -353,7 +369,11 @@ int root_build(const struct root_plan *plan, struct error *err)
         r = root_place_files(plan, inside(ROOT_KAON), err);
     if (r == 0)
         r = mount_views(plan, err);
-    return r < 0 ? r : move_in(err);
+    if (r == 0)
+        r = move_in(err);
+    if (r == 0)
+        r = put_planned_links(plan, err);
+    return r < 0 ? r : seal(err);
 }
 
 int root_personalize(int64_t tmp_size, uid_t owner, int *ret_private, struct error *err)

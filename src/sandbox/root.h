@@ -25,6 +25,7 @@ struct root_plan {
     json_t *programs;        /* more programs to show with their prefixes: name to real path */
     const json_t *paths;     /* more to show; the last segment may be a pattern */
     const json_t *hidden;    /* folders to cover if they lie within what is shown */
+    json_t *links;           /* path to target, or NULL */
 };
 
 /* Writes the plan's scripts to FOLDER/runtime, and links its programs from FOLDER/tools. root_build

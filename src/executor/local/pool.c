@@ -6,6 +6,7 @@
 #include "executor/local/container.h"
 #include "executor/local/usage.h"
 #include "executor/pool_size.h"
+#include "model/links.h"
 #include "sandbox/launcher.h"
 
 enum {
@@ -20,6 +21,7 @@ struct pool {
     struct driver *driver;
     int64_t holders;
     char *key, *runtime_name, *network;
+    json_t *links; /* or NULL */
     int64_t min, max;
     struct launcher *launcher;
 
@@ -85,18 +87,28 @@ static void tend(void *arg)
     }
 }
 
-static struct launcher *new_launcher(const struct driver *driver, json_t *runtime)
+static struct launcher *new_launcher(const struct driver *driver, json_t *runtime, json_t *links)
 {
     const struct role *role = driver->setup.role;
     json_t *call_socket = json_sprintf("%s/" DATA_CALL_SOCKET, role->data_dir);
-    return launcher_new(role, runtime,
-                        json_pack("{sO so}", "keys", driver->keys, "callSocket", call_socket));
+    return launcher_new(
+        role, runtime,
+        json_pack("{sO so sO*}", "keys", driver->keys, "callSocket", call_socket, "links", links));
 }
 
-struct pool *pool_hold(struct driver *driver, json_t *runtime, const char *network)
+static char *key_of(const json_t *runtime, const char *network, const json_t *links)
 {
-    AUTO_FREE char *key = xasprintf("%s/%" PRId64 "/%s", json_text_at(runtime, "metadata.uid", ""),
-                                    json_int_at(runtime, "metadata.generation", 0), network);
+    struct buffer key = {0};
+    buffer_printf(&key, "%s/%" PRId64 "/%s", json_text_at(runtime, "metadata.uid", ""),
+                  json_int_at(runtime, "metadata.generation", 0), network);
+    if (links)
+        json_append(&key, links);
+    return buffer_take(&key);
+}
+
+struct pool *pool_hold(struct driver *driver, json_t *runtime, const char *network, json_t *links)
+{
+    AUTO_FREE char *key = key_of(runtime, network, links);
     struct pool *pool = map_get(&driver->pools, slice_of(key));
     if (!pool) {
         pool = xmalloc(sizeof *pool);
@@ -105,11 +117,15 @@ struct pool *pool_hold(struct driver *driver, json_t *runtime, const char *netwo
             .key = take_ptr(&key),
             .runtime_name = xstrdup(json_text_at(runtime, "metadata.name", "")),
             .network = xstrdup(network),
+            .links = json_incref(links),
             .min = json_int_at(runtime, "spec.pool.min", 1),
             .max = json_int_at(runtime, "spec.pool.max", 8),
-            .launcher = new_launcher(driver, runtime),
+            .launcher = new_launcher(driver, runtime, links),
             .timer = timer_new(driver->loop, tend, pool),
         };
+        /* Nothing is kept ready for each function that has links of its own. */
+        if (!links_are_common(runtime, links))
+            pool->max = 0;
         pool->min = MIN(pool->min, pool->max);
         map_put(&driver->pools, slice_of(pool->key), pool);
         timer_start(pool->timer, REFILL_DELAY_MS);
@@ -130,6 +146,7 @@ void pool_release(struct pool *pool)
     map_remove(&pool->driver->pools, slice_of(pool->key));
     launcher_free(pool->launcher);
     timer_free(pool->timer);
+    json_decref(pool->links);
     free(pool->key);
     free(pool->runtime_name);
     free(pool->network);
@@ -189,10 +206,10 @@ void pool_distrust_launcher(struct pool *pool)
 
 void pool_describe(const struct pool *pool, json_t *pools, json_t *notices)
 {
-    json_array_append_new(pools,
-                          json_pack("{ss ss sI sI}", "runtime", pool->runtime_name, "network",
-                                    pool->network, "ready", (json_int_t)pool->generic.length,
-                                    "target", (json_int_t)target_of(pool)));
+    json_array_append_new(pools, json_pack("{ss ss sO* sI sI}", "runtime", pool->runtime_name,
+                                           "network", pool->network, "links", pool->links, "ready",
+                                           (json_int_t)pool->generic.length, "target",
+                                           (json_int_t)target_of(pool)));
     if (pool->failure)
         json_array_append_new(notices,
                               json_sprintf("the pool of the runtime %s cannot be filled: %s",

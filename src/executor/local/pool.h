@@ -1,13 +1,14 @@
-/* pool.h: the generic containers of one runtime and network. It sizes itself to recent demand, and
- * refills a moment after each take, so as not to compete with the call that caused it. */
+/* pool.h: the generic containers of one runtime, network and set of links. It sizes itself to
+ * recent demand, and refills a moment after each take, so as not to compete with the call that
+ * caused it. */
 #pragma once
 
 #include "executor/local/local.h"
 
 struct pool;
 
-/* Shared and counted: a pool that no program holds is gone. */
-struct pool *pool_hold(struct driver *driver, json_t *runtime, const char *network);
+/* Shared and counted: a pool that no program holds is gone. links may be NULL. */
+struct pool *pool_hold(struct driver *driver, json_t *runtime, const char *network, json_t *links);
 void pool_release(struct pool *pool);
 
 /* Always gives a container: a generic one, else one that is booting, else a new one. */

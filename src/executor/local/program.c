@@ -8,6 +8,7 @@
 #include "base/work.h"
 #include "executor/loading.h"
 #include "executor/local/pool.h"
+#include "model/links.h"
 #include "model/patterns.h"
 #include "sandbox/root.h"
 
@@ -33,7 +34,9 @@ struct program *program_new(struct driver *driver, json_t *revision, json_t *run
         .object = json_incref(revision),
         .revision = revision_read(revision),
     };
-    program->pool = pool_hold(driver, runtime, network_of(program, runtime));
+    AUTO_JSON json_t *links =
+        driver->isolated ? links_of_container(runtime, &program->revision) : NULL;
+    program->pool = pool_hold(driver, runtime, network_of(program, runtime), links);
     program->code = code_hold(driver->code, &program->revision);
     return program;
 }
