@@ -1184,6 +1184,21 @@ components:
             wait: {$ref: "#/components/schemas/Duration", default: 100ms}
         replyTopic: {type: string}
         deadLetterTopic: {type: string}
+        deadLetterFormat:
+          type: object
+          additionalProperties: false
+          required: [body]
+          properties:
+            body: {type: string}
+            headers: {$ref: "#/components/schemas/TextMap"}
+        request:
+          type: object
+          additionalProperties: false
+          properties:
+            method: {type: string}
+            path: {type: string}
+            headers: {$ref: "#/components/schemas/TextMap"}
+        successStatuses: {type: array, items: {type: integer, minimum: 200, maximum: 299}}
 
     TriggerStatus:
       type: object

@@ -307,6 +307,7 @@ static void destroy(struct connection *connection)
     timer_free(connection->deadline);
     http_head_release(&connection->reader);
     buffer_release(&connection->collection);
+    free(connection->note);
     free(connection);
 }
 

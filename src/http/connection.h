@@ -63,6 +63,7 @@ struct connection {
     struct http_server *server;
     struct list_node node;
     void *ticket; /* from options.admit */
+    char *note;
     struct stream *stream;
     struct timer *deadline;
     enum connection_state state;

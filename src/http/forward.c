@@ -209,7 +209,7 @@ static void append_head(struct buffer *out, const struct http_request *request,
     if (!options->address || !slice_starts_with(slice_of(options->address), SLICE(NET_UNIX_PREFIX)))
         http_append_header(out, SLICE("connection"), SLICE("close"));
     if (options->mark)
-        http_append_header(out, slice_of(options->mark), SLICE("1"));
+        http_append_header(out, slice_of(options->mark), slice_of(options->mark_value ?: "1"));
     if (options->token)
         buffer_printf(out, "authorization: Bearer %s\r\n", options->token);
     for (size_t i = 0; i < request->header_count; i++) {

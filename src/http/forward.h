@@ -11,7 +11,8 @@ struct http_forward_options {
     const char *token;  /* replaces the request's authorization; NULL keeps it */
     int64_t timeout_ms; /* of silence from the peer */
 
-    const char *mark; /* the name of a header to add, or NULL */
+    const char *mark;       /* the name of a header to add, or NULL */
+    const char *mark_value; /* NULL for "1" */
     const struct slice
         *body;          /* if set, all there is to send; it must last as long as the request */
     struct list *group; /* for a stream: see http_forward_cut. A half-close ends it too */

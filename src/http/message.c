@@ -105,6 +105,12 @@ void http_append_request_line(struct buffer *out, struct slice method, struct sl
     buffer_append(out, SLICE(" HTTP/1.1\r\n"));
 }
 
+void http_append_lower(struct buffer *out, struct slice text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        buffer_append_byte(out, http_lower(text.data[i]));
+}
+
 void http_append_header(struct buffer *out, struct slice name, struct slice value)
 {
     buffer_append(out, name);

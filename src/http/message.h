@@ -38,6 +38,8 @@ static inline char http_lower(char letter)
     return letter >= 'A' && letter <= 'Z' ? (char)(letter - 'A' + 'a') : letter;
 }
 
+void http_append_lower(struct buffer *out, struct slice text);
+
 /* The value of a hex digit, or -1. */
 static inline int http_hex_value(char digit)
 {

@@ -116,6 +116,16 @@ bool http_request_has_token(const struct http_request *request, const char *toke
            sodium_memcmp(shown.data, token, shown.length) == 0;
 }
 
+void http_connection_set_note(struct http_request *request, const char *note)
+{
+    replace_string(&connection_of(request)->note, note);
+}
+
+const char *http_connection_note(const struct http_request *request)
+{
+    return connection_of(request)->note;
+}
+
 uv_loop_t *http_request_loop(const struct http_request *request)
 {
     return connection_of(request)->server->loop;

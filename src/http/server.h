@@ -84,6 +84,10 @@ struct slice http_request_token(const struct http_request *request);
 /* Whether the request carries this bearer token. Takes constant time. */
 bool http_request_has_token(const struct http_request *request, const char *token);
 
+/* Text that the request's connection keeps for its later requests; NULL until it is set. */
+void http_connection_set_note(struct http_request *request, const char *note);
+const char *http_connection_note(const struct http_request *request);
+
 uv_loop_t *http_request_loop(const struct http_request *request);
 
 /* A response is begin, any headers, body, any writes, and end. The server adds the framing and the

@@ -50,11 +50,18 @@ static void set_id(struct event *event, struct slice text)
         replace_string(&event->id, buffer_string(&id));
 }
 
+bool event_may_have_header(struct slice name)
+{
+    AUTO_BUFFER struct buffer lower = {0};
+    http_append_lower(&lower, name);
+    return http_is_token(name) && !is_reserved(buffer_slice(&lower)) &&
+           !slice_equal(buffer_slice(&lower), SLICE(ATTRIBUTE_PREFIX "id"));
+}
+
 void event_add_header(struct event *event, struct slice name, struct slice value)
 {
     AUTO_BUFFER struct buffer lower = {0};
-    for (size_t i = 0; i < name.length; i++)
-        buffer_append_byte(&lower, http_lower(name.data[i]));
+    http_append_lower(&lower, name);
     name = buffer_slice(&lower);
 
     if (slice_equal(name, SLICE(ATTRIBUTE_PREFIX "id"))) {
@@ -229,7 +236,7 @@ static int read_headers(const json_t *headers, struct event *event, struct error
     return 0;
 }
 
-static bool is_path(const char *text)
+bool event_is_path(const char *text)
 {
     for (const char *next = text; *next; next++)
         if ((unsigned char)*next <= ' ' || *next == 0x7f)
@@ -249,7 +256,7 @@ int event_from_json(const json_t *document, struct event *ret, struct error *err
     replace_string(&event.path, json_text_at(document, "path", NULL));
     if (event.method && !http_is_method(slice_of(event.method)))
         return error_say(err, -EINVAL, "method must be an HTTP method");
-    if (event.path && !is_path(event.path))
+    if (event.path && !event_is_path(event.path))
         return error_say(err, -EINVAL, "path must start with / and hold no spaces");
 
     int r = read_headers(json_object_get(document, "headers"), &event, err);

@@ -21,6 +21,12 @@ struct event {
  * value of a ce-* header must be percent-encoded already, and ce-id sets the id. */
 void event_add_header(struct event *event, struct slice name, struct slice value);
 
+/* Whether that would keep a header under this name. */
+bool event_may_have_header(struct slice name);
+
+/* Whether text can be an event's path. */
+bool event_is_path(const char *text);
+
 /* Adds a CloudEvents attribute, such as "source", from its plain text, unless the event has it. */
 void event_offer_attribute(struct event *event, const char *name, struct slice value);
 

@@ -85,6 +85,13 @@ static int parse_template(struct route *route, struct slice text, struct error *
     struct route_segment *segment = &route->segments[route->segment_count - 1];
     struct slice regex = text;
     struct slice name = slice_split(&regex, ':');
+    bool has_regex = name.length < text.length;
+    struct slice dots = SLICE("...");
+    if (name.length > dots.length &&
+        slice_equal(slice_skip(name, name.length - dots.length), dots)) {
+        name.length -= dots.length;
+        route->rest = segment;
+    }
     if (!is_variable_name(name))
         return error_say(err, -EINVAL, "a variable's name is made of letters, digits, - and _");
 
@@ -92,7 +99,7 @@ static int parse_template(struct route *route, struct slice text, struct error *
     for (const struct route_segment *other = route->segments; other < segment; other++)
         if (text_equal(other->name, segment->name))
             return error_say(err, -EINVAL, "the variable {%s} appears twice", segment->name);
-    if (name.length == text.length)
+    if (!has_regex)
         return 0;
     if (regex.length == 0)
         return error_say(err, -EINVAL, "the regex of {%s} is empty", segment->name);
@@ -139,6 +146,8 @@ static const char *find_closing_brace(const char *text)
 static int parse_segment(struct route *route, const char **cursor, struct error *err)
 {
     const char *start = *cursor;
+    if (route->rest)
+        return error_say(err, -EINVAL, "{%s...} must be the last segment", route->rest->name);
     if (route->segment_count == ROUTE_MAX_SEGMENTS)
         return error_say(err, -EINVAL, "there are more than %d segments", ROUTE_MAX_SEGMENTS);
     route->segments = xrealloc(route->segments, route->segment_count + 1, sizeof *route->segments);
@@ -176,6 +185,12 @@ static int parse_path(struct route *route, const char *path, struct error *err)
         int r = parse_segment(route, &cursor, err);
         if (r < 0)
             return error_wrap(err, r, "in the path \"%s\"", path);
+    }
+    if (route->rest && route->prefix)
+        return error_say(err, -EINVAL, "{%s...} is for a path, not a prefix", route->rest->name);
+    if (route->rest) {
+        route->prefix = true;
+        route->segment_count--;
     }
     return 0;
 }
@@ -288,7 +303,8 @@ void route_free(struct route *route)
 {
     if (!route)
         return;
-    for (size_t i = 0; i < route->segment_count; i++) {
+    size_t count = route->rest ? (size_t)(route->rest - route->segments) + 1 : route->segment_count;
+    for (size_t i = 0; i < count; i++) {
         struct route_segment *segment = &route->segments[i];
         if (segment->pattern) {
             pcre2_code_free(segment->pattern->code);
@@ -317,6 +333,10 @@ char *route_key(const struct route *route)
         const char *text = segment->literal ? segment->literal : segment->regex;
         buffer_append(&key, segment->literal ? SLICE("/") : SLICE("/:"));
         percent_encode(slice_of(text ? text : ""), &key);
+    }
+    if (route->rest) {
+        buffer_append(&key, SLICE("/*"));
+        percent_encode(slice_of(route->rest->regex ?: ""), &key);
     }
     return buffer_take(&key);
 }

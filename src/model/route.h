@@ -18,7 +18,8 @@ struct route {
     char *host;                     /* lower-case; NULL for any */
     struct route_segment *segments; /* an exact path that ends in "/" ends in an empty literal */
     size_t segment_count;
-    bool prefix; /* also matches what lies below */
+    bool prefix;                /* also matches what lies below */
+    struct route_segment *rest; /* of a prefix: the {name...} that all below must match, or NULL */
     bool strip_prefix;
     bool cloud_events;
     char **methods; /* upper-case; none means all */

@@ -1,6 +1,9 @@
 /* The schema of a Trigger's spec, as far as it is the same for every type: see trigger_type.h. */
 #include "base/map.h"
 #include "base/text.h"
+#include "http/message.h"
+#include "model/event.h"
+#include "model/placeholders.h"
 #include "model/scalar.h"
 #include "model/specs.h"
 
@@ -9,6 +12,7 @@ enum {
     MOST_CONCURRENCY = 10000,
     LARGEST_BATCH = 10000,
     HEAVIEST_SHARE = 1000000,
+    LONGEST_FORMAT = 4096,
 };
 
 const char *const spec_guarantees[] = {"at-least-once", "at-most-once", NULL};
@@ -77,6 +81,53 @@ static const struct schema batch_fields[] = {
     {0},
 };
 
+static int check_method(const char *text, struct error *err)
+{
+    return http_is_method(slice_of(text)) ? 0 : error_say(err, -EINVAL, "must be an HTTP method");
+}
+
+static int check_path(const char *text, struct error *err)
+{
+    if (!event_is_path(text))
+        return error_say(err, -EINVAL, "must start with / and hold no spaces");
+    return spec_check_line(text, err);
+}
+
+static int check_header_name(const char *name, struct error *err)
+{
+    if (!event_may_have_header(slice_of(name)))
+        return error_say(err, -EINVAL, "must be a header's name, and not one that is reserved");
+    return spec_check_line(name, err);
+}
+
+static const struct schema request_fields[] = {
+    {"method", SCHEMA_TEXT, .check_text = check_method},
+    {"path", SCHEMA_TEXT, .check_text = check_path},
+    {"headers", SCHEMA_MAP, .check_key = check_header_name, .item = &spec_line,
+     .check = check_count},
+    {0},
+};
+
+static int check_format(const char *text, struct error *err)
+{
+    static const char *const names[] = {"attempts", "body",   "error", "function", "headers",
+                                        "response", "status", "topic", NULL};
+    if (strlen(text) > LONGEST_FORMAT)
+        return error_say(err, -EINVAL, "may be at most %d bytes long", LONGEST_FORMAT);
+    return placeholders_check(text, names, err);
+}
+
+static const struct schema a_format = {.type = SCHEMA_TEXT, .check_text = check_format};
+
+static const struct schema dead_letter_fields[] = {
+    {"body", SCHEMA_TEXT, .required = true, .check_text = check_format},
+    {"headers", SCHEMA_MAP, .check_key = check_header_name, .item = &a_format,
+     .check = check_count},
+    {0},
+};
+
+static const struct schema a_success = {.type = SCHEMA_INTEGER, .min = 200, .max = 299};
+
 static const struct schema delivery_fields[] = {
     {"guarantee", SCHEMA_TEXT, .choices = spec_guarantees},
     {"retries", SCHEMA_INTEGER, .max = MOST_RETRIES},
@@ -86,6 +137,9 @@ static const struct schema delivery_fields[] = {
     {"batch", SCHEMA_RECORD, .fields = batch_fields, .check = check_batch},
     {"replyTopic", SCHEMA_TEXT, .check_text = spec_check_filled_line},
     {"deadLetterTopic", SCHEMA_TEXT, .check_text = spec_check_filled_line},
+    {"deadLetterFormat", SCHEMA_RECORD, .fields = dead_letter_fields},
+    {"request", SCHEMA_RECORD, .fields = request_fields},
+    SPEC_LIST_OF("successStatuses", &a_success),
     {0},
 };
 

@@ -76,6 +76,9 @@ struct delivery_policy trigger_policy(const json_t *trigger, const json_t *type)
             scalar_amount_at(given, "batch.wait", duration_parse, DEFAULT_BATCH_WAIT_MS),
         .reply_topic = json_text_at(given, "replyTopic", NULL),
         .dead_letter_topic = json_text_at(given, "deadLetterTopic", NULL),
+        .request = json_at(given, "request"),
+        .success_statuses = json_at(given, "successStatuses"),
+        .dead_letter_format = json_at(given, "deadLetterFormat"),
     };
     policy.longest_backoff_ms = scalar_amount_at(
         given, "maxBackoff", duration_parse, MAX(policy.backoff_ms, DEFAULT_LONGEST_BACKOFF_MS));

@@ -20,6 +20,7 @@ struct delivery_policy {
     int64_t concurrency;                         /* calls at once, in each lane */
     int64_t batch_size, batch_wait_ms;           /* a size of 0 is no batches */
     const char *reply_topic, *dead_letter_topic; /* borrowed from the trigger, or NULL */
+    const json_t *request, *success_statuses, *dead_letter_format; /* likewise */
 };
 
 /* With the defaults filled in. type is its TriggerType. Two NULLs give an async call's policy. */

@@ -6,6 +6,7 @@
 #include "base/net.h"
 #include "http/forward.h"
 #include "model/pod_setup.h"
+#include "model/routes_pass.h"
 
 enum {
     MOST_CONNECTIONS = 1024,
@@ -46,9 +47,17 @@ static void on_request(struct http_request *request, void *arg)
                               NULL);
         return;
     }
-    /* The router keeps the call's own deadline. */
+    if (routes_pass_accept(request))
+        return;
+
+    const char *pass = http_connection_note(request);
     struct http_forward_options options = {
-        .address = callout->address, .peer = "the router", .timeout_ms = 24 * HOUR_MS};
+        .address = callout->address,
+        .peer = "the router",
+        .timeout_ms = 24 * HOUR_MS, /* The router keeps the call's own deadline. */
+        .mark = pass ? ROUTES_PASS_HEADER : NULL,
+        .mark_value = pass,
+    };
     http_forward(request, &options);
 }
 

@@ -4,6 +4,7 @@
 #include "http/percent.h"
 #include "model/caller.h"
 #include "model/cloudevent.h"
+#include "model/routes_pass.h"
 #include "router/call.h"
 
 enum { MAX_DEPTH = 16 };
@@ -50,9 +51,20 @@ static bool is_structured(const struct http_request *request)
     return cloudevent_is_structured(http_request_header(request, SLICE("content-type")));
 }
 
-void entry_public(struct http_request *request, void *arg)
+/* False if the request has been answered. namespace is the only one allowed, or NULL. */
+static bool stays_within(struct http_request *request, const struct function_reference *reference,
+                         const char *namespace)
 {
-    struct router *router = arg;
+    struct slice key = slice_of(reference->key);
+    if (!namespace || slice_equal(slice_split(&key, '/'), slice_of(namespace)))
+        return true;
+    http_respond_problem(request, 403, "a function can only call those of its own namespace, %s",
+                         namespace);
+    return false;
+}
+
+static void follow_route(struct router *router, struct http_request *request, const char *namespace)
+{
     struct route_match match;
     enum route_outcome outcome = route_table_match(router->catalog.routes, request->host,
                                                    request->method, request->path, &match);
@@ -67,6 +79,8 @@ void entry_public(struct http_request *request, void *arg)
         return;
     }
     const struct function_reference *reference = trigger_take_turn(trigger);
+    if (!stays_within(request, reference, namespace))
+        return;
     struct function *function = catalog_find(&router->catalog, reference);
     if (!function) {
         respond_not_found(request, "the route's function, or that revision of it, does not exist");
@@ -78,8 +92,14 @@ void entry_public(struct http_request *request, void *arg)
         .path = match.route->strip_prefix ? match.below : request->path,
         .trigger = slice_of(trigger->name),
         .params = match.params,
+        .stripped = match.route->strip_prefix,
     };
     call_start(router, request, function, reference->revision, &origin);
+}
+
+void entry_public(struct http_request *request, void *arg)
+{
+    follow_route(arg, request, NULL);
 }
 
 /* Takes "/SEGMENT" from the front of *path, and returns the segment. */
@@ -141,12 +161,8 @@ static bool find_callee(struct router *router, struct http_request *request, con
         return false;
     }
     AUTO_FREE char *key = reference.key;
-    struct slice rest = slice_of(key);
-    if (namespace && !slice_equal(slice_split(&rest, '/'), slice_of(namespace))) {
-        http_respond_problem(request, 403,
-                             "a function can only call those of its own namespace, %s", namespace);
+    if (!stays_within(request, &reference, namespace))
         return false;
-    }
     *ret = (struct callee){catalog_find(&router->catalog, &reference), reference.revision};
     if (!ret->function)
         respond_no_function(request, &reference);
@@ -185,16 +201,17 @@ void entry_invoke(struct http_request *request, void *arg)
         call_start(router, request, callee.function, callee.revision, &origin);
 }
 
-/* NULL unless the request has the token of a function that exists. */
+/* NULL, with the request answered, unless it is the token of a function that exists. */
 static const struct function *identify_caller(const struct router *router,
-                                              const struct http_request *request,
+                                              struct http_request *request, struct slice token,
                                               struct slice *ret_name)
 {
-    struct slice token = http_request_token(request);
     struct slice claim = caller_claim(token);
     const struct function *caller = map_get(&router->catalog.functions, claim);
-    if (!caller || !caller_is_genuine(router->role->role_token, token, caller->uid))
+    if (!caller || !caller_is_genuine(router->role->role_token, token, caller->uid)) {
+        respond_unauthorized(request, "this socket needs the token of a function that exists");
         return NULL;
+    }
     *ret_name = slice_skip(claim, strlen(caller->namespace) + 1);
     return caller;
 }
@@ -208,15 +225,51 @@ static bool would_wait_for_itself(const struct router *router, const struct func
            caller->scale.max * catalog_concurrency(&router->catalog, caller) == 1;
 }
 
-void entry_function(struct http_request *request, void *arg)
+/* Takes "/[NAMESPACE/]NAME" from *path, or NULL if that names no function of the namespace. */
+static struct function *take_function(const struct router *router, const char *namespace,
+                                      struct slice *path)
 {
-    struct router *router = arg;
-    struct origin origin = {.authenticated = true, .path = request->path};
-    const struct function *caller = identify_caller(router, request, &origin.caller);
-    if (!caller) {
-        respond_unauthorized(request, "this socket needs the token of a function that exists");
+    struct slice rest = *path;
+    struct slice first = take_segment(&rest), second = take_segment(&rest);
+    AUTO_FREE char *qualified = xasprintf("%s/%.*s", namespace, SLICE_ARGS(second));
+    struct function *function = map_get(&router->catalog.functions, slice_of(qualified));
+    if (function && slice_equal(first, slice_of(namespace))) {
+        *path = rest;
+        return function;
+    }
+    AUTO_FREE char *bare = xasprintf("%s/%.*s", namespace, SLICE_ARGS(first));
+    take_segment(path);
+    return map_get(&router->catalog.functions, slice_of(bare));
+}
+
+/* The function counts as a public caller, which may also name its callee below a prefix. */
+static void enter_with_pass(struct router *router, struct http_request *request, struct slice pass)
+{
+    struct slice name, token = slice_split(&pass, ' '), prefix = pass;
+    const struct function *caller = identify_caller(router, request, token, &name);
+    if (!caller)
+        return;
+
+    struct origin origin = {.path = slice_skip(request->path, prefix.length), .stripped = true};
+    if (!prefix.length || !slice_starts_with(request->path, prefix) ||
+        !slice_starts_with(origin.path, SLICE("/"))) {
+        follow_route(router, request, caller->namespace);
         return;
     }
+    struct function *function = take_function(router, caller->namespace, &origin.path);
+    if (function)
+        call_start(router, request, function, 0, &origin);
+    else
+        respond_not_found(request, "the caller's namespace has no such function");
+}
+
+static void enter_with_token(struct router *router, struct http_request *request)
+{
+    struct origin origin = {.authenticated = true, .path = request->path};
+    const struct function *caller =
+        identify_caller(router, request, http_request_token(request), &origin.caller);
+    if (!caller)
+        return;
 
     int64_t depth = 0;
     struct callee callee;
@@ -238,4 +291,15 @@ void entry_function(struct http_request *request, void *arg)
         origin.depth = depth + 1;
         call_start(router, request, callee.function, callee.revision, &origin);
     }
+}
+
+void entry_function(struct http_request *request, void *arg)
+{
+    if (routes_pass_accept(request))
+        return;
+    struct slice pass = routes_pass_of(request);
+    if (pass.data)
+        enter_with_pass(arg, request, pass);
+    else
+        enter_with_token(arg, request);
 }

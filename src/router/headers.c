@@ -53,6 +53,16 @@ static void append_forwarded(struct buffer *out, const struct http_request *requ
         http_append_header(out, name, value);
 }
 
+static void append_target(struct buffer *out, const struct http_request *request)
+{
+    buffer_append(out, SLICE("kaon-target: "));
+    buffer_append(out, request->path);
+    if (request->query.data)
+        buffer_append_byte(out, '?');
+    buffer_append(out, request->query);
+    buffer_append(out, SLICE("\r\n"));
+}
+
 void headers_for_instance(struct buffer *out, const struct http_request *request,
                           const struct origin *origin)
 {
@@ -74,6 +84,8 @@ void headers_for_instance(struct buffer *out, const struct http_request *request
         http_append_header(out, SLICE("kaon-trigger"), origin->trigger);
     if (origin->params.length)
         http_append_header(out, SLICE("kaon-params"), origin->params);
+    if (origin->stripped)
+        append_target(out, request);
     if (origin->depth) {
         http_append_header(out, SLICE("kaon-caller"), origin->caller);
         http_append_number_header(out, SLICE("kaon-depth"), origin->depth);

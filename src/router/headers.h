@@ -12,7 +12,8 @@ struct origin {
     struct slice path;    /* as the function is to see it; empty for "/" */
     struct slice trigger; /* these two may be empty */
     struct slice params;
-    bool has_lag; /* a trigger has sent Kaon-Lag: */
+    bool stripped; /* path is not all of the request's */
+    bool has_lag;  /* a trigger has sent Kaon-Lag: */
     int64_t lag;
 
     /* For context.call, which counts as authenticated. Otherwise all zeros. */

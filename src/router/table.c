@@ -21,7 +21,7 @@ struct route_table {
     struct node hosts; /* its literals are host names */
 
     /* Scratch space for one match. */
-    struct buffer decoded, host, answer;
+    struct buffer decoded, rest, host, answer;
     struct map allowed;
 };
 
@@ -78,17 +78,23 @@ static void prune_child(struct node *node, const char *literal)
     free(child);
 }
 
+/* A template with a regex goes first. */
+static int compare_templates(const struct route_segment *a, const struct route_segment *b)
+{
+    if (a->regex && b->regex)
+        return strcmp(a->regex, b->regex);
+    return !a->regex - !b->regex;
+}
+
 /* For two routes of one node. It never depends on which came first, so all routers agree. */
 static bool goes_before(const struct route *a, const struct route *b)
 {
     for (size_t i = 0; i < a->segment_count; i++) {
-        const char *first = a->segments[i].regex, *second = b->segments[i].regex;
-        if (!first != !second)
-            return first != NULL;
-        if (first && strcmp(first, second) != 0)
-            return strcmp(first, second) < 0;
+        int order = compare_templates(&a->segments[i], &b->segments[i]);
+        if (order)
+            return order < 0;
     }
-    return false;
+    return a->rest && (!b->rest || compare_templates(a->rest, b->rest) < 0);
 }
 
 void route_table_add(struct route_table *table, const struct route *route, void *value)
@@ -153,15 +159,30 @@ static enum route_outcome split_path(struct search *search, struct slice path)
     return ROUTE_FOUND;
 }
 
-static bool regexes_match(struct search *search, const struct route *route)
+static bool fits(struct search *search, const struct route_segment *template, struct slice text)
 {
-    for (size_t i = 0; i < route->segment_count; i++) {
-        struct route_pattern *pattern = route->segments[i].pattern;
-        if (pattern && (++search->regex_tries > ROUTE_MAX_REGEX_TRIES ||
-                        !route_pattern_matches(pattern, search->segments[i].text)))
+    return !template->pattern || (++search->regex_tries <= ROUTE_MAX_REGEX_TRIES &&
+                                  route_pattern_matches(template->pattern, text));
+}
+
+/* What {name...} stands for, decoded. It lasts until the next call. */
+static struct slice rest_of_path(const struct search *search, const struct route *route)
+{
+    struct buffer *rest = &search->table->rest;
+    rest->length = 0;
+    percent_decode(slice_skip(search->segments[route->segment_count].from_here, 1), rest);
+    return buffer_slice(rest);
+}
+
+static bool templates_match(struct search *search, const struct route *route)
+{
+    for (size_t i = 0; i < route->segment_count; i++)
+        if (!fits(search, &route->segments[i], search->segments[i].text))
             return false;
-    }
-    return true;
+    if (!route->rest)
+        return true;
+    return search->segment_count > route->segment_count &&
+           fits(search, route->rest, rest_of_path(search, route));
 }
 
 static void note_allowed(struct search *search, const struct route *route)
@@ -182,7 +203,7 @@ static const struct entry *choose(struct search *search, const struct list *entr
             break;
         if (stand_in && goes_before(stand_in->route, route))
             break;
-        if (!regexes_match(search, route))
+        if (!templates_match(search, route))
             continue;
         if (route->method_count == 0 || route_names_method(route, search->method))
             return entry;
@@ -217,8 +238,7 @@ static const struct entry *search_host(struct search *search, struct slice host)
     struct route_table *table = search->table;
     struct route_host parts = route_host_split(host);
     table->host.length = 0;
-    for (size_t i = 0; i < parts.name.length; i++)
-        buffer_append_byte(&table->host, http_lower(parts.name.data[i]));
+    http_append_lower(&table->host, parts.name);
     buffer_append(&table->host, parts.port);
 
     const struct map *hosts = &table->hosts.literals;
@@ -248,18 +268,23 @@ static struct slice list_allowed(struct search *search, struct slice host)
     return buffer_slice(&table->answer);
 }
 
+static void append_param(struct buffer *params, const char *name, struct slice value)
+{
+    if (params->length)
+        buffer_append_byte(params, '&');
+    buffer_append(params, slice_of(name));
+    buffer_append_byte(params, '=');
+    percent_encode(value, params);
+}
+
 static struct slice list_params(const struct search *search, const struct route *route)
 {
     struct buffer *params = &search->table->answer;
-    for (size_t i = 0; i < route->segment_count; i++) {
-        if (!route->segments[i].name)
-            continue;
-        if (params->length)
-            buffer_append_byte(params, '&');
-        buffer_append(params, slice_of(route->segments[i].name));
-        buffer_append_byte(params, '=');
-        percent_encode(search->segments[i].text, params);
-    }
+    for (size_t i = 0; i < route->segment_count; i++)
+        if (route->segments[i].name)
+            append_param(params, route->segments[i].name, search->segments[i].text);
+    if (route->rest)
+        append_param(params, route->rest->name, rest_of_path(search, route));
     return buffer_slice(params);
 }
 
@@ -286,8 +311,9 @@ enum route_outcome route_table_match(struct route_table *table, struct slice hos
         .route = found->route,
         .value = found->value,
         .params = list_params(&search, found->route),
-        .below = search.segments[found->route->segment_count].from_here,
     };
+    if (!found->route->rest)
+        ret->below = search.segments[found->route->segment_count].from_here;
     return ROUTE_FOUND;
 }
 
@@ -296,6 +322,7 @@ void route_table_free(struct route_table *table)
     map_release(&table->any_host.literals);
     map_release(&table->hosts.literals);
     buffer_release(&table->decoded);
+    buffer_release(&table->rest);
     buffer_release(&table->host);
     buffer_release(&table->answer);
     free(table);

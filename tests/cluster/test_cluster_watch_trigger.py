@@ -67,6 +67,7 @@ def test_no_change_is_lost_or_repeated_when_the_controller_is_killed(workbench, 
     call = function.wait_for(1)[0]
     assert (call.type, call.subject) == ("kaon.kubernetes.added", f"default/{made['name']}")
     assert call.id == f"{made['uid']}-{made['resourceVersion']}"
+    assert call.headers["ce-change"] == call.headers["ce-type"].rpartition(".")[2].upper()
     assert (call.headers["ce-kind"], call.headers["ce-apiversion"]) == ("ConfigMap", "v1")
 
     os.kill(workbench.server.role_pid("trigger-kubernetes"), signal.SIGSTOP)

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "http/message.h"
 #include "model/cloudevent.h"
+#include "triggers/delivery/tailor.h"
 
 enum { ID_BYTES = 16 };
 
@@ -198,8 +199,8 @@ json_t *envelope_outcome(const char *target, int64_t attempts, const char *error
     return outcome;
 }
 
-void envelope_pack_dead_letter(const struct event *cause, const char *namespace,
-                               const char *trigger, const json_t *outcome, struct event *ret)
+static void pack_record(const struct event *cause, const char *namespace, const char *trigger,
+                        const json_t *outcome, struct event *ret)
 {
     AUTO_JSON json_t *record =
         json_pack("{ss ss ss so}", "time", timestamp_of(clock_wall_ms()).text, "namespace",
@@ -207,5 +208,15 @@ void envelope_pack_dead_letter(const struct event *cause, const char *namespace,
     json_object_update(record, (json_t *)outcome);
     json_append(&ret->body, record);
     event_add_header(ret, SLICE("content-type"), SLICE("application/json"));
+}
+
+void envelope_pack_dead_letter(const struct event *cause, const char *namespace,
+                               const char *trigger, const json_t *outcome, const json_t *format,
+                               struct event *ret)
+{
+    if (format)
+        tailor_dead_letter(cause, outcome, format, ret);
+    else
+        pack_record(cause, namespace, trigger, outcome, ret);
     describe(ret, cause, namespace, trigger, json_text_at(outcome, "function", ""), "dead-letter");
 }

@@ -34,6 +34,7 @@ void envelope_pack_reply(const struct event *cause, const struct addressee *from
 json_t *envelope_outcome(const char *target, int64_t attempts, const char *error,
                          const struct call_result *result);
 
-/* Fills an empty event with what goes to a dead-letter topic. */
+/* Fills an empty event with what goes to a dead-letter topic. format may be NULL. */
 void envelope_pack_dead_letter(const struct event *cause, const char *namespace,
-                               const char *trigger, const json_t *outcome, struct event *ret);
+                               const char *trigger, const json_t *outcome, const json_t *format,
+                               struct event *ret);

@@ -187,7 +187,7 @@ void errand_bury(struct parcel *parcel, json_t *outcome)
     struct errand *errand = errand_new(ERRAND_PUBLISH_DEAD, parcel, outcome);
     errand->topic = xstrdup(binding->policy.dead_letter_topic);
     envelope_pack_dead_letter(&parcel->message.event, binding->namespace, binding->name, outcome,
-                              &errand->publication);
+                              binding->policy.dead_letter_format, &errand->publication);
     attempt(errand);
 }
 

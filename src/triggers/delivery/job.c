@@ -8,6 +8,7 @@
 #include "triggers/delivery/errand.h"
 #include "triggers/delivery/history.h"
 #include "triggers/delivery/status.h"
+#include "triggers/delivery/tailor.h"
 
 enum {
     LARGEST_REPLY = 8 * MIB,
@@ -208,6 +209,23 @@ static void succeed(struct job *job, const struct call_result *result)
         free_job(job);
 }
 
+static bool counts_as_success(const struct delivery_policy *policy, int status)
+{
+    size_t i;
+    json_t *accepted;
+    json_array_foreach(policy->success_statuses, i, accepted)
+        if (json_integer_value(accepted) == status)
+            return true;
+    return !policy->success_statuses;
+}
+
+static void fail_by_status(struct job *job, const struct call_result *result)
+{
+    AUTO_FREE char *error =
+        xasprintf("the function answered %d, which is not in successStatuses", result->status);
+    fail(job, result, error);
+}
+
 static bool costs_no_attempt(struct job *job, enum call_verdict verdict)
 {
     switch (verdict) {
@@ -238,10 +256,12 @@ static void on_result(const struct call_result *result, void *arg)
 
     lane_set_obstacle(lane, NULL);
     job->attempts++;
-    if (result->verdict == CALL_SUCCEEDED)
+    if (result->verdict != CALL_SUCCEEDED)
+        fail(job, result, result->error.message);
+    else if (counts_as_success(&lane->binding->policy, result->status))
         succeed(job, result);
     else
-        fail(job, result, result->error.message);
+        fail_by_status(job, result);
 }
 
 static size_t reply_wanted(const struct job *job)
@@ -249,7 +269,19 @@ static size_t reply_wanted(const struct job *job)
     const struct binding *binding = job->lane->binding;
     if (binding->policy.reply_topic || job->is_batch)
         return LARGEST_REPLY;
-    return binding->function ? CALL_KEPT_OF_A_FAILURE : 0;
+    return binding->function || binding->policy.success_statuses ? CALL_KEPT_OF_A_FAILURE : 0;
+}
+
+static void address(const struct event *event, const json_t *request, const struct addressee *to,
+                    struct buffer *head)
+{
+    if (!request) {
+        envelope_address(event, to, head);
+        return;
+    }
+    struct event tailored = tailor_request(event, request);
+    envelope_address(&tailored, to, head);
+    buffer_release(&tailored.headers);
 }
 
 static void call(struct job *job)
@@ -265,7 +297,7 @@ static void call(struct job *job)
     }
     AUTO_BUFFER struct buffer head = {0};
     struct addressee to = addressee_of(job, job->attempts + 1);
-    envelope_address(event, &to, &head);
+    address(event, job->lane->binding->policy.request, &to, &head);
     struct call_request request = {buffer_slice(&head), buffer_slice(&event->body),
                                    reply_wanted(job)};
     call_start(job->lane->binding->hub->dialer, &request, on_result, job);

@@ -14,5 +14,6 @@ sources = files(
   'parcel.c',
   'program.c',
   'status.c',
+  'tailor.c',
 )
 uses = [base, http, model, client]

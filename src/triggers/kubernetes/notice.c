@@ -1,5 +1,12 @@
 #include "triggers/kubernetes/notice.h"
 
+/* As Kubernetes's own watches say it. */
+static const char *const watch_words[] = {
+    [TRACKER_ADDED] = "ADDED",
+    [TRACKER_MODIFIED] = "MODIFIED",
+    [TRACKER_DELETED] = "DELETED",
+};
+
 const char *notice_change_name(enum tracker_change change)
 {
     static const char *const names[] = {
@@ -28,6 +35,7 @@ void notice_make(enum tracker_change change, const json_t *object, struct event 
                         change == TRACKER_DELETED ? "-deleted" : "");
     buffer_append(&ret->key, slice_of(subject));
     offer(ret, "type", type);
+    offer(ret, "change", watch_words[change]);
     offer(ret, "subject", subject);
     offer(ret, "kind", json_text_at(object, "kind", ""));
     offer(ret, "apiversion", json_text_at(object, "apiVersion", ""));
