@@ -1,5 +1,6 @@
 """The platform's side of context.call. Each language's own tests cover its client."""
 
+import json
 import time
 from contextlib import closing
 
@@ -103,6 +104,43 @@ def test_identity_depth_deadline_and_trace_pass_along_a_chain(server):
     assert now_ms() < int(seen["headers"]["kaon-deadline"]) <= now_ms() + 200_000
     assert trace.items() <= seen["headers"].items()
     assert "authorization" not in seen["headers"]
+
+
+def test_a_connection_that_shows_a_token_reaches_routes_as_a_public_caller(server, caller, echo):
+    route = unique()
+    server.cli("trigger", "set", route, "--function", echo, f"prefix=/{route}", "stripPrefix=true")
+    with closing(connect(server.calls_address)) as connection:
+
+        def send(method, path, headers=()):
+            connection.request(method, path, headers=dict(headers))
+            response = connection.getresponse()
+            return response.status, json.loads(response.read() or "null")
+
+        assert send("GET", f"/{route}")[0] == 401
+        opening = {"authorization": f"Bearer {caller.token}", "kaon-function-prefix": "/by-name"}
+        assert send("POST", "/v1/routes", opening) == (204, None)
+
+        for start in (f"/{route}", f"/by-name/{echo}", f"/by-name/default/{echo}"):
+            _, seen = send("GET", f"{start}/a?b=1", {"authorization": "own", "kaon-caller": "x"})
+            assert (seen["path"], seen["headers"]["kaon-target"]) == ("/a", f"{start}/a?b=1")
+            assert seen["headers"]["authorization"] == "own"
+            assert not {"kaon-caller", "kaon-routes"} & seen["headers"].keys()
+        for path in ("/by-name/absent", f"/by-name{echo}", f"/by-name/other/{echo}"):
+            assert send("GET", path)[0] == 404
+
+
+def test_a_pass_opens_only_the_routes_of_its_own_namespace(server, caller, echo):
+    name, namespace = unique(), unique()
+    source = server.write({"main.py": "handler = lambda *_: 'private'"})
+    server.cli("deploy", source, "--name", name, "--route", f"/{name}", "-n", namespace)
+
+    def status(path, token):
+        return request(server.calls_address, "GET", path, headers={"kaon-routes": token}).status
+
+    assert status(f"/{echo}", caller.token) == 200
+    assert status(f"/{echo}", caller.token + "0") == 401
+    assert status(f"/{name}", caller.token) == 403
+    assert status(f"/f/{namespace}/{name}", f"{caller.token} /f") == 404
 
 
 def test_nobody_else_can_claim_to_be_a_function(server, echo):

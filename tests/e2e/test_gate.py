@@ -7,12 +7,12 @@ import resource
 import signal
 import socket
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from nacl.signing import SigningKey
 
-from harness import descendants, read_proc, request, scaled, wait_until
+from harness import connect, descendants, read_proc, request, scaled, wait_until
 from pod_support import PYTHON, Pod, bundle, control_token, digest_of, encode, order_for, sign
 
 FUNCTION = """
@@ -410,7 +410,8 @@ def test_a_leaving_pod_finishes_its_calls_and_passes_on_their_logs(pod):
 class Routers(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        answer = f"{self.path} {self.headers['Authorization']} {body.decode()}".encode()
+        token = self.headers["Kaon-Routes"] or self.headers["Authorization"]
+        answer = f"{self.path} {token} {body.decode()}".encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(answer)))
         self.end_headers()
@@ -426,6 +427,13 @@ def test_context_call_reaches_the_routers_over_a_bounded_number_of_connections(p
         assert pod.call("/other").text == expected
 
         path = str(pod.root / "run/kaon/call.sock")
+        threading.Thread(target=routers.handle_request, daemon=True).start()
+        with closing(connect(path)) as routes:
+            routes.request("POST", "/v1/routes", headers={"authorization": "Bearer mine"})
+            assert routes.getresponse().read() == b""
+            routes.request("POST", "/shop", b"order")
+            assert routes.getresponse().read() == b"/shop mine order"
+
         files = resource.getrlimit(resource.RLIMIT_NOFILE)
         stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, files)
         resource.setrlimit(resource.RLIMIT_NOFILE, (files[1], files[1]))

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 from cloudevents.core.formats.json import JSONFormat
@@ -290,6 +291,59 @@ def test_a_reply_is_an_event_that_names_its_cause(workbench, topic):
     assert reply.source == f"/kaon/default/{trigger.name}"
     assert (reply.headers["ce-causationid"], reply.headers["traceparent"]) == (cause, trace)
     assert reply.headers["content-type"] == "application/json"
+
+
+def test_calls_and_dead_letters_follow_another_convention(workbench, topic):
+    errors, reader = Topic(workbench), workbench.function()
+    errors.subscribe(reader)
+    function = workbench.function(lambda _: Answer('not "yet"', 202))
+    headers = {"Content-Type": "text/csv", "X-From": "{topic} {CE-Id} {{a}", "X-Old": "{absent}"}
+    body = '{"seen":{"status":{json:status},"body":{json:body}},"said":{json:response}}'
+    topic.subscribe(
+        function,
+        retries=1,
+        backoff="1ms",
+        successStatuses=[200],
+        request={"headers": headers},
+        deadLetterTopic=errors.name,
+        deadLetterFormat={"body": body, "headers": {"Tries": "{attempts}"}},
+    )
+    (cause,) = topic.publish([b"a,\nb"], **{"X-Old": "1", "Content-Type": "text/plain"})
+
+    (letter,) = reader.wait_for(1)
+    seen = {"status": 202, "body": "a,\nb"}
+    assert json.loads(letter.body) == {"seen": seen, "said": 'not "yet"'}
+    assert letter.headers["tries"] == "2"
+    for call in function.calls:
+        assert call.headers["content-type"] == "text/csv"
+        assert call.headers["x-from"] == f"{topic.name} {cause} {{a}}"
+        assert "x-old" not in call.headers
+
+
+def test_a_trigger_sets_the_method_and_path_of_its_calls(workbench, topic):
+    server = workbench.server
+    name = server.deploy("def handler(event, _):\n    print(event.method, event.path)")
+    topic.subscribe(SimpleNamespace(name=name), request={"method": "PUT", "path": "/a/b?c"})
+    topic.publish([b""])
+    wait_until(lambda: "PUT /a/b" in server.cli("logs", name).stdout, 30)
+
+
+@pytest.mark.parametrize(
+    ("delivery", "reason"),
+    [
+        ({"request": {"path": "/a b"}}, "must start with /"),
+        ({"request": {"method": "GET /"}}, "an HTTP method"),
+        ({"request": {"headers": {"Kaon-Caller": "bank"}}}, "reserved"),
+        ({"request": {"headers": {"A": "1\r\nB: 2"}}}, "control characters"),
+        ({"successStatuses": [404]}, "299"),
+        ({"deadLetterFormat": {"body": "{staus}"}}, "has {staus}"),
+    ],
+)
+def test_a_convention_that_cannot_be_kept_is_refused(server, delivery, reason):
+    spec = {"type": "queue", "config": {"topic": "a"}, "functions": ["f"], "delivery": delivery}
+    trigger = {"metadata": {"name": unique()}, "spec": spec}
+    reply = server.api("POST", "triggers", {"apiVersion": "kaon/v1", "kind": "Trigger", **trigger})
+    assert reply.status in (400, 422) and reason in reply.json()["detail"], reply
 
 
 def test_a_reply_too_large_to_publish_is_not_lost(workbench, topic):

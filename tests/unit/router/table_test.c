@@ -72,6 +72,26 @@ TEST(an_escaped_slash_stays_in_its_segment)
     assert_null(found(world, "", "GET", "/files%2Fa/b"));
 }
 
+TEST(the_rest_of_a_path_goes_between_templates_and_prefixes)
+{
+    AUTO_WORLD struct world *world = world_new();
+    const struct route *prefix = add(world, "prefix", "/f", NULL, NULL);
+    const struct route *rest = add(world, "path", "/f/{file...}", NULL, NULL);
+    const struct route *styles = add(world, "path", "/f/{file...:.+[.]css}", NULL, NULL);
+    const struct route *one = add(world, "path", "/f/{id:[0-9]+}", NULL, NULL);
+    assert_ptr_equal(found(world, "", "GET", "/f"), prefix);
+    assert_ptr_equal(found(world, "", "GET", "/f/7"), one);
+    assert_ptr_equal(found(world, "", "GET", "/f/a/b%2Ecss"), styles);
+    assert_ptr_equal(found(world, "", "GET", "/f/"), rest);
+    assert_true(slice_equal(world->match.params, SLICE("file=")));
+    assert_ptr_equal(found(world, "", "GET", "/f/7/a%20b/"), rest);
+    assert_true(slice_equal(world->match.params, SLICE("file=7%2Fa%20b%2F")));
+    assert_int_equal(world->match.below.length, 0);
+
+    AUTO_FREE char *prefix_key = route_key(prefix), *rest_key = route_key(rest);
+    assert_string_not_equal(prefix_key, rest_key);
+}
+
 TEST(no_spelling_of_dots_gets_through)
 {
     AUTO_WORLD struct world *world = world_new();
@@ -255,6 +275,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_escaped_slash_stays_in_its_segment),
+        cmocka_unit_test(the_rest_of_a_path_goes_between_templates_and_prefixes),
         cmocka_unit_test(no_spelling_of_dots_gets_through),
         cmocka_unit_test(hosts_match_without_case_and_port_unless_one_is_named),
         cmocka_unit_test(a_wrong_method_lists_the_right_ones),
