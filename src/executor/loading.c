@@ -22,6 +22,7 @@ json_t *loading_message(const struct role *role, const struct revision *revision
         (json_int_t)revision->memory, "cpus", (json_int_t)(revision->millicores + 999) / 1000);
 
     json_object_set_new(function, "uid", json_string(revision->function_uid));
+    json_object_set_new(function, "timeout", json_integer(revision->timeout_ms));
 
     json_t *message = json_pack("{ss so}", "type", "specialize", "function", function);
     json_object_set_new(message, "functionUid", json_string(revision->function_uid));
