@@ -81,7 +81,7 @@ function run(module, script) {
   return body.call(exports, exports, require, module, filename, path.dirname(filename));
 }
 
-/** Takes over the compiling of files under root, from its making until finish(). */
+/** Takes over the compiling of files in some folders, from its making until finish(). */
 class CompileCache {
   /** @type {Map<string, vm.Script>} */
   #scripts = new Map();
@@ -89,12 +89,11 @@ class CompileCache {
   #writeTo;
 
   /**
-   * @param {string} root
+   * @param {string[]} folders
    * @param {string} [readFrom]
    * @param {string} [writeTo]
-   * @param {boolean} [mapped] Leaves the function's own files to Node, which reads their maps.
    */
-  constructor(root, readFrom, writeTo, mapped) {
+  constructor(folders, readFrom, writeTo) {
     this.#entries = readFrom ? read(readFrom) : new Map();
     this.#writeTo = writeTo;
     if (!writeTo && this.#entries.size === 0) return;
@@ -104,7 +103,7 @@ class CompileCache {
     const standard = prototype._compile;
     /** @type {(this: NodeJS.Module, source: string, file: string, format?: string) => unknown} */
     prototype._compile = function (source, file, format) {
-      const ours = file.startsWith(mapped ? `${root}/node_modules/` : `${root}/`);
+      const ours = folders.some((folder) => file.startsWith(`${folder}/`));
       const suitable = ours && (format ?? "commonjs") === "commonjs";
       const script = suitable && cache.#compile(source, file);
       return script ? run(this, script) : standard.call(this, source, file, format);

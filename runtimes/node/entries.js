@@ -84,4 +84,4 @@ function locate(root, file) {
   throw new LoadError(`there is no ${file}.js; the files are: ${files}\n${HANDLER_ADVICE}`);
 }
 
-module.exports = { BUILT_ENTRY, TYPESCRIPT_ENDINGS, listFiles, locate, search };
+module.exports = { BUILT_ENTRY, TYPESCRIPT_ENDINGS, isFile, listFiles, locate, search };

@@ -9,7 +9,17 @@ const { CompileCache } = require("./cache.js");
 const { LoadError } = require("./failures.js");
 
 /**
- * @typedef {{name: string, namespace: string, revision: number, runtime: string, memory: number}} Identity
+ * @typedef {object} Identity
+ * @property {string} name
+ * @property {string} namespace
+ * @property {string} [uid]
+ * @property {number} revision
+ * @property {string} runtime
+ * @property {number} memory
+ * @property {number} [timeout]
+ */
+
+/**
  * @typedef {{socket: string, token: string}} Gateway Where context.call() goes.
  * @typedef {Identity & {call?: Gateway}} About
  * @typedef {{entry: string, exports: any, name: string}} Code With the handler's name.
@@ -20,8 +30,16 @@ const { LoadError } = require("./failures.js");
  * @property {Record<string, string>} env
  * @property {Identity} function
  * @property {Gateway} [call]
+ * @property {string} [libraries] The folder of what the style comes with.
  * @property {string} [cacheFrom]
  * @property {string} [cacheTo]
+ */
+
+/**
+ * @callback Load
+ * @param {Order} order
+ * @param {{unref(): unknown}[]} ownSockets They keep the process alive.
+ * @returns {Promise<(socket: import("node:net").Socket) => void>}
  */
 
 const ENDINGS = [".js", ".mjs", ".cjs", "/index.js", "/index.mjs", "/index.cjs"];
@@ -72,22 +90,35 @@ async function importEntry(entry) {
 
 /**
  * @param {Order} order
+ * @param {string} entry
+ * @param {() => void} [prepare] Runs first. What it requires of the libraries is cached too.
+ */
+async function loadFile({ root, libraries, env, cacheFrom, cacheTo }, entry, prepare) {
+  process.chdir(root);
+  Object.assign(process.env, env);
+
+  // Node reads the source maps only of files that it compiles itself.
+  const own = followSourceMaps(entry) ? `${root}/node_modules` : root;
+  const cache = new CompileCache(libraries ? [own, libraries] : [own], cacheFrom, cacheTo);
+  prepare?.();
+  const { exports } = await importEntry(entry);
+  cache.finish();
+  return { entry, exports };
+}
+
+/**
+ * @param {Order} order
  * @returns {Promise<Code>}
  */
-async function loadCode({ root, handler, env, cacheFrom, cacheTo }) {
+async function loadCode(order) {
+  const { root, handler } = order;
   const dot = handler.lastIndexOf(".");
   if (dot <= 0) {
     throw new LoadError(
       `the handler '${handler}' should be FILE.FUNCTION, such as index.${handler}`,
     );
   }
-  process.chdir(root);
-  Object.assign(process.env, env);
-
-  const entry = findEntry(root, handler.slice(0, dot));
-  const cache = new CompileCache(root, cacheFrom, cacheTo, followSourceMaps(entry));
-  const { exports } = await importEntry(entry);
-  cache.finish();
+  const { entry, exports } = await loadFile(order, findEntry(root, handler.slice(0, dot)));
   return { entry, exports, name: handler.slice(dot + 1) };
 }
 
@@ -99,4 +130,4 @@ function about(order) {
   return { ...order.function, call: order.call };
 }
 
-module.exports = { ENDINGS, about, loadCode };
+module.exports = { ENDINGS, about, findEntry, loadCode, loadFile };

@@ -8,6 +8,7 @@ spec:
   handler: index.handler
   styles: [event, http, fetch, fission, kubeless, lambda]
   concurrency: 64
+  styleConcurrency: {lambda: 1}
   pool: {min: 1, max: 8}
   run:
     image: node:22-bookworm-slim

@@ -15,12 +15,15 @@ const LISTENER_FD = 4;
 
 /**
  * A style's load() imports the code, and gives the function that serves a connection with it.
- * @type {Record<string, () => {load: typeof import("./style-event.js").load}>}
+ * @type {Record<string, () => {load: import("./loader.js").Load}>}
  */
 const STYLES = {
   event: () => require("./style-event.js"),
   fetch: () => require("./style-fetch.js"),
+  fission: () => require("./style-fission.js"),
   http: () => require("./style-http.js"),
+  kubeless: () => require("./style-kubeless.js"),
+  lambda: () => require("./style-lambda.js"),
 };
 
 /**
@@ -54,13 +57,13 @@ function reportExit() {
   failLoad(new Error("the code exited while it was loading"));
 }
 
-/** @param {Order} order */
-async function load(order) {
+/** @type {import("./loader.js").Load} */
+async function load(order, ownSockets) {
   if (!Object.hasOwn(STYLES, order.style)) {
     throw new failures.LoadError(`the Node runtime has no style '${order.style}'`);
   }
   process.on("uncaughtException", failLoad).on("exit", reportExit);
-  const serve = await STYLES[order.style]().load(order);
+  const serve = await STYLES[order.style]().load(order, ownSockets);
   process.off("uncaughtException", failLoad).off("exit", reportExit);
   return serve;
 }
@@ -82,7 +85,8 @@ async function main() {
   await rehearse();
 
   // Listening is slow the first time, so it starts now. An early connection waits unread.
-  const loading = receiveOrder(control).then(load);
+  /** @type {ReturnType<typeof load>} */
+  const loading = receiveOrder(control).then((order) => load(order, [control, listener]));
   const listener = net.createServer((socket) => {
     socket.on("error", () => {});
     loading.then((serve) => serve(socket), failLoad);

@@ -70,7 +70,7 @@ function adapt(fetch, about) {
   };
 }
 
-/** @type {typeof import("./style-event.js").load} */
+/** @type {import("./loader.js").Load} */
 async function load(order) {
   const app = await loadApp(order, "fetch");
   const answer = adapt(typeof app === "function" ? app : app.fetch.bind(app), loader.about(order));

@@ -128,9 +128,13 @@ async function serverFor(app) {
   return app.server;
 }
 
-/** @type {typeof import("./style-event.js").load} */
-async function load(order) {
-  const server = await serverFor(await loadApp(order, "http"));
+/**
+ * @param {any} app
+ * @param {loader.Order} order
+ * @returns {Promise<(socket: import("node:net").Socket) => void>}
+ */
+async function serveApp(app, order) {
+  const server = await serverFor(app);
   takeOver(server, loader.about(order));
   return (socket) => {
     socket.allowHalfOpen = true; // as on the sockets that the server accepts for itself
@@ -138,4 +142,9 @@ async function load(order) {
   };
 }
 
-module.exports = { load };
+/** @type {loader.Load} */
+async function load(order) {
+  return serveApp(await loadApp(order, "http"), order);
+}
+
+module.exports = { load, serveApp };
