@@ -1123,13 +1123,20 @@ components:
       required: [phase, steps]
       properties:
         phase: {type: string, enum: [Queued, Running, Succeeded, Failed, Cancelled]}
-        steps: {type: array, items: {type: string, enum: [dependencies, compile]}}
+        steps: {type: array, items: {type: string, enum: [libraries, dependencies, compile]}}
         message: {type: string, description: "Why it has failed, or what it is waiting for."}
         attempt: {type: integer}
         startedAt: {$ref: "#/components/schemas/Time"}
         finishedAt: {$ref: "#/components/schemas/Time"}
         from: {type: integer, description: The earlier revision whose build this is.}
         digest: {$ref: "#/components/schemas/Digest", description: Of the compiled code.}
+        libraries:
+          type: object
+          description: Those of the function's style.
+          additionalProperties: false
+          properties:
+            digest: {$ref: "#/components/schemas/Digest"}
+            cached: {type: boolean}
         dependencies:
           type: object
           additionalProperties: false
@@ -1416,6 +1423,7 @@ components:
           required: [command]
           properties:
             when: {$ref: "#/components/schemas/Texts"}
+            essential: {type: boolean, description: It runs even with `spec.build.skip`.}
             command: {$ref: "#/components/schemas/Texts"}
 
     Data:

@@ -1,4 +1,4 @@
-"""The build's dependencies step. docs/builds.md says what it is given."""
+"""A step of the build: `dependencies`, or the one that the argument names. See docs/builds.md."""
 
 import os
 import sys

@@ -56,7 +56,7 @@ static json_t *load_message(const struct agent_setup *setup, const json_t *reque
 {
     static const char *const passed_on[] = {
         "root",      "handler",      "style", "concurrency", "function",      "template",
-        "cacheFrom", "dependencies", "call",  "loadTimeout", "sharedNetwork",
+        "cacheFrom", "dependencies", "libraries", "call",  "loadTimeout", "sharedNetwork",
     };
     json_t *env = json_object();
     json_object_update(env, json_at(request, "defaultEnv"));

@@ -1,8 +1,8 @@
-/*   lookups queue ─► survey ─ the layer is cached, and is all that is needed ───────┐
- *                      │                                                            ▼
- *   runs queue ◄───────┘                                                  store the log, report
- *       └─► Running ─► survey ─► secrets ─► dependencies, unless cached ─► compile ─┘
- *
+/*   lookups queue ─► survey ─ the layers are cached, and are all that is needed ──────────┐
+ *                      │                                                                  ▼
+ *   runs queue ◄───────┘                                                        store the log, report
+ *       └─► Running ─► survey ─► libraries* ─► secrets ─► dependencies* ─► compile ───────┘
+ *                                                                          * unless cached
  * The functions below are in the opposite order, each before the one that leads to it. */
 #include "builder/build.h"
 
@@ -26,7 +26,9 @@ enum {
 };
 
 static const char *const step_names[] = {
-    [STEP_DEPENDENCIES] = "dependencies", [STEP_COMPILE] = "compile"};
+    [STEP_LIBRARIES] = "libraries",
+    [STEP_DEPENDENCIES] = "dependencies", [STEP_COMPILE] = "compile",
+};
 
 struct build {
     struct site *site;
@@ -122,6 +124,7 @@ static void report(void *arg)
                   (json_int_t)build->attempt, "startedAt", timestamp_of(build->started_at).text,
                   "finishedAt", timestamp_of(clock_wall_ms()).text);
     if (!build->failure) {
+        json_object_set_new(status, "libraries", libraries_describe(&build->job.libraries));
         json_object_set_new(status, "dependencies", job_describe_layer(&build->job));
         json_object_set_new(status, "cache", job_describe_cache(&build->job));
         if (*build->output.text)
@@ -134,6 +137,7 @@ static void conclude(struct build *build)
 {
     build->stage = CLOSING_LOG;
     timer_stop(build->timer);
+    libraries_end_turn(&build->job);
     queue_leave(&build->ticket);
     transcript_close(take_ptr(&build->transcript), report, build);
 }
@@ -156,6 +160,8 @@ static void interrupt(struct build *build, const char *reason)
     /* A build that is failing must not be admitted meanwhile. */
     if (queue_is_waiting(&build->ticket))
         queue_leave(&build->ticket);
+    if (queue_is_waiting(&build->job.libraries.turn))
+        libraries_end_turn(&build->job);
     if (build->step)
         build->site->driver->stop(build->step, reason);
     else
@@ -177,6 +183,7 @@ static void on_timer(void *arg)
 /* Steps */
 
 static void start_step(struct build *build, enum step_kind kind);
+static void on_libraries_ready(void *arg);
 
 static void compile_if_needed(void *arg)
 {
@@ -195,10 +202,21 @@ static int remember_layer(void *arg, struct error *err)
     return 0;
 }
 
+static int remember_libraries(void *arg, struct error *err)
+{
+    const struct build *build = arg;
+    if (libraries_remember(&build->job.libraries, err) < 0)
+        log_warning("a style's libraries were not cached: %s", err->message);
+    return 0;
+}
+
 static void fail_step(struct build *build, const char *reason)
 {
     if (build->is_interrupted)
         sequence_fail(build->sequence, "%s", reason);
+    else if (build->order.kind == STEP_LIBRARIES)
+        sequence_fail(build->sequence, "the libraries of the style %s were not installed: %s",
+                      build->job.revision.style, reason);
     else
         sequence_fail(build->sequence, "the %s step failed: %s", step_names[build->order.kind],
                       reason);
@@ -214,6 +232,9 @@ static void on_step_done(const struct step_result *result, void *arg)
     if (result->failure) {
         build->last_words = take_ptr(&last_words);
         fail_step(build, result->failure);
+    } else if (build->order.kind == STEP_LIBRARIES) {
+        build->job.libraries.layer = result->output;
+        sequence_work(build->sequence, remember_libraries, on_libraries_ready);
     } else if (build->order.kind == STEP_DEPENDENCIES) {
         build->job.layer = result->output;
         build->inputs = json_deep_copy(result->inputs);
@@ -253,29 +274,28 @@ static void start_step(struct build *build, enum step_kind kind)
 {
     static const struct step_events events = {on_step_output, on_step_hindered, on_step_done};
     const struct site *site = build->site;
-    transcript_note(build->transcript,
-                    kind == STEP_COMPILE ? "compiling" : "installing dependencies");
-    build->order = job_order(&build->job, kind);
+    if (kind == STEP_LIBRARIES) {
+        transcript_note(build->transcript,
+                        "installing the libraries of the style %s, once for all its functions",
+                        build->job.revision.style);
+        build->order = libraries_order(&build->job);
+    } else {
+        transcript_note(build->transcript,
+                        kind == STEP_COMPILE ? "compiling" : "installing dependencies");
+        build->order = job_order(&build->job, kind);
+    }
     build->step = site->driver->start(site->runner, &build->order, &events, build);
 }
 
-static void start_first_step(void *arg)
+static void start_own_steps(struct build *build)
 {
-    struct build *build = arg;
     if (build->job.has_dependencies && !build->job.is_cached)
         start_step(build, STEP_DEPENDENCIES);
     else
-        start_step(build, STEP_COMPILE);
+        compile_if_needed(build);
 }
 
-/* What the steps are given */
-
-static int inherit(void *arg, struct error *err)
-{
-    (void)err;
-    job_inherit(&((struct build *)arg)->job);
-    return 0;
-}
+/* Secrets */
 
 static const char *next_secret(const struct build *build)
 {
@@ -308,7 +328,7 @@ static void fetch_secrets(struct build *build)
 {
     const char *name = next_secret(build);
     if (!name) {
-        sequence_work(build->sequence, inherit, start_first_step);
+        start_own_steps(build);
         return;
     }
     AUTO_FREE char *path =
@@ -316,7 +336,103 @@ static void fetch_secrets(struct build *build)
     sequence_call(build->sequence, &(struct client_request){.path = path}, on_secret);
 }
 
+/* Libraries. They come first, while the build holds none of the function's secrets. */
+
+static bool needs_own_steps(const struct job *job)
+{
+    return (job->has_dependencies && !job->is_cached) || job->has_compile;
+}
+
+static bool needs_libraries(const struct job *job)
+{
+    return job->has_libraries && !job->libraries.is_cached;
+}
+
+/* The cache only names a layer, and the controller may have lost it. */
+static void check_bundle(struct build *build, const struct digest *layer, client_done_fn *next)
+{
+    AUTO_FREE char *path =
+        xasprintf("/v1/namespaces/%s/bundles/%s", build->job.revision.namespace, layer->text);
+    sequence_call(build->sequence, &(struct client_request){.method = "HEAD", .path = path}, next);
+}
+
+static void on_libraries_ready(void *arg)
+{
+    struct build *build = arg;
+    libraries_end_turn(&build->job);
+    if (needs_own_steps(&build->job))
+        fetch_secrets(build);
+    else
+        conclude(build);
+}
+
+static void install_libraries_if_needed(struct build *build)
+{
+    if (needs_libraries(&build->job))
+        start_step(build, STEP_LIBRARIES);
+    else
+        on_libraries_ready(build);
+}
+
+static void act_on_survey(struct build *build);
+
+/* A build looks at its libraries in its survey, and again when its turn to install them comes. */
+static void on_libraries_known(struct build *build)
+{
+    if (build->job.libraries.turn.queue)
+        install_libraries_if_needed(build);
+    else
+        act_on_survey(build);
+}
+
+static void on_libraries_checked(const struct client_reply *reply, void *arg)
+{
+    struct build *build = arg;
+    build->job.libraries.is_cached = reply->result == 0;
+    on_libraries_known(build);
+}
+
+static void check_libraries(void *arg)
+{
+    struct build *build = arg;
+    const struct libraries *libraries = &build->job.libraries;
+    if (libraries->is_cached && *libraries->layer.text)
+        check_bundle(build, &libraries->layer, on_libraries_checked);
+    else
+        on_libraries_known(build);
+}
+
+static int survey_libraries(void *arg, struct error *err)
+{
+    return libraries_survey(&((struct build *)arg)->job, LOOKUP_TOOLCHAIN_AGE_MS, err);
+}
+
+static void on_turn(struct ticket *turn)
+{
+    struct build *build = CONTAINER_OF(turn, struct build, job.libraries.turn);
+    sequence_work(build->sequence, survey_libraries, check_libraries);
+}
+
+static void provide_libraries(void *arg)
+{
+    struct build *build = arg;
+    if (!needs_libraries(&build->job)) {
+        on_libraries_ready(build);
+        return;
+    }
+    libraries_await_turn(&build->job, on_turn);
+    if (queue_is_waiting(&build->job.libraries.turn))
+        transcript_note(build->transcript, "waiting for another build to install the libraries");
+}
+
 /* Surveying */
+
+static int inherit(void *arg, struct error *err)
+{
+    (void)err;
+    job_inherit(&((struct build *)arg)->job);
+    return 0;
+}
 
 static bool is_only_looking(const struct build *build)
 {
@@ -343,34 +459,29 @@ static void act_on_survey(struct build *build)
     if (job->is_cached)
         transcript_note(build->transcript, "the dependencies are cached");
 
-    if (job->is_cached && !job->has_compile)
+    if (!needs_libraries(job) && !needs_own_steps(job))
         conclude(build);
     else if (is_only_looking(build))
         wait_in(build, &build->site->runs);
     else
-        fetch_secrets(build);
+        sequence_work(build->sequence, inherit, provide_libraries);
 }
 
 static void on_layer_checked(const struct client_reply *reply, void *arg)
 {
     struct build *build = arg;
     build->job.is_cached = reply->result == 0;
-    act_on_survey(build);
+    check_libraries(build);
 }
 
-/* The cache only names a layer, and the controller may have lost it. */
 static void check_layer(void *arg)
 {
     struct build *build = arg;
     const struct job *job = &build->job;
-    if (!job->is_cached || !*job->layer.text) {
-        act_on_survey(build);
-        return;
-    }
-    AUTO_FREE char *path =
-        xasprintf("/v1/namespaces/%s/bundles/%s", job->revision.namespace, job->layer.text);
-    struct client_request request = {.method = "HEAD", .path = path};
-    sequence_call(build->sequence, &request, on_layer_checked);
+    if (job->is_cached && *job->layer.text)
+        check_bundle(build, &job->layer, on_layer_checked);
+    else
+        check_libraries(build);
 }
 
 static int survey(void *arg, struct error *err)
@@ -424,8 +535,11 @@ static void on_source(void *arg)
 static void fetch_source(struct build *build)
 {
     struct job *job = &build->job;
-    sequence_fetch(build->sequence, job->revision.namespace, job->revision.digest, &job->source,
-                   on_source);
+    if (job->has_dependencies || job->has_compile)
+        sequence_fetch(build->sequence, job->revision.namespace, job->revision.digest, &job->source,
+                       on_source);
+    else
+        start_survey(build);
 }
 
 /* Starting */

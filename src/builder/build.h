@@ -5,7 +5,7 @@
 
 struct build;
 
-/* Takes references to the Revision and to its Runtime, which is NULL if there is none. */
+/* Takes a reference to the Revision. runtime is its Runtime, or NULL if there is none. */
 struct build *build_start(struct site *site, json_t *revision, json_t *runtime);
 
 /* The caller's last word, whether the build has ended or not. One that has not is stopped, with

@@ -12,19 +12,20 @@
 struct runner; /* an open driver */
 struct step;
 
-enum step_kind { STEP_DEPENDENCIES, STEP_COMPILE };
+enum step_kind { STEP_LIBRARIES, STEP_DEPENDENCIES, STEP_COMPILE };
 
 /* All of it is borrowed until on_done. */
 struct step_order {
     enum step_kind kind;
     const char *namespace, *function;
+    const char *owner; /* steps of the same one may share a user id and tools' caches */
     json_t *runtime;
     const json_t *toolchain; /* from find_toolchain */
     const json_t *command;
 
     const char *source_digest;
     int source;         /* that bundle */
-    const char *folder; /* the dependencies' place in the working folder, or NULL */
+    const char *folder; /* the layer's place in the working folder, or NULL */
     const char *layer;  /* what a compile step finds there, or NULL */
 
     const struct inheritance *inheritance;

@@ -10,6 +10,7 @@
 #include "builder/selection.h"
 #include "model/name.h"
 #include "model/scalar.h"
+#include "model/style.h"
 
 enum {
     LONGEST_VARIABLE = 64 * 1024, /* the kernel starts no program with one twice as long */
@@ -25,18 +26,28 @@ static bool has_step(const json_t *revision, const char *name)
     return false;
 }
 
+static json_t *runtime_as_seen_by(const json_t *revision, const json_t *runtime)
+{
+    json_t *styled = runtime_for_style(runtime, revision_read(revision).style);
+    json_t *build = runtime_build_for(styled, json_at(revision, "spec"));
+    json_object_set_new(json_at(styled, "spec"), "build", build ? build : json_object());
+    return styled;
+}
+
 struct job job_make(struct site *site, json_t *revision, json_t *runtime)
 {
     return (struct job){
         .site = site,
         .object = json_incref(revision),
         .revision = revision_read(revision),
-        .runtime = json_incref(runtime),
+        .runtime = runtime ? runtime_as_seen_by(revision, runtime) : NULL,
+        .has_libraries = has_step(revision, "libraries"),
         .has_dependencies = has_step(revision, "dependencies"),
         .has_compile = has_step(revision, "compile"),
         .timeout_ms =
             scalar_amount_at(revision, "spec.build.timeout", duration_parse, 15 * MINUTE_MS),
         .source = -1,
+        .libraries.source = -1,
         .records = json_object(),
         .secret_variables = json_object(),
         .secret_files = json_object(),
@@ -53,6 +64,7 @@ void job_release(struct job *job)
     json_decref(job->records);
     json_decref(job->secret_variables);
     json_decref(job->secret_files);
+    libraries_release(&job->libraries);
     inheritance_release(&job->inheritance);
     secrecy_release(&job->secrecy);
 }
@@ -73,7 +85,8 @@ int job_check(const struct job *job, struct error *err)
     const char *name = job->revision.runtime;
     if (!job->runtime)
         return error_say(err, -ENOENT, "the runtime \"%s\" does not exist", name);
-    if ((job->has_dependencies && !definition_of(job, STEP_DEPENDENCIES)) ||
+    if ((job->has_libraries && !json_at(job->runtime, "spec.build.libraries")) ||
+        (job->has_dependencies && !definition_of(job, STEP_DEPENDENCIES)) ||
         (job->has_compile && !definition_of(job, STEP_COMPILE)))
         return error_say(err, -EINVAL, "the runtime \"%s\" has changed its steps; deploy again",
                          name);
@@ -122,8 +135,12 @@ int job_survey(struct job *job, int64_t max_toolchain_age_ms, struct error *err)
     const struct site *site = job->site;
     json_decref(take_ptr(&job->toolchain));
 
+    int r = job->has_libraries ? libraries_survey(job, max_toolchain_age_ms, err) : 0;
+    if (r < 0 || !(job->has_dependencies || job->has_compile))
+        return r;
+
     AUTO_JSON json_t *tools = json_array();
-    int r = choose_tools(job, tools, err);
+    r = choose_tools(job, tools, err);
     if (r == 0)
         r = site->driver->find_toolchain(site->runner, job->runtime, tools, max_toolchain_age_ms,
                                          &job->toolchain, err);
@@ -166,6 +183,12 @@ void job_inherit(struct job *job)
         inheritance_gather(json_at(job->runtime, "spec.build.inherit"), &job->secrecy);
 }
 
+void job_add_own_variables(json_t *variables, int64_t memory)
+{
+    json_object_set_new(variables, "KAON_BUILD", json_string("1"));
+    json_object_set_new(variables, "KAON_BUILD_MEMORY", json_sprintf("%" PRId64, memory));
+}
+
 static json_t *gather_variables(const struct job *job, enum step_kind kind, int64_t memory)
 {
     json_t *variables = json_object();
@@ -173,8 +196,7 @@ static json_t *gather_variables(const struct job *job, enum step_kind kind, int6
     json_object_update(variables, json_at(job->object, "spec.build.env"));
     json_object_update(variables, job->secret_variables);
 
-    json_object_set_new(variables, "KAON_BUILD", json_string("1"));
-    json_object_set_new(variables, "KAON_BUILD_MEMORY", json_sprintf("%" PRId64, memory));
+    job_add_own_variables(variables, memory);
     if (kind == STEP_COMPILE) {
         json_object_set_new(variables, "KAON_HANDLER", json_string(job->revision.handler));
         json_object_set_new(variables, "KAON_STYLE", json_string(job->revision.style));
@@ -183,21 +205,22 @@ static json_t *gather_variables(const struct job *job, enum step_kind kind, int6
 }
 
 /* Even a function that runs with no network has to fetch its packages. */
-static const char *choose_network(const struct job *job)
+const char *job_choose_network(const struct job *job, const char *wish)
 {
     const struct settings *settings = &job->site->role->settings;
-    bool is_private = text_equal(job->revision.network, "private") ||
+    bool is_private = text_equal(wish, "private") ||
                       text_equal(settings->network, "private") || !settings->allow_host_network;
     return is_private ? "private" : "host";
 }
 
 struct step_order job_order(const struct job *job, enum step_kind kind)
 {
-    int64_t memory = scalar_amount_at(job->object, "spec.build.memory", size_parse, 2 * GIB);
+    int64_t memory = scalar_amount_at(job->object, "spec.build.memory", size_parse, JOB_DEFAULT_MEMORY);
     return (struct step_order){
         .kind = kind,
         .namespace = job->revision.namespace,
         .function = job->revision.function,
+        .owner = job->revision.namespace,
         .runtime = job->runtime,
         .toolchain = job->toolchain,
         .command = json_at(definition_of(job, kind), "command"),
@@ -209,7 +232,7 @@ struct step_order job_order(const struct job *job, enum step_kind kind)
         .variables = gather_variables(job, kind, memory),
         .secret_files = job->secret_files,
         .secrecy = &job->secrecy,
-        .network = choose_network(job),
+        .network = job_choose_network(job, job->revision.network),
         .memory = memory,
         .timeout_ms = job->timeout_ms,
     };

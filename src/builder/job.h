@@ -1,15 +1,18 @@
 /* job.h: what one build is to do, and with what. It gathers facts; build.c decides when. */
 #pragma once
 
+#include "builder/libraries.h"
 #include "builder/site.h"
 #include "model/revision.h"
+
+#define JOB_DEFAULT_MEMORY (2 * GIB)
 
 struct job {
     struct site *site;
     json_t *object;
     struct revision revision;
-    json_t *runtime;                    /* NULL if there is none of that name */
-    bool has_dependencies, has_compile; /* steps */
+    json_t *runtime; /* as this revision sees it; NULL if there is none of that name */
+    bool has_libraries, has_dependencies, has_compile; /* steps */
     int64_t timeout_ms;
 
     int source; /* the bundle, once fetched */
@@ -23,12 +26,14 @@ struct job {
     struct digest layer; /* empty if there is none */
     json_t *records;     /* that lead to it */
 
+    struct libraries libraries;
+
     json_t *secret_variables, *secret_files;
     struct inheritance inheritance;
     struct secrecy secrecy;
 };
 
-/* Takes references to the Revision and the Runtime. */
+/* Takes a reference to the Revision, and copies the Runtime. */
 struct job job_make(struct site *site, json_t *revision, json_t *runtime);
 void job_release(struct job *job);
 
@@ -39,8 +44,8 @@ int job_check(const struct job *job, struct error *err);
  * records of its layer. Takes them from an earlier one, which may be NULL. */
 void job_recall(struct job *job, const json_t *revision);
 
-/* Finds the toolchain that the source needs, and looks for its dependencies in the cache. Blocks.
- */
+/* Finds the toolchain that the source needs, and looks for its dependencies and its style's
+ * libraries in the cache. Blocks. */
 int job_survey(struct job *job, int64_t max_toolchain_age_ms, struct error *err);
 
 /* data is the reply to a request for a secret's data. */
@@ -51,6 +56,12 @@ void job_inherit(struct job *job);
 
 /* The caller releases its variables. */
 struct step_order job_order(const struct job *job, enum step_kind kind);
+
+/* Adds those that every step has. */
+void job_add_own_variables(json_t *variables, int64_t memory);
+
+/* For a step on behalf of a function with that network, which may be NULL. */
+const char *job_choose_network(const struct job *job, const char *wish);
 
 /* Tells the cache that the dependencies step has made job->layer. Blocks. */
 int job_remember_layer(const struct job *job, const json_t *inputs, struct error *err);

@@ -12,6 +12,7 @@ sources = files(
   'kubernetes/venue.c',
   'kubernetes/verdict.c',
   'layers.c',
+  'libraries.c',
   'lines.c',
   'local/cache.c',
   'local/chamber.c',

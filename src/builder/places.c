@@ -20,7 +20,9 @@ json_t *places_variables(const struct places *places, const struct step_order *o
     set_path(variables, "TMPDIR", places->tmp, NULL);
     set_path(variables, "KAON_INPUTS", places->build, "inputs");
     set_path(variables, "KAON_CACHE", places->cache, NULL);
-    if (order->folder)
+    if (order->kind == STEP_LIBRARIES)
+        set_path(variables, "KAON_LIBRARIES", places->root, order->folder);
+    else if (order->folder)
         set_path(variables, "KAON_DEPENDENCIES", places->root, order->folder);
     return variables;
 }

@@ -19,6 +19,7 @@ struct manifest manifest_of_request(const json_t *request)
         .env = json_at(request, "env"),
         .layer = json_text_at(request, "layer.digest", NULL),
         .layer_folder = json_text_at(request, "layer.folder", ""),
+        .libraries = json_text_at(request, "librariesDigest", NULL),
     };
 }
 
@@ -65,10 +66,14 @@ static char *render_source(const struct manifest *manifest)
         return xasprintf("image %s\nport %" PRId64 "\ncommand %s\nargs %s\n", image->reference,
                          image->port, hash_words(image->command).text,
                          hash_words(image->args).text);
+
+    AUTO_BUFFER struct buffer lines = {0};
+    buffer_printf(&lines, "digest %s\n", manifest->digest);
     if (manifest->layer)
-        return xasprintf("digest %s\ndependencies %s %s\n", manifest->digest, manifest->layer,
-                         manifest->layer_folder);
-    return xasprintf("digest %s\n", manifest->digest);
+        buffer_printf(&lines, "dependencies %s %s\n", manifest->layer, manifest->layer_folder);
+    if (manifest->libraries)
+        buffer_printf(&lines, "libraries %s\n", manifest->libraries);
+    return buffer_take(&lines);
 }
 
 static char *render(const struct manifest *manifest, const char *key_id)

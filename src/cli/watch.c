@@ -63,7 +63,7 @@ static bool was_written_since(const char *folder, const json_t *patterns, int64_
 static bool installs_dependencies(const json_t *revision)
 {
     const json_t *first_step = json_array_get(json_at(revision, "status.build.steps"), 0);
-    return text_equal(json_string_value(first_step), "dependencies");
+    return first_step && !text_equal(json_string_value(first_step), "compile");
 }
 
 /* A save makes the build pointless, unless it installs dependencies that the next one will need:

@@ -19,6 +19,7 @@ static struct manifest manifest_of(const json_t *object)
         .env = revision.env,
         .layer = revision.layer,
         .layer_folder = revision.layer_folder,
+        .libraries = revision.libraries,
         .image = {revision.image.reference, revision.image.port, revision.image.command,
                   revision.image.args},
     };

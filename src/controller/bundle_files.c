@@ -160,7 +160,7 @@ int bundle_files_open(const char *digest, int *ret_fd, int64_t *ret_size, struct
     return 0;
 }
 
-static const char *const step_names[] = {"dependencies", "compile"};
+static const char *const step_names[] = {"libraries", "dependencies", "compile"};
 
 struct step_search {
     const json_t *build;

@@ -10,6 +10,7 @@
 #include "controller/triggers.h"
 #include "model/patch.h"
 #include "model/revision.h"
+#include "model/style.h"
 
 /* The fields of a Function that a Revision holds. */
 static const char *const revision_fields[] = {
@@ -51,21 +52,17 @@ static bool has_failed(const json_t *function)
 
 /* Bundles */
 
-static const json_t *build_rules(const json_t *runtime, const json_t *spec)
-{
-    return json_bool_at(spec, "build.skip", false) ? NULL : json_at(runtime, "spec.build");
-}
-
 /* Has the edit's bundle job done for this subject, unless an earlier run of the plan has. */
 static int await_bundle(struct edit *edit, const char *subject, const char *text,
-                        const json_t *build, const char *field)
+                        const json_t *runtime, const json_t *spec, const char *field)
 {
+    AUTO_JSON json_t *build = runtime_build_for(runtime, spec);
     struct bundle_job *job = &edit->bundle;
     if (!text_equal(job->subject, subject) || (build && !json_equal(job->build, build))) {
         replace_string(&job->subject, subject);
         replace_string(&job->text, text);
         json_decref(job->build);
-        job->build = json_deep_copy(build);
+        job->build = take_ptr(&build);
         job->keep = !edit->dry_run;
         return transaction_await(edit->transaction, bundle_job_run, job);
     }
@@ -84,7 +81,7 @@ static int replace_inline_source(struct edit *edit, json_t *spec)
         r = runtimes_name_file(runtime, spec, &file, &edit->fault);
     if (r == 0)
         r = await_bundle(edit, file, json_text_at(spec, "source.inline", ""),
-                         build_rules(runtime, spec), "spec.handler");
+                         runtime, spec, "spec.handler");
     if (r == 0)
         json_object_set_new(spec, "source", json_pack("{ss}", "digest", edit->bundle.digest.text));
     return r;
@@ -96,7 +93,7 @@ static int require_bundle(struct edit *edit, const json_t *runtime, const json_t
     /* A dry run comes before the upload that the real write will have. */
     if (edit->dry_run || text_equal(edit->bundle.digest.text, digest))
         return 0;
-    return await_bundle(edit, digest, NULL, build_rules(runtime, spec), "spec.source.digest");
+    return await_bundle(edit, digest, NULL, runtime, spec, "spec.source.digest");
 }
 
 /* Revisions */

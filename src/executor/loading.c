@@ -35,6 +35,8 @@ json_t *loading_message(const struct role *role, const struct revision *revision
         json_object_set_new(
             message, "layer",
             json_pack("{ss ss}", "digest", revision->layer, "folder", revision->layer_folder));
+    if (revision->libraries)
+        json_object_set_new(message, "librariesDigest", json_string(revision->libraries));
 
     AUTO_FREE char *token = caller_token(role->role_token, revision);
     json_object_set_new(message, "call", json_pack("{ss}", "token", token));

@@ -35,6 +35,7 @@ struct volume {
 /* Each table ends with a NULL name. */
 static const struct volume function_volumes[] = {
     {OUR_VOLUMES "tools", POD_TOOLS, false, {WRITES, READS, READS}},
+    {OUR_VOLUMES "libraries", POD_LIBRARIES, false, {HIDDEN, WRITES, READS}},
     {OUR_VOLUMES "code", POD_CODE, false, {HIDDEN, WRITES, READS}},
     {OUR_VOLUMES "secrets", POD_SECRETS, true, {HIDDEN, WRITES, READS}},
     {OUR_VOLUMES "configs", POD_CONFIGS, true, {HIDDEN, WRITES, READS}},

@@ -27,6 +27,7 @@ static inline bool pod_port_is_ours(int64_t port)
 #define POD_TOOLS "/kaon" /* what the init container brings */
 #define POD_AGENT POD_TOOLS "/kaon-agent"
 #define POD_RUNTIME POD_TOOLS "/runtime"
+#define POD_LIBRARIES POD_TOOLS "/libraries"
 #define POD_CODE "/function"
 #define POD_SECRETS "/secrets"
 #define POD_CONFIGS "/configs"

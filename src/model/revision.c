@@ -31,6 +31,7 @@ struct revision revision_read(const json_t *object)
         .digest = json_text_at(build, "digest", json_text_at(spec, "source.digest", "")),
         .layer = json_text_at(build, "dependencies.digest", NULL),
         .layer_folder = json_text_at(build, "dependencies.folder", NULL),
+        .libraries = json_text_at(build, "libraries.digest", NULL),
         .image = image_read(json_at(spec, "source")),
         .handler = json_text_at(spec, "handler", ""),
         .style = json_text_at(spec, "style", REVISION_DEFAULT_STYLE),

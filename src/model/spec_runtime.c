@@ -102,6 +102,15 @@ static const struct schema dependencies_fields[] = {
 
 static const struct schema compile_fields[] = {
     SPEC_LIST_OF("when", &a_pattern),
+    {"essential", SCHEMA_BOOLEAN},
+    COMMAND,
+    {0},
+};
+
+static const struct schema libraries_fields[] = {COMMAND, {0}};
+
+static const struct schema custom_fields[] = {
+    {"variable", SCHEMA_TEXT, .required = true, .check_text = name_check_variable},
     COMMAND,
     {0},
 };
@@ -140,6 +149,8 @@ static const struct schema pod_fields[] = {
 
 static const struct schema style_build_fields[] = {
     SPEC_LIST_OF("tools", &a_tool),
+    {"libraries", SCHEMA_RECORD, .fields = libraries_fields},
+    {"custom", SCHEMA_RECORD, .fields = custom_fields},
     {"dependencies", SCHEMA_RECORD, .fields = dependencies_fields},
     {"compile", SCHEMA_RECORD, .fields = compile_fields},
     {0},

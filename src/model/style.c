@@ -33,3 +33,23 @@ json_t *runtime_for_style(const json_t *runtime, const char *style)
     json_object_update(spec, overlay);
     return styled;
 }
+
+json_t *runtime_build_for(const json_t *styled, const json_t *spec)
+{
+    AUTO_JSON json_t *build = json_deep_copy(json_at(styled, "spec.build"));
+    json_t *custom = json_at(build, "custom");
+    const json_t *wish =
+        json_object_get(json_at(spec, "build.env"), json_text_at(custom, "variable", ""));
+
+    if (json_bool_at(spec, "build.skip", false)) {
+        json_object_del(build, "dependencies");
+        if (!json_bool_at(build, "compile.essential", false))
+            json_object_del(build, "compile");
+    } else if (json_string_length(wish) > 0) {
+        json_object_del(build, "dependencies");
+        json_object_set(build, "compile", custom);
+    }
+    bool has_steps =
+        json_at(build, "libraries") || json_at(build, "dependencies") || json_at(build, "compile");
+    return has_steps ? take_ptr(&build) : NULL;
+}

@@ -45,11 +45,20 @@ static int unpack_layer(const struct code_bundles *bundles, int root, struct err
     return r < 0 ? r : fs_remove_tree(root, aside, err);
 }
 
-int code_unpack(const struct code_bundles *bundles, const char *folder, struct error *err)
+static int unpack_libraries(int bundle, const char *folder, struct error *err)
+{
+    AUTO_CLOSE int root = -1;
+    int r = open_folder(AT_FDCWD, folder, &root, err);
+    return r < 0 ? r : bundle_unpack_checked(bundle, root, err);
+}
+
+int code_unpack(const struct code_bundles *bundles, const char *folder, const char *libraries_folder, struct error *err)
 {
     AUTO_CLOSE int root = -1;
     int r = open_folder(AT_FDCWD, folder, &root, err);
     if (r == 0)
         r = bundle_unpack_checked(bundles->code, root, err);
+    if (r == 0 && bundles->libraries >= 0)
+        r = unpack_libraries(bundles->libraries, libraries_folder, err);
     return r == 0 && bundles->layer >= 0 ? unpack_layer(bundles, root, err) : r;
 }

@@ -79,12 +79,21 @@ static int bring_runtime(const json_t *setup, struct error *err)
     return copy_tree(source, target, err);
 }
 
+/* The other containers mount a volume there, and to them the folder above is read-only. */
+static int make_place_for_libraries(struct error *err)
+{
+    AUTO_FREE char *path = pod_path(POD_LIBRARIES);
+    return fs_make_folders(AT_FDCWD, path, 0755, err);
+}
+
 int furnish_run(struct error *err)
 {
     AUTO_JSON json_t *setup = NULL;
     int r = pod_setup_read(&setup, err);
     if (r == 0)
         r = bring_agent(err);
+    if (r == 0)
+        r = make_place_for_libraries(err);
     if (r == 0)
         r = build_folders_make(json_at(setup, "places"), err);
     return r < 0 ? r : bring_runtime(setup, err);

@@ -19,7 +19,8 @@ struct move {
 static int put_in_place(const struct move *move, struct error *err)
 {
     AUTO_FREE char *code = pod_path(POD_CODE);
-    int r = code_unpack(&move->bundles, code, err);
+    AUTO_FREE char *libraries = pod_path(POD_LIBRARIES);
+    int r = code_unpack(&move->bundles, code, libraries, err);
     if (r < 0)
         return error_wrap(err, r, "the code was not loaded");
 
@@ -46,12 +47,14 @@ bool move_in(uv_loop_t *loop, const struct inbox *inbox, const json_t *order, mo
              void *arg)
 {
     const char *layer = json_text_at(order, "layer.digest", NULL);
+    const char *libraries = json_text_at(order, "librariesDigest", NULL);
     struct code_bundles bundles = {
         .code = inbox_find(inbox, json_text_at(order, "digest", "")),
         .layer = layer ? inbox_find(inbox, layer) : -1,
         .layer_folder = json_text_at(order, "layer.folder", ""),
+        .libraries = libraries ? inbox_find(inbox, libraries) : -1,
     };
-    if (bundles.code < 0 || (layer && bundles.layer < 0))
+    if (bundles.code < 0 || (layer && bundles.layer < 0) || (libraries && bundles.libraries < 0))
         return false;
 
     struct move *move = xmalloc(sizeof *move);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/digest.h"
-#include "model/pod.h"
+#include "model/pod_setup.h"
 
 static bool is_private_path(const char *path)
 {
@@ -17,6 +17,8 @@ int order_check(const json_t *order, struct error *err)
         return error_say(err, -EINVAL, "the order names no digest of its code");
     if (json_at(order, "layer") && !digest_is_valid(json_text_at(order, "layer.digest", "")))
         return error_say(err, -EINVAL, "the order names no digest of its dependencies");
+    if (json_at(order, "librariesDigest") && !digest_is_valid(json_text_at(order, "librariesDigest", "")))
+        return error_say(err, -EINVAL, "the order names no digest of its libraries");
     return order_check_terms(order, err);
 }
 
@@ -48,7 +50,7 @@ json_t *order_for_agent(const json_t *order, const char *root, const char *call_
 {
     static const char *const passed_on[] = {
         "type", "function",   "functionUid", "digest",      "layer",    "handler",    "style",
-        "env",  "signatures", "defaultEnv",  "concurrency", "template", "loadTimeout"};
+        "env",  "signatures", "defaultEnv",  "concurrency", "template", "loadTimeout", "librariesDigest"};
     json_t *message = json_pack("{ss s{ss ss}}", "root", root, "call", "socket", call_socket,
                                 "token", json_text_at(order, "call.token", ""));
     for (size_t i = 0; i < ARRAY_LEN(passed_on); i++)
@@ -58,6 +60,10 @@ json_t *order_for_agent(const json_t *order, const char *root, const char *call_
     const char *layer_folder = json_text_at(order, "layer.folder", NULL);
     if (layer_folder)
         json_object_set_new(message, "dependencies", json_sprintf("%s/%s", root, layer_folder));
+    if (json_at(order, "librariesDigest")) {
+        AUTO_FREE char *folder = pod_path(POD_LIBRARIES);
+        json_object_set_new(message, "libraries", json_sprintf("%s/%s", folder, json_text_at(order, "style", "")));
+    }
 
     /* Processes are counted for each user, and every pod of a node has the same. */
     json_int_t memory = json_int_at(order, "rlimits.memory", 0);

@@ -12,6 +12,7 @@
 #define ROOT_CODE "/function"
 #define ROOT_KAON "/kaon"
 #define ROOT_RUNTIME ROOT_KAON "/runtime"
+#define ROOT_LIBRARIES ROOT_KAON "/libraries"
 #define ROOT_CACHE ROOT_KAON "/cache"
 #define ROOT_CALL_SOCKET ROOT_KAON "/call.sock"
 #define ROOT_BUILD ROOT_KAON "/build"

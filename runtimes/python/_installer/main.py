@@ -17,11 +17,18 @@ from _kaon.layer import packages_in
 MAX_COMPILERS = 4
 # They say where a package came from, which may hold a token, and when.
 NOTES = ["*.dist-info/direct_url.json", "*.dist-info/uv_cache.json", ".lock"]
+NO_LIBRARIES = (
+    "could not install {names}, for the reason above. The server fetches them once, from the"
+    " index that its own pip settings name, such as PIP_INDEX_URL"
+)
 
 
 def main() -> None:
     try:
-        build(Path(os.environ["KAON_DEPENDENCIES"]))
+        if sys.argv[1:] == ["libraries"]:
+            build_libraries(os.environ["KAON_STYLE"], Path(os.environ["KAON_LIBRARIES"]))
+        else:
+            build(Path(os.environ["KAON_DEPENDENCIES"]))
     except BuildError as error:
         sys.exit(f"error: {error}")
 
@@ -46,6 +53,21 @@ def build(layer: Path) -> None:
         print("There are no packages to install")
     with contextlib.suppress(BuildError):  # beside a requirements.txt, it need not be readable
         project.describe_in(packages)
+
+
+def build_libraries(style: str, packages: Path) -> None:
+    wanted = Path(os.environ["KAON_RUNTIME"], "libraries", f"{style}.txt")
+    if not wanted.exists():
+        return
+    try:
+        tools.install(Needs(files=[str(wanted)]), packages)
+    except SystemExit:
+        lines = (line.partition("#")[0].strip() for line in read_text(str(wanted)).splitlines())
+        names = ", ".join(name_of(line) for line in lines if line)
+        raise BuildError(NO_LIBRARIES.format(names=names)) from None
+    shutil.rmtree(packages / "bin", ignore_errors=True)
+    tidy(packages, packages)
+    compile_all(packages)
 
 
 def tidy(layer: Path, packages: Path) -> None:

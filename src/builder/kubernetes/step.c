@@ -170,7 +170,7 @@ static json_t *describe_step(const struct step *step)
                   step->luggage.bundle >= 0 ? step->luggage.digest.text : NULL);
     return json_pack(
         "{so so sO ss* sb s{sI sI}}", "run", run, "bundles", bundles, "files", order->secret_files,
-        "folder", order->folder, "makesLayer", order->kind == STEP_DEPENDENCIES, "limits", "bytes",
+        "folder", order->folder, "makesLayer", order->kind != STEP_COMPILE, "limits", "bytes",
         (json_int_t)settings->max_bundle, "files", (json_int_t)settings->max_bundle_files);
 }
 

@@ -162,7 +162,7 @@ struct step *step_start(struct runner *runner, const struct step_order *order,
         .events = events,
         .arg = arg,
         .sequence = sequence_new(runner->client, on_failure, step),
-        .workspace = workspace_make(runner, order->namespace),
+        .workspace = workspace_make(runner, order->owner),
         .layer = -1,
         .output = -1,
     };

@@ -18,9 +18,9 @@ enum { FIRST_UID = HOST_FIRST_UID + HOST_UID_COUNT, UID_COUNT = 0xe0000 };
 
 /* The same after a restart, since it owns the namespace's caches. Two namespaces that draw the same
  * one still see none of each other's folders. */
-static uid_t uid_of(const char *namespace)
+static uid_t uid_of(const char *owner)
 {
-    struct digest digest = digest_of(slice_of(namespace));
+    struct digest digest = digest_of(slice_of(owner));
     AUTO_FREE char *digits = xstrndup(digest_hex(digest.text), 8);
     return FIRST_UID + (uid_t)(strtoul(digits, NULL, 16) % UID_COUNT);
 }
@@ -30,14 +30,14 @@ static bool is_isolated(const struct workspace *workspace)
     return workspace->runner->role->settings.isolated;
 }
 
-struct workspace workspace_make(const struct runner *runner, const char *namespace)
+struct workspace workspace_make(const struct runner *runner, const char *owner)
 {
     char *id = random_hex(8);
     return (struct workspace){
         .runner = runner,
         .id = id,
         .path = xasprintf(WORK_FOLDER "/%s", id),
-        .owner = runner->own_uids ? uid_of(namespace) : 0,
+        .owner = runner->own_uids ? uid_of(owner) : 0,
         .shown = json_array(),
         .grafts = json_array(),
     };
@@ -119,7 +119,7 @@ static int hold_tools(struct workspace *workspace, const struct step_order *orde
                       struct error *err)
 {
     AUTO_FREE char *owner =
-        xasprintf("%s %s %s", order->namespace, json_text_at(order->runtime, "metadata.name", ""),
+        xasprintf("%s %s %s", order->owner, json_text_at(order->runtime, "metadata.name", ""),
                   json_text_at(order->toolchain, "identity", ""));
     struct digest digest = digest_of(slice_of(owner));
     AUTO_FREE char *name = xasprintf("tools-%s", digest_hex(digest.text));
@@ -220,7 +220,7 @@ int workspace_pack(const struct workspace *workspace, const struct step_order *o
         AUTO_FREE char *layer = xasprintf("%s/function/%s", workspace->path, order->folder);
         disk_remove(layer);
     }
-    const char *only = order->kind == STEP_DEPENDENCIES ? order->folder : NULL;
+    const char *only = order->kind == STEP_COMPILE ? NULL : order->folder;
     return harvest_pack(root, only, &limits, workspace->path, ret_bundle, err);
 }
 

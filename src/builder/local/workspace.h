@@ -24,7 +24,7 @@ struct workspace {
 };
 
 /* Touches no file yet. */
-struct workspace workspace_make(const struct runner *runner, const char *namespace);
+struct workspace workspace_make(const struct runner *runner, const char *owner);
 
 /* Holds the order's layer. *ret_is_there is false if workspace_fill will need its bundle. */
 int workspace_hold_layer(struct workspace *workspace, const struct step_order *order,
@@ -42,7 +42,7 @@ json_t *workspace_variables(const struct workspace *workspace, const struct step
 
 /* These two read what the step has left, so its processes must all have ended. */
 
-/* *ret_bundle is -1 if a dependencies step has made no layer. */
+/* *ret_bundle is -1 if the step was to make a layer, and has made none. */
 int workspace_pack(const struct workspace *workspace, const struct step_order *order,
                    int *ret_bundle, struct error *err);
 json_t *workspace_read_inputs(const struct workspace *workspace);

@@ -6,7 +6,7 @@
 #include "model/pod_pass.h"
 
 enum {
-    MOST_PARCELS = 2, /* the code and its dependencies */
+    MOST_PARCELS = 3, /* the code, its dependencies and its libraries */
     REFETCH_MS = 200,
     FETCH_PATIENCE_MS = 30000,
     UPLOAD_TIMEOUT_MS = 600000,
@@ -138,6 +138,8 @@ struct shipment *shipment_new(struct driver *driver, const struct revision *revi
     add_parcel(shipment, revision->digest);
     if (revision->layer)
         add_parcel(shipment, revision->layer);
+    if (revision->libraries)
+        add_parcel(shipment, revision->libraries);
     return shipment;
 }
 

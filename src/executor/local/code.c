@@ -33,7 +33,9 @@ struct code {
 
     struct code *layer; /* of dependencies, shared by every edit of the code; or NULL */
     char *layer_name;   /* the folder that they have in both bundles */
-    struct code_waiter layer_waiter;
+    struct code *libraries; /* shared by every function of the style; or NULL */
+    struct code *awaited; /* one of those two */
+    struct code_waiter part_waiter;
 
     int bundle; /* a memory file, which the loop can write without waiting for a disk */
     int result;
@@ -115,13 +117,15 @@ static struct code *hold(struct code_store *store, const char *key, const char *
 
 struct code *code_hold(struct code_store *store, const struct revision *revision)
 {
-    if (!revision->layer)
+    if (!revision->layer && !revision->libraries)
         return hold(store, revision->digest, revision->namespace, revision->digest);
 
     AUTO_FREE char *key =
-        xasprintf("%s %s %s", revision->digest, revision->layer, revision->layer_folder);
+        xasprintf("%s %s %s %s", revision->digest, revision->libraries ?: "", revision->layer ?: "", revision->layer_folder ?: "");
     struct code *code = hold(store, key, revision->namespace, revision->digest);
-    if (!code->layer) {
+    if (revision->libraries && !code->libraries)
+        code->libraries = hold(store, revision->libraries, revision->namespace, revision->libraries);
+    if (revision->layer && !code->layer) {
         code->layer = hold(store, revision->layer, revision->namespace, revision->layer);
         code->layer_name = xstrdup(revision->layer_folder);
     }
@@ -136,6 +140,7 @@ void code_release(struct code *code)
         janitor_remove_path(code->store->janitor, code->folder);
     map_remove(&code->store->codes, slice_of(code->key));
     code_release(code->layer);
+    code_release(code->libraries);
     free(code->layer_name);
     free(code->key);
     free(code->folder);
@@ -152,6 +157,11 @@ const char *code_folder(const struct code *code)
 char *code_layer_folder(const struct code *code)
 {
     return code->layer ? xasprintf("%s/%s", code->layer->folder, code->layer_name) : NULL;
+}
+
+const char *code_libraries_folder(const struct code *code)
+{
+    return code->libraries ? code->libraries->folder : NULL;
 }
 
 static void finish(struct code *code, bool transient)
@@ -239,14 +249,28 @@ static void fetch(struct code *code)
     client_send(code->store->client, &request, on_fetched, code);
 }
 
-static void on_layer(struct code_waiter *waiter, const struct error *err, bool transient)
+/* Its layer and its libraries come before the code itself. */
+static void fetch_next_part(struct code *code)
 {
-    struct code *code = CONTAINER_OF(waiter, struct code, layer_waiter);
+    struct code *parts[] = {code->libraries, code->layer};
+    for (size_t i = 0; i < ARRAY_LEN(parts); i++) {
+        if (parts[i] && !code_folder(parts[i])) {
+            code->awaited = parts[i];
+            code_wait(parts[i], &code->part_waiter);
+            return;
+        }
+    }
+    fetch(code);
+}
+
+static void on_part(struct code_waiter *waiter, const struct error *err, bool transient)
+{
+    struct code *code = CONTAINER_OF(waiter, struct code, part_waiter);
     if (!err) {
-        fetch(code);
+        fetch_next_part(code);
         return;
     }
-    code->result = code->layer->result;
+    code->result = code->awaited->result;
     code->err = *err;
     finish(code, transient);
 }
@@ -258,10 +282,6 @@ void code_wait(struct code *code, struct code_waiter *waiter)
         return;
     code->state = FETCHING;
     code->holders++;
-
-    code->layer_waiter.done = on_layer;
-    if (code->layer && !code_folder(code->layer))
-        code_wait(code->layer, &code->layer_waiter);
-    else
-        fetch(code);
+    code->part_waiter.done = on_part;
+    fetch_next_part(code);
 }

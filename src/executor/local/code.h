@@ -38,6 +38,9 @@ const char *code_folder(const struct code *code);
 /* Of unpacked code: the folder of its dependencies, or NULL. The caller frees it. */
 char *code_layer_folder(const struct code *code);
 
+/* Of unpacked code: the folder that its libraries' bundle is unpacked in, or NULL. */
+const char *code_libraries_folder(const struct code *code);
+
 struct code_waiter {
     struct list_node node; /* remove it to stop waiting */
     /* err is NULL on success. transient: the controller was away. */

@@ -112,13 +112,15 @@ int program_mount(const struct program *program, int pidfd, struct error *err)
     if (!program->driver->isolated)
         return 0;
 
-    struct root_graft grafts[3] = {{code_folder(program->code), ROOT_CODE}};
+    struct root_graft grafts[4] = {{code_folder(program->code), ROOT_CODE}};
     size_t count = 1;
     AUTO_FREE char *layer = code_layer_folder(program->code);
     AUTO_FREE char *place =
         layer ? xasprintf(ROOT_CODE "/%s", program->revision.layer_folder) : NULL;
     if (layer)
         grafts[count++] = (struct root_graft){layer, place};
+    if (program->revision.libraries)
+        grafts[count++] = (struct root_graft){code_libraries_folder(program->code), ROOT_LIBRARIES};
     if (program->cache_state == CACHE_SAVED)
         grafts[count++] = (struct root_graft){program->cache, ROOT_CACHE};
     return root_graft(pidfd, grafts, count, err);
@@ -147,6 +149,10 @@ static void describe_code(const struct program *program, json_t *message)
     if (revision->layer)
         json_object_set_new(message, "dependencies",
                             json_sprintf("%s/%s", json_string_value(root), revision->layer_folder));
+    if (revision->libraries) {
+        AUTO_JSON json_t *bundle = path_in_container(program->driver, ROOT_LIBRARIES, code_libraries_folder(program->code));
+        json_object_set_new(message, "libraries", json_sprintf("%s/%s", json_string_value(bundle), revision->style));
+    }
 }
 
 json_t *program_specialize_message(const struct program *program,
