@@ -55,8 +55,8 @@ static int apply_rlimits(pid_t pid, const json_t *limits, struct error *err)
 static json_t *load_message(const struct agent_setup *setup, const json_t *request)
 {
     static const char *const passed_on[] = {
-        "root",      "handler",      "style", "concurrency", "function",      "template",
-        "cacheFrom", "dependencies", "libraries", "call",  "loadTimeout", "sharedNetwork",
+        "root",      "handler",      "style",     "concurrency", "function",    "template",
+        "cacheFrom", "dependencies", "libraries", "call",        "loadTimeout", "sharedNetwork",
     };
     json_t *env = json_object();
     json_object_update(env, json_at(request, "defaultEnv"));

@@ -1,7 +1,7 @@
 /*   lookups queue ─► survey ─ the layers are cached, and are all that is needed ──────────┐
  *                      │                                                                  ▼
- *   runs queue ◄───────┘                                                        store the log, report
- *       └─► Running ─► survey ─► libraries* ─► secrets ─► dependencies* ─► compile ───────┘
+ *   runs queue ◄───────┘                                                        store the log,
+ * report └─► Running ─► survey ─► libraries* ─► secrets ─► dependencies* ─► compile ───────┘
  *                                                                          * unless cached
  * The functions below are in the opposite order, each before the one that leads to it. */
 #include "builder/build.h"
@@ -27,7 +27,8 @@ enum {
 
 static const char *const step_names[] = {
     [STEP_LIBRARIES] = "libraries",
-    [STEP_DEPENDENCIES] = "dependencies", [STEP_COMPILE] = "compile",
+    [STEP_DEPENDENCIES] = "dependencies",
+    [STEP_COMPILE] = "compile",
 };
 
 struct build {

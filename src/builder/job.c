@@ -208,14 +208,15 @@ static json_t *gather_variables(const struct job *job, enum step_kind kind, int6
 const char *job_choose_network(const struct job *job, const char *wish)
 {
     const struct settings *settings = &job->site->role->settings;
-    bool is_private = text_equal(wish, "private") ||
-                      text_equal(settings->network, "private") || !settings->allow_host_network;
+    bool is_private = text_equal(wish, "private") || text_equal(settings->network, "private") ||
+                      !settings->allow_host_network;
     return is_private ? "private" : "host";
 }
 
 struct step_order job_order(const struct job *job, enum step_kind kind)
 {
-    int64_t memory = scalar_amount_at(job->object, "spec.build.memory", size_parse, JOB_DEFAULT_MEMORY);
+    int64_t memory =
+        scalar_amount_at(job->object, "spec.build.memory", size_parse, JOB_DEFAULT_MEMORY);
     return (struct step_order){
         .kind = kind,
         .namespace = job->revision.namespace,

@@ -43,11 +43,11 @@ static int find_toolchain(struct job *job, int64_t max_age_ms, struct error *err
 static struct digest make_key(const struct job *job)
 {
     const json_t *spec = json_at(job->runtime, "spec");
-    AUTO_JSON json_t *facts = json_pack(
-        "[s s s O O O? O? O? O?]", job->libraries.owner, job->revision.runtime, job->revision.style,
-        json_at(job->libraries.toolchain, "fingerprint"), definition_of(job), json_at(spec, "run"),
-        json_at(spec, "pod"), json_at(spec, "build.inherit"),
-        json_at(job->object, "spec.build.cacheKey"));
+    AUTO_JSON json_t *facts =
+        json_pack("[s s s O O O? O? O? O?]", job->libraries.owner, job->revision.runtime,
+                  job->revision.style, json_at(job->libraries.toolchain, "fingerprint"),
+                  definition_of(job), json_at(spec, "run"), json_at(spec, "pod"),
+                  json_at(spec, "build.inherit"), json_at(job->object, "spec.build.cacheKey"));
     AUTO_FREE char *text = json_dumps(facts, JSON_SORT_KEYS);
     return digest_of(slice_of(text));
 }

@@ -14,6 +14,6 @@ struct site {
     /* A build that the cache can answer does not wait behind those that run steps. */
     struct queue lookups, runs;
     struct map library_turns; /* a queue for each key of libraries that are being installed */
-    bool is_taking_over; /* from an earlier builder */
-    int64_t unfinished;  /* builds */
+    bool is_taking_over;      /* from an earlier builder */
+    int64_t unfinished;       /* builds */
 };

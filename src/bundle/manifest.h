@@ -18,7 +18,7 @@ struct manifest {
     const char *runtime, *digest, *handler, *style;
     const json_t *env;                /* an object of strings, or NULL */
     const char *layer, *layer_folder; /* the digest is NULL if there are no dependencies */
-    const char *libraries; /* a digest, or NULL */
+    const char *libraries;            /* a digest, or NULL */
     struct manifest_image image;      /* takes the place of the digests */
 };
 

@@ -107,7 +107,8 @@ int backup_each_record(int file, int (*visit)(json_t *record, struct error *err,
 void backup_note_bundles(const json_t *object, struct map *digests)
 {
     static const char *const paths[] = {"spec.source.digest", "status.build.digest",
-                                        "status.build.dependencies.digest", "status.build.libraries.digest"};
+                                        "status.build.dependencies.digest",
+                                        "status.build.libraries.digest"};
     const struct kind *kind = kind_by_name(json_text_at(object, "kind", NULL));
     if (kind != &kinds[KIND_FUNCTION] && kind != &kinds[KIND_REVISION])
         return;

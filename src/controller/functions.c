@@ -80,8 +80,8 @@ static int replace_inline_source(struct edit *edit, json_t *spec)
     if (r == 0)
         r = runtimes_name_file(runtime, spec, &file, &edit->fault);
     if (r == 0)
-        r = await_bundle(edit, file, json_text_at(spec, "source.inline", ""),
-                         runtime, spec, "spec.handler");
+        r = await_bundle(edit, file, json_text_at(spec, "source.inline", ""), runtime, spec,
+                         "spec.handler");
     if (r == 0)
         json_object_set_new(spec, "source", json_pack("{ss}", "digest", edit->bundle.digest.text));
     return r;

@@ -39,11 +39,11 @@ struct revision {
     const char *digest;               /* of what runs: the build's output, or else the source */
     const char *layer, *layer_folder; /* its dependencies' digest and place in the code, or NULL */
     const char *libraries; /* the digest of its style's, in a folder named after that; or NULL */
-    struct image image;               /* in place of those, if it has a reference */
-    const json_t *env;                /* an object of strings, or NULL */
-    const json_t *secrets, *configs;  /* arrays of names, or NULL */
-    const json_t *signatures;         /* an array of {key, manifest, signature} */
-    const char *network;              /* or NULL: see settings_network */
+    struct image image;    /* in place of those, if it has a reference */
+    const json_t *env;     /* an object of strings, or NULL */
+    const json_t *secrets, *configs; /* arrays of names, or NULL */
+    const json_t *signatures;        /* an array of {key, manifest, signature} */
+    const char *network;             /* or NULL: see settings_network */
     int64_t timeout_ms, load_timeout_ms;
     int64_t memory, millicores, processes;
     bool fork;

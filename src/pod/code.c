@@ -52,7 +52,8 @@ static int unpack_libraries(int bundle, const char *folder, struct error *err)
     return r < 0 ? r : bundle_unpack_checked(bundle, root, err);
 }
 
-int code_unpack(const struct code_bundles *bundles, const char *folder, const char *libraries_folder, struct error *err)
+int code_unpack(const struct code_bundles *bundles, const char *folder,
+                const char *libraries_folder, struct error *err)
 {
     AUTO_CLOSE int root = -1;
     int r = open_folder(AT_FDCWD, folder, &root, err);

@@ -17,7 +17,8 @@ int order_check(const json_t *order, struct error *err)
         return error_say(err, -EINVAL, "the order names no digest of its code");
     if (json_at(order, "layer") && !digest_is_valid(json_text_at(order, "layer.digest", "")))
         return error_say(err, -EINVAL, "the order names no digest of its dependencies");
-    if (json_at(order, "librariesDigest") && !digest_is_valid(json_text_at(order, "librariesDigest", "")))
+    if (json_at(order, "librariesDigest") &&
+        !digest_is_valid(json_text_at(order, "librariesDigest", "")))
         return error_say(err, -EINVAL, "the order names no digest of its libraries");
     return order_check_terms(order, err);
 }
@@ -49,8 +50,9 @@ struct calls_terms order_terms(const json_t *order)
 json_t *order_for_agent(const json_t *order, const char *root, const char *call_socket)
 {
     static const char *const passed_on[] = {
-        "type", "function",   "functionUid", "digest",      "layer",    "handler",    "style",
-        "env",  "signatures", "defaultEnv",  "concurrency", "template", "loadTimeout", "librariesDigest"};
+        "type",        "function", "functionUid", "digest",         "layer",
+        "handler",     "style",    "env",         "signatures",     "defaultEnv",
+        "concurrency", "template", "loadTimeout", "librariesDigest"};
     json_t *message = json_pack("{ss s{ss ss}}", "root", root, "call", "socket", call_socket,
                                 "token", json_text_at(order, "call.token", ""));
     for (size_t i = 0; i < ARRAY_LEN(passed_on); i++)
@@ -62,7 +64,8 @@ json_t *order_for_agent(const json_t *order, const char *root, const char *call_
         json_object_set_new(message, "dependencies", json_sprintf("%s/%s", root, layer_folder));
     if (json_at(order, "librariesDigest")) {
         AUTO_FREE char *folder = pod_path(POD_LIBRARIES);
-        json_object_set_new(message, "libraries", json_sprintf("%s/%s", folder, json_text_at(order, "style", "")));
+        json_object_set_new(message, "libraries",
+                            json_sprintf("%s/%s", folder, json_text_at(order, "style", "")));
     }
 
     /* Processes are counted for each user, and every pod of a node has the same. */

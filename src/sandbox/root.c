@@ -64,7 +64,8 @@ static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/random", "
                                       NULL};
 
 static const char *const empty_folders[] = {
-    "/tmp", "/dev/shm", "/secrets", "/configs", ROOT_CODE, ROOT_RUNTIME, ROOT_LIBRARIES, ROOT_BUILD, NULL,
+    "/tmp",       "/dev/shm",     "/secrets", "/configs", ROOT_CODE,
+    ROOT_RUNTIME, ROOT_LIBRARIES, ROOT_BUILD, NULL,
 };
 
 static const struct {

@@ -8,6 +8,7 @@ Starts a server of its own, to choose its settings, user or environment, or to k
   - test_builds.py
   - test_builds_cache.py
   - test_builds_isolation.py
+  - test_builds_libraries.py
   - test_cli_entry.py
   - test_etcd*.py
   - test_gate.py

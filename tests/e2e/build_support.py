@@ -131,8 +131,8 @@ class Project:
     def await_gate(self, times=1):
         wait_until(lambda: self.log().count("at the gate") >= times, 30, "the step to start")
 
-    def open_gate(self):
-        (Path(self.server.env["TEST_GATES"]) / self.name).touch()
+    def open_gate(self, gate=None):
+        (Path(self.server.env["TEST_GATES"]) / (gate or self.name)).touch()
 
     def await_phase(self, phase):
         wait_until(lambda: self.build()["phase"] == phase, 30, f"the phase {phase}")

@@ -31,10 +31,10 @@ struct code {
     enum { ABSENT, FETCHING, UNPACKED } state;
     struct list waiters;
 
-    struct code *layer; /* of dependencies, shared by every edit of the code; or NULL */
-    char *layer_name;   /* the folder that they have in both bundles */
+    struct code *layer;     /* of dependencies, shared by every edit of the code; or NULL */
+    char *layer_name;       /* the folder that they have in both bundles */
     struct code *libraries; /* shared by every function of the style; or NULL */
-    struct code *awaited; /* one of those two */
+    struct code *awaited;   /* one of those two */
     struct code_waiter part_waiter;
 
     int bundle; /* a memory file, which the loop can write without waiting for a disk */
@@ -120,11 +120,12 @@ struct code *code_hold(struct code_store *store, const struct revision *revision
     if (!revision->layer && !revision->libraries)
         return hold(store, revision->digest, revision->namespace, revision->digest);
 
-    AUTO_FREE char *key =
-        xasprintf("%s %s %s %s", revision->digest, revision->libraries ?: "", revision->layer ?: "", revision->layer_folder ?: "");
+    AUTO_FREE char *key = xasprintf("%s %s %s %s", revision->digest, revision->libraries ?: "",
+                                    revision->layer ?: "", revision->layer_folder ?: "");
     struct code *code = hold(store, key, revision->namespace, revision->digest);
     if (revision->libraries && !code->libraries)
-        code->libraries = hold(store, revision->libraries, revision->namespace, revision->libraries);
+        code->libraries =
+            hold(store, revision->libraries, revision->namespace, revision->libraries);
     if (revision->layer && !code->layer) {
         code->layer = hold(store, revision->layer, revision->namespace, revision->layer);
         code->layer_name = xstrdup(revision->layer_folder);

@@ -150,8 +150,10 @@ static void describe_code(const struct program *program, json_t *message)
         json_object_set_new(message, "dependencies",
                             json_sprintf("%s/%s", json_string_value(root), revision->layer_folder));
     if (revision->libraries) {
-        AUTO_JSON json_t *bundle = path_in_container(program->driver, ROOT_LIBRARIES, code_libraries_folder(program->code));
-        json_object_set_new(message, "libraries", json_sprintf("%s/%s", json_string_value(bundle), revision->style));
+        AUTO_JSON json_t *bundle = path_in_container(program->driver, ROOT_LIBRARIES,
+                                                     code_libraries_folder(program->code));
+        json_object_set_new(message, "libraries",
+                            json_sprintf("%s/%s", json_string_value(bundle), revision->style));
     }
 }
 
