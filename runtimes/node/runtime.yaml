@@ -60,9 +60,16 @@ spec:
     fission:
       links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
+      build:
+        libraries: &libraries
+          command: ["{interpreter}", "{runtime}/builds/libraries.js"]
     lambda:
       links: {/var/task: /function}
       findsHandler: true
+      build:
+        libraries: *libraries
     kubeless:
       links: {/kubeless: /function}
       secretsIn: /
+      build:
+        libraries: *libraries

@@ -42,9 +42,17 @@ spec:
     fission:
       links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
+      build:
+        libraries: &libraries
+          command:
+            [sh, -c, 'exec "$KAON_INTERPRETER" -I -B -u -W ignore "$KAON_RUNTIME/install.py" libraries']
     lambda:
       links: {/var/task: /function}
       findsHandler: true
+      build:
+        libraries: *libraries
     kubeless:
       links: {/kubeless: /function}
       secretsIn: /
+      build:
+        libraries: *libraries

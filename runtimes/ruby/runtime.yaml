@@ -41,6 +41,11 @@ spec:
     fission:
       links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
+      build:
+        libraries: &libraries
+          command: ["{interpreter}", "{runtime}/builds/libraries.rb"]
     kubeless:
       links: {/kubeless: /function}
       secretsIn: /
+      build:
+        libraries: *libraries

@@ -64,8 +64,8 @@ def test_they_are_made_once_for_all_namespaces_from_nothing_of_theirs(site, tmp_
     with tarfile.open(tmp_path / "backup.tar.gz") as backup:
         assert any(digest.removeprefix("sha256:") in name for name in backup.getnames())
 
-    second.deploy({"read.sh": f"#!/bin/sh\ntouch {ID} 2>&1 || true"})
-    assert "Read-only" in second.read("")
+    second.deploy({"read.sh": "#!/bin/sh\ngrep /kaon/libraries /proc/mounts"})
+    assert second.read("").split()[3].startswith("ro,")
     assert not second.deploy({}, "--reinstall")["libraries"]["cached"]
 
     # Another namespace's runtime of the same name has its own.

@@ -11,7 +11,7 @@ from pathlib import Path
 from py_compile import PycInvalidationMode
 
 from _installer import project, requirements, tools
-from _installer.needs import BuildError, Needs, read_text
+from _installer.needs import BuildError, Needs, name_of, read_text
 from _kaon.layer import packages_in
 
 MAX_COMPILERS = 4
