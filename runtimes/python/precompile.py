@@ -1,7 +1,8 @@
-"""Build step: precompile.py IMAGE EXTRAS SOURCE... writes the runtime's bytecode.
+"""Build step: precompile.py IMAGE EXTRAS ADAPTERS SOURCE... writes the runtime's bytecode.
 
 The image is what every start reads: the bytecode's magic number, then the code of _kaon/image.py
-and the globals to run it in. The extras are the modules that most functions never need.
+and the globals to run it in. The extras are the modules that most functions never need, and the
+adapters are for the functions of other platforms.
 """
 
 import __future__
@@ -14,6 +15,16 @@ from pathlib import Path
 from types import CodeType
 
 EXTRAS = ["applications", "calls", "heads", "lifespan", "style_asgi", "style_wsgi"]
+ADAPTERS = [
+    "api_gateway",
+    "diversion",
+    "fission",
+    "foreign",
+    "style_fission",
+    "style_fission_fastapi",
+    "style_kubeless",
+    "style_lambda",
+]
 
 
 def compile_lean(source: Path) -> CodeType:
@@ -30,11 +41,12 @@ def compile_lean(source: Path) -> CodeType:
     return code
 
 
-def main(image: Path, extras: Path, *sources: Path) -> None:
+def main(image: Path, extras: Path, adapters: Path, *sources: Path) -> None:
     code = {f"_kaon.{path.stem}".removesuffix(".__init__"): compile_lean(path) for path in sources}
     installer = code.pop("_kaon.image")
     modules = {name: marshal.dumps(module) for name, module in code.items()}
-    extras.write_bytes(marshal.dumps({f"_kaon.{n}": modules.pop(f"_kaon.{n}") for n in EXTRAS}))
+    for part, names in (extras, EXTRAS), (adapters, ADAPTERS):
+        part.write_bytes(marshal.dumps({f"_kaon.{n}": modules.pop(f"_kaon.{n}") for n in names}))
     image.write_bytes(MAGIC_NUMBER + marshal.dumps((installer, {"MODULES": modules})))
 
 

@@ -6,7 +6,7 @@ spec:
   extensions: [.py]
   markers: [requirements.txt, pyproject.toml]
   handler: main.handler
-  styles: [event, wsgi, asgi, fission, kubeless, lambda]
+  styles: [event, wsgi, asgi, fission, fission-fastapi, kubeless, lambda]
   concurrency: 1
   styleConcurrency: {asgi: 64}
   pool: {min: 2, max: 32}
@@ -39,13 +39,14 @@ spec:
       folder: .packages
       command: [sh, -c, 'exec "$KAON_INTERPRETER" -I -B -u -W ignore "$KAON_RUNTIME/install.py"']
   byStyle:
-    fission:
+    fission: &fission
       links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
       build:
         libraries: &libraries
           command:
             [sh, -c, 'exec "$KAON_INTERPRETER" -I -B -u -W ignore "$KAON_RUNTIME/install.py" libraries']
+    fission-fastapi: *fission
     lambda:
       links: {/var/task: /function}
       findsHandler: true

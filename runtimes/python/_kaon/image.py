@@ -15,11 +15,18 @@ if TYPE_CHECKING:
 FOLDER = sys.argv[0].rpartition("/")[0]
 
 
+def _read_more(wanted: str) -> None:
+    for part in "extras", "adapters":
+        with open(f"{FOLDER}/precompiled-{part}", "rb", 0) as modules:
+            MODULES.update(marshal.loads(modules.read()))
+        if wanted in MODULES:
+            return
+
+
 class ImageImporter:
     def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
         if name not in MODULES and name.startswith("_kaon."):
-            with open(f"{FOLDER}/precompiled-extras", "rb", 0) as extras:
-                MODULES.update(marshal.loads(extras.read()))
+            _read_more(name)
         if name not in MODULES:
             return None
         return ModuleSpec(name, self, is_package=name == "_kaon")  # type: ignore[arg-type]

@@ -71,10 +71,12 @@ class Code:
 
     def handler(self) -> Callable[..., object]:
         """What the order names."""
-        module = self.import_file(self.file)
+        return self.handler_in(self.import_file(self.file))
+
+    def handler_in(self, module: ModuleType) -> Callable[..., object]:
         handler: Callable[..., object] | None = getattr(module, self.name, None)
         if not callable(handler):
-            found = _listing(_list_functions(module))
+            found = _listing(list_functions(module))
             lack = f"{module.__file__} has no function {self.name!r}"
             raise NoHandler(f"{lack}; it has: {found}\n{ADVICE}")
         return handler
@@ -91,6 +93,10 @@ class Code:
         if not home:
             raise NoHandler(f"there is no {file}.py; the files are: {self.list_files()}\n{ADVICE}")
         return self._import_from(home, file)
+
+    def import_as(self, name: str, path: str) -> ModuleType:
+        """Path is that of any source file in the function's folder."""
+        return _run_file(CachingLoader(name, f"{self._root}/{path}", self._cache))
 
     def list_files(self) -> str:
         import os
@@ -210,7 +216,7 @@ def _run_file(loader: CachingLoader) -> ModuleType:
     return sys.modules[loader.name]
 
 
-def _list_functions(module: ModuleType) -> list[str]:
+def list_functions(module: ModuleType) -> list[str]:
     return [
         name
         for name, value in vars(module).items()

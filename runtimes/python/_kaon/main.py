@@ -68,7 +68,7 @@ def run() -> None:
 
 def load(order: dict[str, Any]) -> server.Service:
     """A style is a module style_NAME, whose load() makes the code answer requests."""
-    name = f"_kaon.style_{order['style']}"
+    name = "_kaon.style_" + order["style"].replace("-", "_")
     try:
         __import__(name)
     except ModuleNotFoundError:

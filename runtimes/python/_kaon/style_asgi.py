@@ -30,10 +30,10 @@ class Disconnected(OSError):
 
 def load(order: dict[str, Any]) -> server.Service:
     threads.prepare()
-    return _Service(applications.load(order), order["function"])
+    return Service(applications.load(order), order["function"])
 
 
-class _Service(server.Service):
+class Service(server.Service):
     def __init__(self, application: Any, function: dict[str, Any]) -> None:
         self._application = application
         self._lifespan = Lifespan(application)

@@ -26,7 +26,10 @@ _lines: dict[tuple[str, str], bytes] = {}
 
 
 def load(order: dict[str, Any]) -> server.Service:
-    application = applications.load(order)
+    return server.BlockingService(adapt(applications.load(order), order), order["concurrency"])
+
+
+def adapt(application: Callable[..., Iterable[bytes]], order: dict[str, Any]) -> server.Answer:
     function = order["function"]
     constants = {
         "SCRIPT_NAME": heads.mount_point().encode().decode("latin-1"),
@@ -51,7 +54,7 @@ def load(order: dict[str, Any]) -> server.Service:
         except BaseException as error:
             reply.fail(head, error)
 
-    return server.BlockingService(answer, order["concurrency"])
+    return answer
 
 
 def _environ(constants: dict[str, Any], head: bytes, body: bytes) -> dict[str, Any]:

@@ -1,0 +1,28 @@
+"""Stands in for the build step that installs a Python style's preinstalled libraries."""
+
+import fcntl
+import functools
+import hashlib
+import subprocess
+import sys
+from pathlib import Path
+
+from stand_in import RUNTIMES, command_for
+
+
+@functools.cache
+def python_libraries(style):
+    """The folder. It is kept in the build folder for as long as the list stays the same."""
+    listing = RUNTIMES / "python" / "libraries" / f"{style}.txt"
+    python = command_for("python")[0]
+    key = hashlib.sha256(python.encode() + listing.read_bytes()).hexdigest()[:12]
+    folder = RUNTIMES.parent / "test-libraries" / f"python-{style}-{key}"
+    folder.parent.mkdir(exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            partial = folder.with_suffix(".partial")
+            pip = [Path(sys.executable).with_name("pip"), "--python", python, "install", "--quiet"]
+            subprocess.run([*pip, "--upgrade", "--target", partial, "-r", listing], check=True)
+            partial.rename(folder)
+    return str(folder)
