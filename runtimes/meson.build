@@ -17,5 +17,6 @@ endforeach
 subdir('native')
 subdir('c')
 subdir('exec')
+subdir('fission')
 subdir('server')
 subdir('python')

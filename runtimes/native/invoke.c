@@ -41,16 +41,10 @@ static char *copy_header(const struct wire *wire, const char *name)
 
 static int read_result(struct wire *wire, struct invocation_result *result, struct error *err)
 {
-    wire_expect_response(wire);
-    while (!wire->reader.complete) {
-        int r = wire_fill(wire);
-        if (r < 0)
-            return error_set(err, r, "wait for the reply");
-        r = wire_take_response(wire, false, err);
-        if (r < 0)
-            return r;
-    }
-    int r = wire_read_body(wire, LARGEST_RESULT, &result->body);
+    int r = wire_read_response(wire, err);
+    if (r < 0)
+        return r;
+    r = wire_read_body(wire, LARGEST_RESULT, &result->body);
     if (r == -ENODATA)
         return error_say(err, r, "the reply broke off");
     if (r < 0)

@@ -1,4 +1,4 @@
-# What the c, exec and server runtimes share. They compile their own copy of what they use of src/,
+# What the runtimes that are written in C share. They compile their own copy of what they use of src/,
 # so that they link no library that a function's own could clash with, or that a sandbox may lack.
 native_headers = [headers, include_directories('..')]
 native_uses = [
@@ -17,8 +17,10 @@ native = declare_dependency(
     'event.c',
     'fission_headers.c',
     'invoke.c',
+    'loopback.c',
     'opening.c',
     'output.c',
+    'relay.c',
     'reply.c',
     'script.c',
     'slots.c',
@@ -27,6 +29,7 @@ native = declare_dependency(
     '../../src/base/buffer.c',
     '../../src/base/charset.c',
     '../../src/base/clock.c',
+    '../../src/base/copy.c',
     '../../src/base/error.c',
     '../../src/base/fs.c',
     '../../src/base/json.c',

@@ -107,6 +107,20 @@ int wire_take_response(struct wire *wire, bool to_head, struct error *err)
     return 0;
 }
 
+int wire_read_response(struct wire *wire, struct error *err)
+{
+    wire_expect_response(wire);
+    while (!wire->reader.complete) {
+        int r = wire_fill(wire);
+        if (r < 0)
+            return error_set(err, r, "wait for the reply");
+        r = wire_take_response(wire, false, err);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
 int wire_read_piece(struct wire *wire, struct slice *ret)
 {
     struct error err;

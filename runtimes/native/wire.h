@@ -47,6 +47,9 @@ bool wire_read_request(struct wire *wire);
 void wire_expect_response(struct wire *wire);
 int wire_take_response(struct wire *wire, bool to_head, struct error *err);
 
+/* Waits for the head of the response to a request other than HEAD. */
+int wire_read_response(struct wire *wire, struct error *err);
+
 static inline bool wire_has_more_body(const struct wire *wire)
 {
     return !http_body_is_done(&wire->body);

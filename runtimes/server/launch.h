@@ -3,7 +3,7 @@
  * Each fails the load, saying what was expected, if the program ends or takes too long. */
 #pragma once
 
-#include "server/loopback.h"
+#include "native/loopback.h"
 #include "server/program.h"
 
 /* Offers both $PORT and a listening TCP socket, and tells which of them the program took. */

@@ -8,9 +8,9 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "native/control.h"
+#include "native/relay.h"
 #include "native/slots.h"
 #include "server/launch.h"
-#include "server/relay.h"
 
 enum { STACK_SIZE = 128 * KIB, LARGEST_PROCFILE = 64 * KIB };
 
@@ -59,6 +59,11 @@ static struct command find_command(const json_t *load)
     return command_for(line ?: "", entries);
 }
 
+static bool has_ended(int timeout_ms, void *program)
+{
+    return program_has_ended(program, timeout_ms);
+}
+
 static void *accept_calls(void *relay)
 {
     slots_serve(&(struct slots){
@@ -89,7 +94,12 @@ int main(void)
     struct command command = find_command(load);
 
     struct program program;
-    struct relay relay = {.program = &program, .connecting = PTHREAD_MUTEX_INITIALIZER};
+    struct relay relay = {
+        .name = command.name,
+        .has_ended = has_ended,
+        .arg = &program,
+        .connecting = PTHREAD_MUTEX_INITIALIZER,
+    };
     if (text_equal(json_text_at(load, "style", ""), "socket")) {
         program = launch_on_socket(&command, load);
     } else {

@@ -1,5 +1,5 @@
 server_programs = native_tools + {
-  'server': files('launch.c', 'loopback.c', 'main.c', 'program.c', 'relay.c', 'seclusion.c'),
+  'server': files('launch.c', 'main.c', 'program.c', 'seclusion.c'),
 }
 
 foreach name, sources : server_programs

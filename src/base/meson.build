@@ -4,6 +4,7 @@ sources = files(
   'buffer.c',
   'charset.c',
   'clock.c',
+  'copy.c',
   'digest.c',
   'encoding.c',
   'error.c',

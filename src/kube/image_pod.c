@@ -8,16 +8,6 @@
 
 enum { FIRST_UNPRIVILEGED_PORT = 1024, PROBE_WAIT_SECONDS = 30, PROBE_TRIES = 1000 };
 
-/* Kubernetes expands $(NAME) in variables, commands and arguments, and reads $$ as $. */
-static json_t *literal_words(const json_t *words)
-{
-    json_t *escaped = words ? json_array() : NULL;
-    for (size_t i = 0; i < json_array_size(words); i++)
-        json_array_append_new(
-            escaped, pod_spec_literal(slice_of(json_string_value(json_array_get(words, i)))));
-    return escaped;
-}
-
 static json_t *variables_of(const struct pod_order *order)
 {
     const struct revision *revision = order->image;
@@ -30,15 +20,7 @@ static json_t *variables_of(const struct pod_order *order)
                   "KAON_REVISION", json_sprintf("%" PRId64, revision->number), "KAON_MEMORY",
                   json_sprintf("%" PRId64, revision->memory), "KAON_CALL_SOCKET", POD_CALL_SOCKET,
                   "KAON_CALL_TOKEN_FILE", POD_CALL_TOKEN));
-
-    json_t *variables = json_array();
-    const char *name;
-    json_t *value;
-    json_object_foreach(values, name, value)
-        json_array_append_new(variables,
-                              json_pack("{ss so}", "name", name, "value",
-                                        pod_spec_literal(slice_of(json_string_value(value)))));
-    return variables;
+    return pod_spec_variables(values);
 }
 
 static json_t *hook(const char *path)
@@ -65,10 +47,10 @@ static void reshape_function(const struct pod_order *order, json_t *function,
 {
     const struct image *image = &order->image->image;
     json_object_del(function, "command");
-    json_object_update_new(function,
-                           json_pack("{so* so* so s{so}}", "command", literal_words(image->command),
-                                     "args", literal_words(image->args), "env", variables_of(order),
-                                     "lifecycle", "preStop", hook(drain_path)));
+    json_object_update_new(
+        function, json_pack("{so* so* so s{so}}", "command", pod_spec_words(image->command), "args",
+                            pod_spec_words(image->args), "env", variables_of(order), "lifecycle",
+                            "preStop", hook(drain_path)));
 
     /* Few images are made to run on a read-only root. */
     json_t *security = json_at(function, "securityContext");
@@ -87,11 +69,6 @@ static void reshape_security(const struct pod_order *order, json_t *security, js
         json_object_set(json_at(function, "securityContext"), "runAsGroup", group);
     json_object_del(security, "runAsGroup");
     json_object_del(security, "runAsUser");
-
-    if (order->image->image.port < FIRST_UNPRIVILEGED_PORT)
-        json_object_set_new(
-            security, "sysctls",
-            json_pack("[{ss ss}]", "name", "net.ipv4.ip_unprivileged_port_start", "value", "0"));
 }
 
 void image_pod_reshape(const struct pod_order *order, json_t *spec)
@@ -108,6 +85,8 @@ void image_pod_reshape(const struct pod_order *order, json_t *spec)
     reshape_gate(gate, drain_path);
     reshape_function(order, function, drain_path);
     reshape_security(order, json_at(spec, "securityContext"), gate, function);
+    if (order->image->image.port < FIRST_UNPRIVILEGED_PORT)
+        pod_spec_allow_low_ports(spec);
 
     json_object_set_new(spec, "initContainers", json_pack("[O]", gate));
     json_array_remove(containers, 0);

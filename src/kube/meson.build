@@ -7,6 +7,7 @@ sources = files(
   'owner.c',
   'pod_spec.c',
   'pod_trouble.c',
+  'sidecar_pod.c',
   'tracker.c',
 )
 uses = [base, model, client]

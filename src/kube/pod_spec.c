@@ -2,15 +2,17 @@
 
 #include <inttypes.h>
 
+#include "base/fs.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "kube/image_pod.h"
+#include "kube/sidecar_pod.h"
 #include "model/patch.h"
 #include "model/pod.h"
 #include "model/pod_pass.h"
 
 #define DEFAULT_MEMORY GIB /* four instances of a function that asks for nothing else */
-#define OUR_VOLUMES "kaon-"
+#define OUR_VOLUMES KUBE_VOLUME("")
 #define OUR_LABELS "kaon/"
 #define SAFE_TO_EVICT "cluster-autoscaler.kubernetes.io/safe-to-evict"
 #define APPARMOR_ANNOTATIONS "container.apparmor.security.beta.kubernetes.io/"
@@ -34,32 +36,32 @@ struct volume {
 
 /* Each table ends with a NULL name. */
 static const struct volume function_volumes[] = {
-    {OUR_VOLUMES "tools", POD_TOOLS, false, {WRITES, READS, READS}},
-    {OUR_VOLUMES "libraries", POD_LIBRARIES, false, {HIDDEN, WRITES, READS}},
-    {OUR_VOLUMES "code", POD_CODE, false, {HIDDEN, WRITES, READS}},
-    {OUR_VOLUMES "secrets", POD_SECRETS, true, {HIDDEN, WRITES, READS}},
-    {OUR_VOLUMES "configs", POD_CONFIGS, true, {HIDDEN, WRITES, READS}},
-    {OUR_VOLUMES "shared", POD_SHARED, true, {HIDDEN, WRITES, READS}},
-    {OUR_VOLUMES "state", POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
-    {OUR_VOLUMES "tmp", "/tmp", true, {HIDDEN, HIDDEN, WRITES}},
+    {KUBE_VOLUME("tools"), POD_TOOLS, false, {WRITES, READS, READS}},
+    {KUBE_VOLUME("libraries"), POD_LIBRARIES, false, {HIDDEN, WRITES, READS}},
+    {KUBE_VOLUME("code"), POD_CODE, false, {HIDDEN, WRITES, READS}},
+    {KUBE_VOLUME("secrets"), POD_SECRETS, true, {HIDDEN, WRITES, READS}},
+    {KUBE_VOLUME("configs"), POD_CONFIGS, true, {HIDDEN, WRITES, READS}},
+    {KUBE_VOLUME("shared"), POD_SHARED, true, {HIDDEN, WRITES, READS}},
+    {KUBE_VOLUME("state"), POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
+    {KUBE_VOLUME("tmp"), "/tmp", true, {HIDDEN, HIDDEN, WRITES}},
     {0},
 };
 
 /* The builder adds the one that a step writes to. */
 static const struct volume build_volumes[] = {
-    {OUR_VOLUMES "tools", POD_TOOLS, false, {WRITES, READS, READS}},
-    {OUR_VOLUMES "shared", POD_SHARED, true, {HIDDEN, WRITES, READS}},
-    {OUR_VOLUMES "secrets", POD_SECRETS, true, {HIDDEN, WRITES, READS}},
-    {OUR_VOLUMES "state", POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
+    {KUBE_VOLUME("tools"), POD_TOOLS, false, {WRITES, READS, READS}},
+    {KUBE_VOLUME("shared"), POD_SHARED, true, {HIDDEN, WRITES, READS}},
+    {KUBE_VOLUME("secrets"), POD_SECRETS, true, {HIDDEN, WRITES, READS}},
+    {KUBE_VOLUME("state"), POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
     {0},
 };
 
 static const struct volume image_volumes[] = {
-    {OUR_VOLUMES "secrets", POD_SECRETS, true, {HIDDEN, WRITES, READS}},
-    {OUR_VOLUMES "configs", POD_CONFIGS, true, {HIDDEN, WRITES, READS}},
-    {OUR_VOLUMES "shared", POD_SHARED, true, {HIDDEN, WRITES, READS}},
-    {OUR_VOLUMES "state", POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
-    {OUR_VOLUMES "tmp", "/tmp", true, {HIDDEN, HIDDEN, WRITES}},
+    {KUBE_VOLUME("secrets"), POD_SECRETS, true, {HIDDEN, WRITES, READS}},
+    {KUBE_VOLUME("configs"), POD_CONFIGS, true, {HIDDEN, WRITES, READS}},
+    {KUBE_VOLUME("shared"), POD_SHARED, true, {HIDDEN, WRITES, READS}},
+    {KUBE_VOLUME("state"), POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
+    {KUBE_VOLUME("tmp"), "/tmp", true, {HIDDEN, HIDDEN, WRITES}},
     {0},
 };
 
@@ -73,6 +75,11 @@ static const struct volume *volumes_of(const struct pod_order *order)
 static const json_t *wishes_of(const struct pod_order *order)
 {
     return json_at(order->runtime, "spec.pod");
+}
+
+static const json_t *sidecar_of(const struct pod_order *order)
+{
+    return order->purpose == POD_FOR_BUILD ? NULL : json_at(order->runtime, "spec.run.sidecar");
 }
 
 static bool starts_with(const char *text, const char *prefix)
@@ -173,6 +180,60 @@ static int check_wishes(const struct pod_order *order, struct error *err)
     return r;
 }
 
+/* Links. The root is the image's, so each is its target's volume mounted once more. */
+
+static const struct volume *volume_holding(const struct pod_order *order, const char *path)
+{
+    for (const struct volume *volume = volumes_of(order); volume->name; volume++)
+        if (fs_path_within(path, volume->path))
+            return volume;
+    return NULL;
+}
+
+static int check_clear_of(const char *path, const char *mounted, struct error *err)
+{
+    if (mounted && (fs_path_within(path, mounted) || fs_path_within(mounted, path)))
+        return error_say(err, -EINVAL, "the link %s overlaps %s, where the runtime has a volume",
+                         path, mounted);
+    return 0;
+}
+
+static int check_link(const struct pod_order *order, const char *path, const char *target,
+                      struct error *err)
+{
+    if (!volume_holding(order, target))
+        return error_say(err, -EINVAL, "the link %s leads to %s, which a ready-made image lacks",
+                         path, target);
+    const json_t *mounts = json_at(wishes_of(order), "volumeMounts");
+    int r = check_clear_of(path, json_text_at(sidecar_of(order), "folder", NULL), err);
+    for (size_t i = 0; r == 0 && i < json_array_size(mounts); i++)
+        r = check_clear_of(path, json_text_at(json_array_get(mounts, i), "mountPath", NULL), err);
+    return r;
+}
+
+static int check_links(const struct pod_order *order, struct error *err)
+{
+    int r = 0;
+    const char *path;
+    json_t *target;
+    json_object_foreach(order->links, path, target)
+        r = r < 0 ? r : check_link(order, path, json_string_value(target), err);
+    return r;
+}
+
+static void mount_links(const struct pod_order *order, json_t *mounts)
+{
+    const char *path;
+    json_t *target;
+    json_object_foreach(order->links, path, target) {
+        const struct volume *volume = volume_holding(order, json_string_value(target));
+        const char *rest = json_string_value(target) + strlen(volume->path);
+        json_array_append_new(mounts,
+                              json_pack("{ss ss ss* sb}", "name", volume->name, "mountPath", path,
+                                        "subPath", *rest ? rest + 1 : NULL, "readOnly", true));
+    }
+}
+
 /* Resources */
 
 /* A Kubernetes quantity, which YAML may have read as a number. 0 if there is none to be read. */
@@ -238,7 +299,7 @@ static json_t *own_resources(void)
 /* Variables */
 
 /* Kubernetes expands $(NAME) in a value, and reads $$ as $. */
-json_t *pod_spec_literal(struct slice value)
+static json_t *literal(struct slice value)
 {
     AUTO_BUFFER struct buffer escaped = {0};
     for (size_t i = 0; i < value.length; i++) {
@@ -251,8 +312,26 @@ json_t *pod_spec_literal(struct slice value)
 
 static void add_variable(json_t *variables, const char *name, struct slice value)
 {
-    json_array_append_new(variables,
-                          json_pack("{ss so}", "name", name, "value", pod_spec_literal(value)));
+    json_array_append_new(variables, json_pack("{ss so}", "name", name, "value", literal(value)));
+}
+
+json_t *pod_spec_words(const json_t *words)
+{
+    json_t *escaped = words ? json_array() : NULL;
+    for (size_t i = 0; i < json_array_size(words); i++)
+        json_array_append_new(escaped,
+                              literal(slice_of(json_string_value(json_array_get(words, i)))));
+    return escaped;
+}
+
+json_t *pod_spec_variables(json_t *values)
+{
+    json_t *variables = json_array();
+    const char *name;
+    json_t *value;
+    json_object_foreach(values, name, value)
+        add_variable(variables, name, slice_of(json_string_value(value)));
+    return variables;
 }
 
 static json_t *setup_of(const struct pod_order *order, enum container_kind kind)
@@ -367,6 +446,7 @@ static json_t *function_container(const struct pod_order *order, const char *ima
     json_object_set_new(container, "command", json_pack("[ss]", POD_AGENT, "pod"));
     json_object_set_new(container, "resources", function_resources(order));
     json_array_extend(json_at(container, "volumeMounts"), json_at(wishes, "volumeMounts"));
+    mount_links(order, json_at(container, "volumeMounts"));
     return container;
 }
 
@@ -395,6 +475,13 @@ static json_t *pull_secrets(const struct pod_order *order)
     return secrets;
 }
 
+void pod_spec_allow_low_ports(json_t *spec)
+{
+    json_object_set_new(
+        json_at(spec, "securityContext"), "sysctls",
+        json_pack("[{ss ss}]", "name", "net.ipv4.ip_unprivileged_port_start", "value", "0"));
+}
+
 static json_t *spec_of(const struct pod_order *order, const char *image)
 {
     static const char *const passed_on[] = {"nodeSelector",     "tolerations",
@@ -421,6 +508,8 @@ static json_t *spec_of(const struct pod_order *order, const char *image)
         json_object_set(spec, passed_on[i], json_at(wishes_of(order), passed_on[i]));
     if (order->image)
         image_pod_reshape(order, spec);
+    if (sidecar_of(order))
+        sidecar_pod_reshape(order, spec);
     return spec;
 }
 
@@ -451,6 +540,8 @@ int pod_spec_make(const struct pod_order *order, json_t **ret, struct error *err
         image = json_text_at(order->runtime, "spec.build.image", image);
     if (order->image)
         image = order->image->image.reference;
+    if (!image && sidecar_of(order))
+        image = json_text_at(order->role->settings.kubernetes, "image", NULL);
     if (!image)
         return error_say(err, -EINVAL,
                          "the runtime %s names no image, which it needs in a cluster: set "
@@ -460,6 +551,9 @@ int pod_spec_make(const struct pod_order *order, json_t **ret, struct error *err
     int r = check_wishes(order, err);
     if (r < 0)
         return error_wrap(err, r, "spec.pod of the runtime %s", name);
+    r = check_links(order, err);
+    if (r < 0)
+        return r;
 
     *ret = json_pack("{so so}", "metadata", metadata_of(order), "spec", spec_of(order, image));
     return 0;

@@ -14,6 +14,9 @@
 
 #define KUBE_CONTAINER_GATE "gate"
 #define KUBE_CONTAINER_FUNCTION "function"
+#define KUBE_CONTAINER_SIDECAR "sidecar"
+
+#define KUBE_VOLUME(name) "kaon-" name
 
 enum pod_purpose { POD_FOR_FUNCTION, POD_FOR_BUILD };
 
@@ -26,6 +29,8 @@ struct pod_order {
     int64_t millicores;    /* likewise */
     const char *network;   /* none, private or host; NULL for the settings' default */
     json_t *more_setup;    /* members to add to KAON_SETUP, or NULL */
+    json_t *links;         /* from links_of_container */
+    json_t *variables;     /* a function's own, for a sidecar; or NULL */
 
     const struct revision *image; /* the revision, if it is a ready-made image */
     bool picks_user;              /* in place of that image's own, which will not do */
@@ -45,8 +50,13 @@ struct pod_limits pod_spec_limits(const struct pod_order *order);
  * what would undo that. */
 int pod_spec_make(const struct pod_order *order, json_t **ret, struct error *err);
 
-/* A string that Kubernetes will leave as it is in a variable or a command. */
-json_t *pod_spec_literal(struct slice value);
+/* A list of strings, or NULL, as a container's command or args; and a map of them as its env.
+ * Kubernetes will leave the text as it is. The caller owns both. */
+json_t *pod_spec_words(const json_t *words);
+json_t *pod_spec_variables(json_t *values);
+
+/* Lets the containers in a pod's spec listen on ports below 1024. */
+void pod_spec_allow_low_ports(json_t *spec);
 
 /* Why a pod is not getting on, for people: an image that cannot be pulled, no node that fits, a
  * container that keeps ending. NULL if nothing is wrong yet. The caller frees it. */

@@ -40,8 +40,8 @@ struct tenant {
     enum runtime_stage stage;
     enum code_stage code;
     struct timer *deadline;
-    json_t *order; /* until the agent has it */
-    json_t *note;
+    json_t *order;           /* until the agent has it */
+    json_t *note, *log_mark; /* kept for the next executor */
     int64_t load_timeout_ms, phase_began_us, unpack_us, code_us;
     bool is_template, is_frozen, is_measuring, is_leaving;
 
@@ -73,6 +73,7 @@ static void tell_state(struct tenant *tenant)
         tenant->note, "template", tenant->is_template, "frozen", tenant->is_frozen, "codeUs",
         (json_int_t)tenant->code_us, "instances", forks_list(&tenant->forks), "last",
         (json_int_t)tenant->forks.last, "leaving", tenant->is_leaving);
+    json_object_set(state, "mark", tenant->log_mark);
     if (tenant->ending.message) {
         json_object_set_new(state, "message", json_text(slice_of(tenant->ending.message)));
         json_object_set_new(state, "outOfMemory", json_boolean(tenant->ending.out_of_memory));
@@ -346,6 +347,12 @@ static void measure(struct tenant *tenant)
     }
 }
 
+static void keep_mark(struct tenant *tenant, json_t *mark)
+{
+    json_decref(tenant->log_mark);
+    tenant->log_mark = json_incref(mark);
+}
+
 /* Messages */
 
 /* Each message counts only in the stage that expects it, since the agent lives with user code. */
@@ -390,6 +397,8 @@ static void tenant_obey(struct tenant *tenant, const json_t *message)
         measure(tenant);
     else if (text_equal(type, "hush") && tenant->logs)
         logs_hush(tenant->logs);
+    else if (text_equal(type, "mark"))
+        keep_mark(tenant, json_at(message, "mark"));
 }
 
 static void tenant_greet(struct tenant *tenant)

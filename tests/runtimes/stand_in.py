@@ -113,7 +113,7 @@ class Instance:
 
 
 class Runtime(Instance):
-    def __init__(self, language, folder, address_space=None):
+    def __init__(self, language, folder, address_space=None, command=None):
         super().__init__(folder, ExitStack())
         self.folder = folder
         self.root = folder / "function"
@@ -136,7 +136,7 @@ class Runtime(Instance):
         places = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "TMPDIR": str(folder)}
         with theirs:
             self.process = subprocess.Popen(
-                command_for(language),
+                command or command_for(language),
                 env={**places, "LANG": "C.UTF-8", "KAON_CONTRACT": "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=self.log_file,

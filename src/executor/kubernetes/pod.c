@@ -102,7 +102,7 @@ static void do_chore(void *arg)
 {
     struct pod *pod = arg;
     /* An image that ignores SIGTERM need not be given the time that was meant for its calls. */
-    bool is_to_be_hurried = pod->is_image && pod->state == POD_DISCARDED;
+    bool is_to_be_hurried = (pod->is_image || pod->has_sidecar) && pod->state == POD_DISCARDED;
     if (pod->driver->has_let_go || (pod->is_deleted && !is_to_be_hurried))
         return;
     if (pod->state == POD_DISCARDED)
@@ -305,7 +305,8 @@ static bool has_finished(const json_t *object)
 /* The gate mostly says so first, and better. */
 static void tell_tenant(struct pod *pod, const json_t *object)
 {
-    const json_t *function = ending_of(object, KUBE_CONTAINER_FUNCTION);
+    const json_t *function =
+        ending_of(object, KUBE_CONTAINER_SIDECAR) ?: ending_of(object, KUBE_CONTAINER_FUNCTION);
     if (pod->is_deleted)
         tenant_on_leaving(pod->tenant);
     if (pod->is_image)
@@ -330,6 +331,8 @@ static struct pod *add_pod(struct driver *driver, const json_t *object)
         .uid = xstrdup(json_text_at(object, "metadata.uid", "")),
         .trust = xstrdup(json_text_at(object, "metadata.annotations." ANNOTATION_TRUST, "")),
         .is_image = runs_image(object),
+        .has_sidecar =
+            status_in(json_at(object, "spec.initContainers"), KUBE_CONTAINER_SIDECAR) != NULL,
         .chore = timer_new(driver->loop, do_chore, pod),
     };
     map_put(&driver->pods, slice_of(pod->uid), pod);
@@ -361,6 +364,8 @@ void pod_put(json_t *object, void *arg)
     pod_pool_place(pod);
     if (has_finished(object) && pod->pool && pod->trouble)
         pod_discard(pod, pod_pool_on_boot_failure(pod->pool, pod->trouble));
+    else if (ending_of(object, KUBE_CONTAINER_SIDECAR) && pod->pool)
+        pod_discard(pod, pod_pool_on_boot_failure(pod->pool, pod->trouble ?: "its sidecar ended"));
     else if (has_finished(object) ||
              (pod->state == POD_BOOTING && !pod->pool_name && !pod->control))
         pod_discard(pod, 0);

@@ -32,7 +32,8 @@ struct pod {
     bool has_greeted, gate_runs, is_deleted;
 
     bool is_image;       /* it runs a ready-made one */
-    struct pod_log *log; /* of that, once it has started */
+    bool has_sidecar;    /* or its Runtime's */
+    struct pod_log *log; /* of either, once it has started */
     int64_t keep_ms;     /* after its tenant has ended */
 
     char *trouble;         /* what keeps it from booting, or NULL */

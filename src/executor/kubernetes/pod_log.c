@@ -98,9 +98,9 @@ static void follow(void *arg)
     log->is_catching_up = true;
 
     AUTO_BUFFER struct buffer path = {0};
-    buffer_printf(
-        &path, "%s/pods/%s/log?container=" KUBE_CONTAINER_FUNCTION "&follow=true&timestamps=true",
-        driver->core_path, log->pod->name);
+    buffer_printf(&path, "%s/pods/%s/log?container=%s&follow=true&timestamps=true",
+                  driver->core_path, log->pod->name,
+                  log->pod->has_sidecar ? KUBE_CONTAINER_SIDECAR : KUBE_CONTAINER_FUNCTION);
     client_add_parameter(&path, "sinceTime", log->mark.text);
     struct client_request request = {
         .path = buffer_string(&path),

@@ -1,4 +1,5 @@
-/* pod_log.h: follows what Kubernetes has of a ready-made image's output, and ships it. */
+/* pod_log.h: follows what Kubernetes has of a ready-made image's or a sidecar's output, and ships
+ * it. */
 #pragma once
 
 #include "executor/kubernetes/tenant.h"

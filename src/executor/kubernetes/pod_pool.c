@@ -6,6 +6,7 @@
 #include "executor/kubernetes/pool_plan.h"
 #include "executor/kubernetes/supply.h"
 #include "executor/kubernetes/tenant.h"
+#include "model/links.h"
 
 enum {
     WAITING_TICK_MS = 250,
@@ -171,6 +172,8 @@ static void free_pool(struct pod_pool *pool)
     timer_free(pool->timer);
     json_decref(pool->template);
     json_decref(pool->runtime);
+    json_decref(pool->order.links);
+    json_decref(pool->order.variables);
     json_decref((json_t *)pool->image.object);
     char *const texts[] = {pool->name,           pool->network,           pool->promised,
                            pool->bad_runtime,    pool->boot_failure,      pool->apply_refusal,
@@ -225,11 +228,17 @@ void pod_pool_pick_user(struct pod_pool *pool)
     pod_pool_renew(pool);
 }
 
+static bool is_custom(const struct pod_order *order)
+{
+    struct pod_limits usual = pod_spec_limits(&(struct pod_order){.runtime = order->runtime});
+    struct pod_limits limits = pod_spec_limits(order);
+    return order->image || order->variables || !links_are_common(order->runtime, order->links) ||
+           limits.memory != usual.memory || limits.millicores != usual.millicores;
+}
+
 static struct pod_pool *new_pool(struct driver *driver, json_t *runtime,
                                  const struct pod_order *order, const char *name)
 {
-    struct pod_limits usual = pod_spec_limits(&(struct pod_order){.runtime = runtime});
-    struct pod_limits limits = pod_spec_limits(order);
     struct pod_pool *pool = xmalloc(sizeof *pool);
     *pool = (struct pod_pool){
         .driver = driver,
@@ -237,11 +246,12 @@ static struct pod_pool *new_pool(struct driver *driver, json_t *runtime,
         .network = xstrdup(settings_network(&order->role->settings, order->network)),
         .runtime = json_incref(runtime),
         .order = *order,
-        .is_custom =
-            order->image || limits.memory != usual.memory || limits.millicores != usual.millicores,
+        .is_custom = is_custom(order),
         .timer = timer_new(driver->loop, tend, pool),
     };
     pool->order.network = pool->network;
+    json_incref(order->links);
+    json_incref(order->variables);
     if (order->image) {
         pool->image = revision_read(json_incref((json_t *)order->image->object));
         pool->order.image = &pool->image;
@@ -255,6 +265,8 @@ static struct pod_pool *new_pool(struct driver *driver, json_t *runtime,
 struct pod_pool *pod_pool_hold(struct driver *driver, json_t *runtime,
                                const struct revision *revision)
 {
+    AUTO_JSON json_t *links = revision ? links_of_container(runtime, revision) : NULL;
+    bool has_sidecar = json_at(runtime, "spec.run.sidecar") != NULL;
     struct pod_order order = {
         .purpose = POD_FOR_FUNCTION,
         .role = driver->setup.role,
@@ -262,6 +274,8 @@ struct pod_pool *pod_pool_hold(struct driver *driver, json_t *runtime,
         .memory = revision ? revision->memory : 0,
         .millicores = revision ? revision->millicores : 0,
         .network = revision ? revision->network : NULL,
+        .links = links,
+        .variables = revision && has_sidecar ? (json_t *)revision->env : NULL,
         .image = revision && revision->image.reference ? revision : NULL,
     };
     AUTO_FREE char *name = pool_plan_name(&order);
@@ -305,10 +319,10 @@ int64_t pod_pool_memory(const struct pod_pool *pool)
 void pod_pool_describe(const struct pod_pool *pool, json_t *pools, json_t *problems)
 {
     if (!pool->is_custom && !pool->is_obsolete)
-        json_array_append_new(pools,
-                              json_pack("{ss ss sI sI}", "runtime", runtime_name(pool), "network",
-                                        pool->network, "ready", (json_int_t)pool->generic.length,
-                                        "target", (json_int_t)pod_pool_target(pool)));
+        json_array_append_new(pools, json_pack("{ss ss sO* sI sI}", "runtime", runtime_name(pool),
+                                               "network", pool->network, "links", pool->order.links,
+                                               "ready", (json_int_t)pool->generic.length, "target",
+                                               (json_int_t)pod_pool_target(pool)));
     const char *trouble = pool->holders ? trouble_of(pool) : NULL;
     AUTO_FREE char *problem = trouble ? explain(pool, trouble) : NULL;
     kubernetes_add_problem(problems, problem);

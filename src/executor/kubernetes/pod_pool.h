@@ -1,6 +1,6 @@
-/* pod_pool.h: the generic pods of one runtime, network and size, and the containers that wait for
- * one. A Deployment keeps as many as recent demand calls for. When more are wanted at once, or the
- * size is one function's own, extra pods are made beside it. */
+/* pod_pool.h: the generic pods of one runtime, network, size and set of links, and the containers
+ * that wait for one. A Deployment keeps as many as recent demand calls for. When more are wanted at
+ * once, or the size is one function's own, extra pods are made beside it. */
 #pragma once
 
 #include "executor/kubernetes/pod.h"
@@ -11,8 +11,8 @@ struct pod_pool {
     char *name, *network;
     json_t *runtime;
     struct revision image;  /* holds its object, if the pods are one ready-made image's */
-    struct pod_order order; /* borrows those */
-    bool is_custom;   /* an image's, or larger than the Runtime's own, so it has no Deployment */
+    struct pod_order order; /* borrows those, and holds its links and variables */
+    bool is_custom;   /* its pods are made to one function's measure, so it has no Deployment */
     bool is_obsolete; /* the Runtime has changed */
     int64_t holders, unheld_at;
     json_t *template; /* NULL if the Runtime cannot have pods */

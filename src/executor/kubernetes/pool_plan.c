@@ -19,6 +19,8 @@ char *pool_plan_name(const struct pod_order *order)
     if (order->image)
         json_array_append_new(identity, json_pack("[sI]", order->image->function_uid,
                                                   (json_int_t)order->image->number));
+    if (order->links || order->variables)
+        json_array_append_new(identity, json_pack("[O? O?]", order->links, order->variables));
     AUTO_FREE char *text = json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS);
     struct digest digest = digest_of(slice_of(text));
 

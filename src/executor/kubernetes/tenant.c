@@ -183,6 +183,12 @@ static void occupy(struct container *container, struct pod *pod, const char *nam
     pod_take(pod, container, namespace, function, container->revision);
 }
 
+static void follow_sidecar(struct pod *pod, const char *mark)
+{
+    pod->log = pod_log_new(pod, mark);
+    pod->keep_ms = IMAGE_LAST_LOGS_MS;
+}
+
 static void end_phase(struct container *container, const char *name)
 {
     loading_end_phase(&container->load.phases, name, &container->phase_began_us);
@@ -207,6 +213,8 @@ static void ship(struct container *container, struct pod *pod)
 {
     const struct revision *revision = &container->program->revision;
     occupy(container, pod, revision->namespace, revision->function);
+    if (pod->has_sidecar)
+        follow_sidecar(pod, NULL);
     container->state = TENANT_SHIPPING;
     if (container->shipment)
         shipment_deliver(container->shipment, pod);
@@ -334,6 +342,8 @@ void tenant_adopt(struct pod *pod, const json_t *greeting)
         free_container(container);
     else if (pod->is_image)
         pod->log = pod_log_new(pod, json_text_at(greeting, "mark", NULL));
+    else if (pod->has_sidecar)
+        follow_sidecar(pod, json_text_at(greeting, "mark", NULL));
 }
 
 /* What the gate says */

@@ -18,5 +18,8 @@ int loopback_bind(in_port_t *port);
  * full for timeout_ms. */
 int loopback_connect(struct loopback place, int timeout_ms);
 
+/* Whether something listens there, even if it is too busy to accept. */
+bool loopback_is_open(struct loopback place);
+
 /* The TCP ports on which our processes listen, other than ours, as text. The caller frees it. */
 char *loopback_list_ports(in_port_t ours);

@@ -7,13 +7,21 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "native/loopback.h"
 #include "native/wire.h"
-#include "server/loopback.h"
-#include "server/program.h"
 
 struct relay {
-    const struct program *program;
+    const char *name; /* of the program, for messages */
     struct loopback address;
+
+    /* These run on any thread. The first waits up to timeout_ms for the program to end. */
+    bool (*has_ended)(int timeout_ms, void *arg);
+    /* Optional. Whether a call is to get 404 without the program's seeing it. */
+    bool (*is_barred)(const struct http_head *head);
+    /* Optional. Writes the call's headers, but for its framing, in place of those that it has. */
+    void (*append_headers)(const struct wire *router, struct buffer *out, void *arg);
+    void *arg;
+
     pthread_mutex_t connecting;
     atomic_int open_calls;
 };

@@ -1,4 +1,4 @@
-#include "server/relay.h"
+#include "native/relay.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -16,6 +16,8 @@ enum {
     DYING_MS = 250,
     DRAIN_MS = 200,
 };
+
+#define NOT_FOUND SLICE("HTTP/1.1 404 \r\ncontent-length: 0\r\n\r\n")
 
 enum outcome {
     UNDER_WAY,
@@ -43,7 +45,7 @@ static void append_headers(struct buffer *out, const struct http_head *head)
 }
 
 /* Many small servers cannot read chunks, so such a body is gathered and given a length. */
-static int gather_request(struct wire *router, struct buffer *out)
+static int gather_request(const struct relay *relay, struct wire *router, struct buffer *out)
 {
     const struct http_head *head = wire_head(router);
     AUTO_BUFFER struct buffer body = {0};
@@ -52,8 +54,12 @@ static int gather_request(struct wire *router, struct buffer *out)
         r = wire_read_body(router, SIZE_MAX, &body); /* The router has its limit. */
 
     http_append_request_line(out, head->method, head->path, head->query);
-    http_append_header(out, SLICE("host"), head->host);
-    append_headers(out, head);
+    if (relay->append_headers) {
+        relay->append_headers(router, out, relay->arg);
+    } else {
+        http_append_header(out, SLICE("host"), head->host);
+        append_headers(out, head);
+    }
     int64_t length = head->chunked ? (int64_t)body.length : head->content_length;
     if (length != HTTP_LENGTH_UNKNOWN)
         http_append_number_header(out, SLICE("content-length"), length);
@@ -203,9 +209,9 @@ static struct wire *connect_to_program(struct relay *relay, const struct wire *r
 /* If the program is ending, so are we, and the router is to report that instead. */
 static bool report(struct relay *relay, const struct exchange *exchange, enum outcome outcome)
 {
-    if (outcome == UNANSWERED && program_has_ended(relay->program, DYING_MS))
+    if (outcome == UNANSWERED && relay->has_ended(DYING_MS, relay->arg))
         return false;
-    const char *name = relay->program->command->name;
+    const char *name = relay->name;
     AUTO_FREE char *message =
         outcome == MALFORMED
             ? xasprintf("the reply of %s is not valid HTTP: %s", name, exchange->fault.message)
@@ -272,8 +278,13 @@ void relay_attend(struct wire *router, void *arg)
     AUTO_WIRE struct wire *kept = NULL;
     int64_t kept_since_ms = 0;
     while (wire_read_request(router)) {
+        if (relay->is_barred && relay->is_barred(wire_head(router))) {
+            if (!skip_body(router) || wire_send(router, NOT_FOUND, SLICE("")) < 0)
+                return;
+            continue;
+        }
         AUTO_BUFFER struct buffer request = {0};
-        if (gather_request(router, &request) < 0)
+        if (gather_request(relay, router, &request) < 0)
             return;
         /* The clock also counts the time for which the instance was frozen. */
         if (wire_has_more_body(router) || clock_now_ms() - kept_since_ms > KEPT_IDLE_MS)

@@ -1,4 +1,4 @@
-#include "server/loopback.h"
+#include "native/loopback.h"
 
 #include <glob.h>
 #include <netinet/tcp.h>
@@ -7,7 +7,7 @@
 
 #include "base/fs.h"
 
-enum { MOST_PORTS_SHOWN = 8 };
+enum { MOST_PORTS_SHOWN = 8, KNOCK_TIMEOUT_MS = 100 };
 
 union address {
     struct sockaddr any;
@@ -59,6 +59,12 @@ int loopback_connect(struct loopback place, int timeout_ms)
     }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     return take_fd(&fd);
+}
+
+bool loopback_is_open(struct loopback place)
+{
+    AUTO_CLOSE int fd = loopback_connect(place, KNOCK_TIMEOUT_MS);
+    return fd >= 0 || fd == -ETIMEDOUT;
 }
 
 /* Sockets of the machine's own can show here too, but the sandbox's processes do not hold them. */
