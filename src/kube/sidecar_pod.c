@@ -4,21 +4,21 @@
 
 #define SHARED_VOLUME KUBE_VOLUME("sidecar")
 
-/* It never has the code's own volume, which is filled before the signature is checked. */
+/* Of our volumes it has only these. The code's is filled before the signature is checked. */
+static bool may_mount(const char *volume)
+{
+    return text_equal(volume, KUBE_VOLUME("secrets")) || text_equal(volume, KUBE_VOLUME("configs")) ||
+           !slice_starts_with(slice_of(volume), SLICE(KUBE_VOLUME("")));
+}
+
 static json_t *mounts_from(const json_t *function)
 {
-    static const char *const withheld[] = {KUBE_VOLUME("tools"), KUBE_VOLUME("code"),
-                                           KUBE_VOLUME("shared"), KUBE_VOLUME("tmp")};
     json_t *mounts = json_array();
-    size_t index;
+    size_t i;
     json_t *mount;
-    json_array_foreach(json_at(function, "volumeMounts"), index, mount) {
-        bool is_withheld = false;
-        for (size_t i = 0; i < ARRAY_LEN(withheld); i++)
-            is_withheld |= text_equal(json_text_at(mount, "name", NULL), withheld[i]);
-        if (!is_withheld)
+    json_array_foreach(json_at(function, "volumeMounts"), i, mount)
+        if (may_mount(json_text_at(mount, "name", "")))
             json_array_append(mounts, mount);
-    }
     return mounts;
 }
 

@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "model/specs.h"
 
+#define LINKS_CODE "/function"
+#define LINKS_LIBRARIES "/kaon/libraries"
+
 enum { LONGEST_PATH = 255 };
 
 /* What the system or the platform has, in a sandbox or in a pod. */
@@ -62,10 +65,12 @@ int links_check_folder(const char *path, struct error *err)
 
 static int check_target(const char *target, struct error *err)
 {
-    if (text_equal(target, LINKS_CODE) || (depth_of(target) == 3 && is_among_files(target)))
+    size_t depth = depth_of(target);
+    if (text_equal(target, LINKS_CODE) || (depth == 3 && is_among_files(target)) ||
+        (depth > 2 && fs_path_within(target, LINKS_LIBRARIES)))
         return 0;
     return error_say(err, -EINVAL,
-                     "must be " LINKS_CODE ", /secrets/NAMESPACE/NAME or /configs/NAMESPACE/NAME");
+                     "must be " LINKS_CODE ", /secrets/NAMESPACE/NAME, /configs/NAMESPACE/NAME " "or a folder in " LINKS_LIBRARIES);
 }
 
 const struct schema links_a_target = {.type = SCHEMA_TEXT, .check_text = check_target};
@@ -92,7 +97,7 @@ int links_check(json_t *links, struct fault *fault)
         const char *first = find_overlap(links, path);
         if (!text_equal(first, path))
             return fault_say(fault, path, "overlaps %s; no link can be inside another", first);
-        if (is_among_files(path) && text_equal(json_string_value(target), LINKS_CODE))
+        if (is_among_files(path) && !is_among_files(json_string_value(target)))
             return fault_say(fault, path, "can only lead to a secret or a config");
     }
     return 0;

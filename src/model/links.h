@@ -1,4 +1,4 @@
-/* links.h: other paths at which a container has its code, or one of its secrets or configs. Pure.
+/* links.h: other paths at which a container has its code, libraries, secrets or configs. Pure.
  *
  * A link under /secrets or /configs comes with those files, to any container. The others are made
  * with the container, so only functions that have the same ones share a pool. */
@@ -6,8 +6,6 @@
 
 #include "model/revision.h"
 #include "model/schema.h"
-
-#define LINKS_CODE "/function"
 
 /* The schema of a field that maps paths to targets. */
 #define SPEC_LINKS(name)                                                          \

@@ -194,12 +194,49 @@ TEST(trouble_is_told_with_its_cause)
     }
 }
 
+/* "VOLUME/SUBPATH:PATH" for each, the volumes without their prefix. The caller frees it. */
+static char *describe_mounts(const json_t *container)
+{
+    struct buffer text = {0};
+    size_t i;
+    json_t *mount;
+    json_array_foreach(json_at(container, "volumeMounts"), i, mount)
+        buffer_printf(&text, "%s%s/%s:%s", i ? " " : "",
+                      json_text_at(mount, "name", "") + strlen(KUBE_VOLUME("")),
+                      json_text_at(mount, "subPath", ""), json_text_at(mount, "mountPath", ""));
+    return buffer_take(&text);
+}
+
+TEST(a_sidecar_is_restricted_and_has_no_way_to_unverified_code)
+{
+    AUTO_JSON json_t *runtime =
+        parse("{'spec': {'run': {'sidecar': {'image': 'env:1', 'folder': '/userfunc'}}}}");
+    AUTO_JSON json_t *links = parse("{'/app': '/function', '/db': '/secrets/shop/db'}");
+    AUTO_JSON json_t *pod = make(runtime, (struct pod_order){.links = links});
+
+    const json_t *function = container_of(pod, "containers", 1);
+    AUTO_FREE char *ours = describe_mounts(function);
+    assert_string_equal(json_text_at(function, "image", ""), "kaon:1");
+    assert_non_null(strstr(ours, " code/:/app secrets/shop/db:/db sidecar/:/userfunc"));
+
+    const json_t *sidecar = container_of(pod, "initContainers", 1);
+    AUTO_FREE char *theirs = describe_mounts(sidecar);
+    assert_string_equal(theirs, "secrets/:/secrets configs/:/configs secrets/shop/db:/db sidecar/:/userfunc");
+    assert_int_equal(json_int_at(sidecar, "securityContext.runAsUser", 0), 65533);
+    assert_false(json_bool_at(sidecar, "securityContext.allowPrivilegeEscalation", true));
+
+    AUTO_JSON json_t *inside = parse("{'/userfunc/user': '/function'}");
+    assert_null(make(runtime, (struct pod_order){.links = inside}));
+    assert_non_null(strstr(err.message, "overlaps /userfunc"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pod_is_restricted_and_has_no_token),
         cmocka_unit_test(an_image_keeps_its_entrypoint_and_its_user_unless_that_will_not_do),
         cmocka_unit_test(a_runtime_cannot_undo_that),
+        cmocka_unit_test(a_sidecar_is_restricted_and_has_no_way_to_unverified_code),
         cmocka_unit_test(a_runtime_needs_an_image),
         cmocka_unit_test(limits_are_the_runtimes_unless_the_function_needs_more),
         cmocka_unit_test(long_scripts_with_dollars_survive_expansion),

@@ -3,6 +3,7 @@ units = [
   'event',
   'image',
   'kind',
+  'links',
   'pod_pass',
   'route',
   'schedule',
