@@ -7,7 +7,8 @@
 /* Of our volumes it has only these. The code's is filled before the signature is checked. */
 static bool may_mount(const char *volume)
 {
-    return text_equal(volume, KUBE_VOLUME("secrets")) || text_equal(volume, KUBE_VOLUME("configs")) ||
+    return text_equal(volume, KUBE_VOLUME("secrets")) ||
+           text_equal(volume, KUBE_VOLUME("configs")) ||
            !slice_starts_with(slice_of(volume), SLICE(KUBE_VOLUME("")));
 }
 

@@ -70,7 +70,8 @@ static int check_target(const char *target, struct error *err)
         (depth > 2 && fs_path_within(target, LINKS_LIBRARIES)))
         return 0;
     return error_say(err, -EINVAL,
-                     "must be " LINKS_CODE ", /secrets/NAMESPACE/NAME, /configs/NAMESPACE/NAME " "or a folder in " LINKS_LIBRARIES);
+                     "must be " LINKS_CODE ", /secrets/NAMESPACE/NAME, /configs/NAMESPACE/NAME "
+                     "or a folder in " LINKS_LIBRARIES);
 }
 
 const struct schema links_a_target = {.type = SCHEMA_TEXT, .check_text = check_target};

@@ -221,7 +221,8 @@ TEST(a_sidecar_is_restricted_and_has_no_way_to_unverified_code)
 
     const json_t *sidecar = container_of(pod, "initContainers", 1);
     AUTO_FREE char *theirs = describe_mounts(sidecar);
-    assert_string_equal(theirs, "secrets/:/secrets configs/:/configs secrets/shop/db:/db sidecar/:/userfunc");
+    assert_string_equal(
+        theirs, "secrets/:/secrets configs/:/configs secrets/shop/db:/db sidecar/:/userfunc");
     assert_int_equal(json_int_at(sidecar, "securityContext.runAsUser", 0), 65533);
     assert_false(json_bool_at(sidecar, "securityContext.allowPrivilegeEscalation", true));
 

@@ -73,11 +73,12 @@ TEST(a_style_adds_the_links_that_there_is_room_for)
 TEST(a_link_among_the_secrets_comes_with_them_and_replaces_none)
 {
     AUTO_JSON json_t *files = parse("{secrets/shop/db/key: one, secrets/shop/db2/key: two}");
-    AUTO_JSON json_t *object =
-        parse("spec: {links: {/configs/a/b: /secrets/shop/db, /secrets/shop/db: /secrets/shop/db}}");
+    AUTO_JSON json_t *object = parse(
+        "spec: {links: {/configs/a/b: /secrets/shop/db, /secrets/shop/db: /secrets/shop/db}}");
     struct revision revision = revision_read(object);
     assert_int_equal(links_add_files(NULL, &revision, files, &err), 0);
-    assert_json(files, "{secrets/shop/db/key: one, secrets/shop/db2/key: two, configs/a/b/key: one}");
+    assert_json(files,
+                "{secrets/shop/db/key: one, secrets/shop/db2/key: two, configs/a/b/key: one}");
 
     AUTO_JSON json_t *hiding = parse("spec: {links: {/secrets/shop/db2: /secrets/shop/db}}");
     revision = revision_read(hiding);
