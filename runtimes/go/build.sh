@@ -5,6 +5,13 @@ set -eu
 export GOCACHE="$KAON_CACHE/build" GOMODCACHE="$KAON_CACHE/modules" GOPATH="$KAON_CACHE/path"
 export GO111MODULE=on GOWORK=off
 
+if [ -z "$(find . -name '*.go' -print -quit)" ]; then
+  [ ! -x .kaon/function ] || exit 0
+  echo "there is no Go source: deploy that, not a compiled plugin, which only the program" \
+    "that it was built for can load" >&2
+  exit 1
+fi
+
 # From here, no go.mod of the function's has a say.
 cd "$KAON_RUNTIME/builder"
 case $(go env GOVERSION) in

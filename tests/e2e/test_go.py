@@ -2,6 +2,7 @@
 
 import http.client
 import io
+import json
 import shutil
 import subprocess
 import textwrap
@@ -181,3 +182,119 @@ def test_the_http_style_serves_a_programs_mux_and_leaves_its_main_out(server):
 def test_a_fault_fails_the_deploy_with_its_place(server, files, expected):
     message = refuse(server, files)
     assert [part for part in expected if part not in message] == [], message
+
+
+FISSION = """
+    package main
+
+    import ("context"; "encoding/json"; "io"; "net/http"; "example.test/words")
+
+    func Serve(ctx context.Context, w http.ResponseWriter, r *http.Request) {
+        if path := r.URL.Query().Get("relay"); path != "" {
+            reply, err := http.Get("http://router.fission.svc" + path)
+            if err != nil {
+                panic(err)
+            }
+            io.Copy(w, reply.Body)
+            return
+        }
+        r.Header.Set("Word", words.Word)
+        json.NewEncoder(w).Encode(r.Header)
+    }
+    """
+
+
+def test_fission_with_a_vendor_folder_from_before_modules(server):
+    words = 'package words\nconst Word = "vendored"\n'
+    files = {"serve.go": FISSION, "vendor/example.test/words/words.go": words}
+    flags = ["--style", "fission", "--handler", "Serve", "--build-env", "GOPROXY=off"]
+    name = unique()
+    flags += ["--name", name, "--route", f"/{name}/{{userId}}"]
+    server.cli("deploy", server.write(files), *flags, timeout=BUILD_SECONDS)
+
+    reply = server.get(f"/{name}/a%20b?q=1", headers={"X-Fission-Params-Role": "admin"})
+    headers = {key: values[0] for key, values in reply.json().items()}
+    assert headers["Word"] == "vendored"
+    assert headers["Forwarded"] == f"host={headers['X-Forwarded-Host']};"
+    assert {key[10:]: value for key, value in headers.items() if key.startswith("X-Fission-")} == {
+        "Function-Uid": server.read(f"functions/{name}")["metadata"]["uid"],
+        "Function-Name": name,
+        "Function-Namespace": "default",
+        "Function-Resourceversion": "1",
+        "Params-Userid": "a b",
+        "Full-Url": f"/{name}/a%20b?q=1",
+        "Request-Id": reply.headers["Kaon-Request-Id"],
+    }
+    relayed = server.get(f"/{name}/a?relay=/{name}/inner").json()
+    assert relayed["X-Fission-Params-Userid"] == ["inner"]
+
+
+def test_fission_takes_a_handler_variable_as_a_deployment_archive_but_no_plugin(server):
+    source = 'package main\nimport "net/http"\nvar Any http.Handler = http.NotFoundHandler()'
+    files = {"any.go": source, "go.mod": "module example.test/any\n\ngo 1.12\n"}
+    name, _ = deploy(server, files, "--style", "fission", "--no-build")
+    assert server.get(f"/{name}").text == "404 page not found\n"
+
+    message = refuse(server, {"any.so": b"\x7fELF"}, "--runtime", "go", "--style", "fission")
+    assert "not a compiled plugin" in message
+
+
+KUBELESS = """
+    package kubeless
+
+    import ("encoding/json"; "errors"; "log"; "os"; "github.com/kubeless/kubeless/pkg/functions")
+
+    var module = os.Getenv("MOD_NAME")
+
+    func Run(event functions.Event, context functions.Context) (string, error) {
+        switch event.Data {
+        case "error":
+            return "", errors.New("no luck")
+        case "panic":
+            panic("broken")
+        case "wait":
+            <-event.Extensions.Context.Done()
+        case "own":
+            log.Print("answering ", event.Extensions.Request.Method)
+            event.Extensions.Response.Header().Set("X-A", "b")
+            event.Extensions.Response.WriteHeader(201)
+        }
+        event.Extensions = functions.Extension{}
+        text, err := json.Marshal([]interface{}{event, context, module})
+        return string(text), err
+    }
+    """
+
+
+def test_kubeless_needs_nothing_of_kubelesss_own_module(server):
+    go_mod = "module function\n\ngo 1.14\n\nrequire github.com/kubeless/kubeless v1.0.7\n"
+    flags = ["--style", "kubeless", "--handler", "mod.Run", "--build-env", "GOPROXY=off"]
+    flags += ["--timeout", "1m", "--memory", "128Mi", "--env", "FUNC_RUNTIME=go1.14"]
+    files = {"run.go": KUBELESS, "go.mod": go_mod}
+    name, _ = deploy(server, files, *flags)
+
+    headers = {f"event-{part}": part for part in ("id", "type", "time", "namespace")}
+    reply = server.post(f"/{name}", "own", headers=headers)
+    event, context, module = json.loads(reply.text)
+    assert (reply.status, reply.headers["X-A"], module) == (201, "b", "mod")
+    assert list(event.values())[:5] == ["own", "id", "type", "time", "namespace"]
+    assert context == {
+        "FunctionName": "Run",
+        "Timeout": "60",
+        "Runtime": "go1.14",
+        "MemoryLimit": str(128 << 20),
+    }
+    assert logged(server, name, "answering POST")[0]["request"] == reply.headers["Kaon-Request-Id"]
+
+    for body, text in ("error", "no luck"), ("panic", "the function panicked"):
+        reply = server.post(f"/{name}", body)
+        assert (reply.status, reply.text) == (500, f"Error: {text}")
+        assert reply.headers["Access-Control-Allow-Origin"] == "*"
+    assert logged(server, name, "run.go:1")
+    asked = {"Access-Control-Request-Method": "PUT"}
+    reply = server.request("OPTIONS", f"/{name}", headers=asked)
+    assert (reply.status, reply.headers["Access-Control-Allow-Methods"]) == (200, "PUT")
+
+    # Far from the router's own deadline, so that a stall cannot make it a 504.
+    deploy(server, files, "--env", "FUNC_TIMEOUT=0.2", name=name)
+    assert server.post(f"/{name}", "wait").status == 408

@@ -180,7 +180,11 @@ def test_every_client_reaches_the_router_by_fissions_name(fission, tmp_path):
     with routes(tmp_path) as call:
         runtime = fission(source, call=call)
         for client in ("fetch", "http", "request"):
-            for host in ("router.fission.svc", "router.fission", "router.fission.svc.cluster.local"):
+            for host in (
+                "router.fission.svc",
+                "router.fission",
+                "router.fission.svc.cluster.local",
+            ):
                 reply = runtime.call("GET", f"/?client={client}&host={host}")
                 assert reply.text == f"POST {host}/a?b=c hi"
 

@@ -9,7 +9,9 @@ from harness import REPOSITORY
 from stand_in import FUNCTION
 
 LIBRARIES = str(REPOSITORY / "build/node-libraries/kubeless")
-ECHO = "exports.run = ({ extensions, ...event }, context) => ({ event, context, env: process.env });"
+ECHO = (
+    "exports.run = ({ extensions, ...event }, context) => ({ event, context, env: process.env });"
+)
 
 
 @pytest.fixture
@@ -97,7 +99,9 @@ def test_results_of_a_bare_function_and_cors(kubeless):
 
     asked = ["access-control-request-method: PUT", "access-control-request-headers: x-a"]
     reply = runtime.call("OPTIONS", "/", asked)
-    allowed = [reply.headers[f"access-control-allow-{it}"] for it in ("origin", "methods", "headers")]
+    allowed = [
+        reply.headers[f"access-control-allow-{it}"] for it in ("origin", "methods", "headers")
+    ]
     assert (reply.status, allowed) == (200, ["*", "PUT", "x-a"])
 
 
@@ -111,6 +115,8 @@ def test_a_timeout_answers_408_and_the_instance_goes_on(kubeless):
     for body in (b"spin", b"wait"):
         head = runtime.slot.head("POST", "/", [f"content-length: {len(body)}"])
         soon = int(time.time() * 1000) + 200
-        runtime.slot.socket.sendall(head.replace(b"%d" % runtime.slot.deadline, b"%d" % soon) + body)
+        runtime.slot.socket.sendall(
+            head.replace(b"%d" % runtime.slot.deadline, b"%d" % soon) + body
+        )
         assert runtime.slot.reply().status == 408
     assert runtime.call().text == "done"

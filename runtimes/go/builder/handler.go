@@ -19,7 +19,7 @@ const (
 const glue = `package %s
 
 import kaonserve "kaon/serve"
-
+%s
 func %s() {
 	kaonserve.Main(kaonserve.Handler{Value: %s, Place: %q})
 }
@@ -162,7 +162,7 @@ func writeMain(handler declaration, sources []*source, m *module) (string, error
 	if err != nil {
 		return "", err
 	}
-	text := fmt.Sprintf(glue, packageName, entry, handler.name.Name, handler.String())
+	text := fmt.Sprintf(glue, packageName, adapter.importLine(), entry, handler.name.Name, handler.String())
 	return "./" + inModule, os.WriteFile(filepath.Join(folder, glueFile), []byte(text), 0o644)
 }
 

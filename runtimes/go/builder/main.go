@@ -30,7 +30,7 @@ func build() error {
 	if err != nil {
 		return err
 	}
-	handler, err := findHandler(sources, os.Getenv("KAON_HANDLER"))
+	handler, err := findHandler(sources, adapter.interpret(os.Getenv("KAON_HANDLER"), sources))
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -20,14 +21,18 @@ const (
 	workspace = "-mod=readonly"
 
 	vendorList  = "vendor/modules.txt"
-	vendorEntry = "# %[1]s v0.0.0 => %[2]s\n## explicit; go 1.19\n%[1]s\n# %[1]s => %[2]s\n"
+	vendorEntry = "# %[1]s v0.0.0 => %[2]s\n## explicit; go 1.19\n%[3]s\n# %[1]s => %[2]s\n"
 )
 
-// Their paths name no host, so they are never fetched.
-var ownModules = []struct{ path, folder string }{
-	{"kaon", filepath.Join(os.Getenv("KAON_RUNTIME"), "starter/kaon")},
-	{"kaon/serve", filepath.Join(os.Getenv("KAON_RUNTIME"), "serve")},
-}
+// An ownModule comes from the runtime's files, and is never fetched. It has one package.
+type ownModule struct{ path, folder, packageFolder string }
+
+var ownModules = append([]ownModule{
+	{path: "kaon", folder: ownFolder("starter/kaon")},
+	{path: "kaon/serve", folder: ownFolder("serve")},
+}, adapter.modules...)
+
+func ownFolder(name string) string { return filepath.Join(os.Getenv("KAON_RUNTIME"), name) }
 
 type module struct {
 	folder string
@@ -42,8 +47,8 @@ func prepareModule(folder string, sources []*source) (*module, error) {
 		folder = filepath.Dir(folder)
 	}
 	m := &module{folder: folder, mode: completed}
-	if !exists(m.file("go.mod")) {
-		if err := exec.Command("go", "mod", "init", "function").Run(); err != nil {
+	if text, _ := os.ReadFile(m.file("go.mod")); len(bytes.TrimSpace(text)) == 0 {
+		if err := m.create(); err != nil {
 			return nil, fmt.Errorf("make a go.mod: %v", err)
 		}
 	}
@@ -60,6 +65,25 @@ func prepareModule(folder string, sources []*source) (*module, error) {
 		return m, m.vendorOwnModules()
 	}
 	return m, m.recall(sources)
+}
+
+func (m *module) create() error {
+	if adapter.takesAnyVendor && exists(m.file("vendor")) {
+		return m.createAroundVendor()
+	}
+	os.Remove(m.file("go.mod"))
+	command := exec.Command("go", "mod", "init", "function")
+	command.Dir = m.folder
+	return command.Run()
+}
+
+// createAroundVendor serves a source from before modules. For the language version that it names,
+// the go command takes whatever is in vendor/, listed or not.
+func (m *module) createAroundVendor() error {
+	if err := os.WriteFile(m.file(vendorList), nil, 0o644); err != nil {
+		return err
+	}
+	return os.WriteFile(m.file("go.mod"), []byte("module function\n\ngo 1.19\n"), 0o644)
 }
 
 func (m *module) file(name string) string { return filepath.Join(m.folder, name) }
@@ -104,13 +128,16 @@ func (m *module) vendorOwnModules() error {
 	if err != nil {
 		return err
 	}
-	list = regexp.MustCompile(`(?m)^# kaon .*\n((## .*|kaon\r?)\n)*`).ReplaceAll(list, nil)
-	if err := os.RemoveAll(m.file("vendor/kaon")); err != nil {
-		return err
-	}
 	for _, own := range ownModules {
-		list = fmt.Appendf(list, "\n"+vendorEntry, own.path, own.folder)
-		if err := copyFiles(own.folder, "*.go", m.file("vendor/"+own.path)); err != nil {
+		entry := regexp.MustCompile(`(?m)^# ` + regexp.QuoteMeta(own.path) + ` .*\n((## |[^#\n]).*\n)*`)
+		list = entry.ReplaceAll(list, nil)
+		if err := os.RemoveAll(m.file("vendor/" + own.path)); err != nil {
+			return err
+		}
+		importPath := filepath.Join(own.path, own.packageFolder)
+		list = fmt.Appendf(list, "\n"+vendorEntry, own.path, own.folder, importPath)
+		from := filepath.Join(own.folder, own.packageFolder)
+		if err := copyFiles(from, "*.go", m.file("vendor/"+importPath)); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,9 @@ const (
 	mostFrames         = 100
 )
 
-var machinery = []string{"kaon/serve.", "reflect.", "runtime.", "net/http."}
+var machinery = []string{
+	"kaon/serve.", "kaon/fission.", "kaon/kubeless.", "reflect.", "runtime.", "net/http.",
+}
 
 // recoverAs, when deferred, turns a panic into an error that has its trace.
 func recoverAs(err *error) {

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strconv"
+	"sync"
 	"syscall"
 )
 
@@ -23,10 +24,11 @@ const (
 type order struct {
 	Type     string
 	Style    string
+	Handler  string
 	Function struct {
-		Name, Namespace, Runtime string
-		Revision                 int
-		Memory                   int64
+		Name, Namespace, UID, Runtime string
+		Revision                      int
+		Memory, Timeout               int64
 	}
 	Call struct{ Socket, Token string }
 }
@@ -63,19 +65,31 @@ func fitToLimits() {
 	}
 }
 
+var (
+	control  = os.NewFile(controlFD, "control")
+	messages = json.NewDecoder(control)
+	answers  = json.NewEncoder(control)
+
+	askOnce  sync.Once
+	received order
+)
+
+// Order asks the agent the first time, which may be while packages are being initialized.
+func Order() *order {
+	askOnce.Do(func() {
+		answers.Encode(map[string]string{"type": "ready"})
+		for received.Type != "load" {
+			if messages.Decode(&received) != nil {
+				os.Exit(0)
+			}
+		}
+	})
+	return &received
+}
+
 // Main never returns.
 func Main(handler Handler) {
-	control := os.NewFile(controlFD, "control")
-	messages, answers := json.NewDecoder(control), json.NewEncoder(control)
-	answers.Encode(map[string]string{"type": "ready"})
-
-	var load order
-	for load.Type != "load" {
-		if messages.Decode(&load) != nil {
-			os.Exit(0)
-		}
-	}
-	serve, err := prepare(handler, &load)
+	serve, err := prepare(handler, Order())
 	if err != nil {
 		message := shorten(err.Error(), longestLoadMessage)
 		answers.Encode(map[string]string{"type": "failed", "message": message})

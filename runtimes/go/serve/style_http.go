@@ -31,7 +31,8 @@ func isConstructor(t reflect.Type) bool {
 		hasUsableResults(t) && t.Out(0).Implements(handlerType)
 }
 
-func asHTTPHandler(value any) (handler http.Handler, err error) {
+// AsHTTPHandler takes any of the forms that the http style allows.
+func AsHTTPHandler(value any) (handler http.Handler, err error) {
 	if isConstructor(reflect.TypeOf(value)) {
 		if value, err = callWith(reflect.ValueOf(value), nil, nil, nil); err != nil {
 			return nil, fmt.Errorf("failed: %w", err)
@@ -51,7 +52,7 @@ func asHTTPHandler(value any) (handler http.Handler, err error) {
 }
 
 func adaptHTTP(found Handler, load *order) (func(net.Listener) error, error) {
-	handler, err := asHTTPHandler(found.Value)
+	handler, err := AsHTTPHandler(found.Value)
 	server := &http.Server{
 		Handler: httpAdapter{handler, load},
 		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {
