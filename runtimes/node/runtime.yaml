@@ -58,18 +58,21 @@ spec:
       command: ["{interpreter}", "{runtime}/builds/compile.js"]
   byStyle:
     fission:
-      links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
+      links:
+        /userfunc/deployarchive: /function
+        /userfunc/user: /function
+        /node_modules: /kaon/libraries/fission/node_modules # where `import` looks last
       findsHandler: true
       build:
         libraries: &libraries
           command: ["{interpreter}", "{runtime}/builds/libraries.js"]
     lambda:
-      links: {/var/task: /function}
+      links: {/var/task: /function, /node_modules: /kaon/libraries/lambda/node_modules}
       findsHandler: true
       build:
         libraries: *libraries
     kubeless:
-      links: {/kubeless: /function}
+      links: {/kubeless: /function, /node_modules: /kaon/libraries/kubeless/node_modules}
       secretsIn: /
       build:
         libraries: *libraries
