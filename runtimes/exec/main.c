@@ -3,14 +3,19 @@
 #include <sys/mman.h>
 
 #include "base/fs.h"
+#include "base/text.h"
 #include "exec/run.h"
+#include "exec/style_fission.h"
 #include "exec/variables.h"
 #include "native/control.h"
+#include "native/lambda/style.h"
 #include "native/slots.h"
 
 enum { STACK_SIZE = 256 * KIB };
 
 struct function {
+    const json_t *load;
+    bool is_fission;
     struct command command;
     struct kaon_context context;
 };
@@ -51,11 +56,18 @@ static bool answer(const struct function *function, struct wire *wire)
             reply_fail(&reply, err.message);
         return false;
     }
+    AUTO_JSON json_t *variables = json_object();
+    if (function->is_fission)
+        fission_describe_request(variables, &arena, function->load, &event);
+    else
+        variables_describe_call(variables, &arena, &event, &context);
     struct run_spec spec = {
         .command = &function->command,
-        .env = variables_for(&arena, &event, &context),
+        .env = variables_join_ours(&arena, variables),
         .input = input,
         .request_id = context.request_id,
+        .is_bare = function->is_fission,
+        .recognize = function->is_fission ? fission_recognize_output : NULL,
     };
     return run_program(&spec, &reply);
 }
@@ -66,15 +78,25 @@ static void attend(struct wire *wire, void *arg)
         continue;
 }
 
+static struct command prepare_stdio(const json_t *load)
+{
+    setenv("KAON_HEADERS", "/dev/fd/3", true);
+    return command_for(json_text_at(load, "handler", ""), command_usual_stems);
+}
+
 int main(void)
 {
-    static const char *const entries[] = {"main", "handler", "run", "index", "app", NULL};
-
     const json_t *load = control_await_load();
+    const char *style = json_text_at(load, "style", "");
     command_set_variables(load);
-    setenv("KAON_HEADERS", "/dev/fd/3", true);
+    if (text_equal(style, "lambda"))
+        lambda_serve(load, NULL);
+
+    bool is_fission = text_equal(style, "fission");
     struct function function = {
-        .command = command_for(json_text_at(load, "handler", ""), entries),
+        .load = load,
+        .is_fission = is_fission,
+        .command = is_fission ? fission_prepare(load) : prepare_stdio(load),
         .context = event_describe_function(load),
     };
     control_say_loaded(NULL);

@@ -16,6 +16,7 @@ enum {
     /* Output is held back this far, so that a program that fails soon still gives a proper 500. */
     HELD_BYTES = MIB,
     HELD_MS = 100,
+    HELD_BARE_BYTES = 32 * MIB,
     /* How long the program's children may be silent after it has exited, and keep its pipes. */
     STRAGGLER_MS = 100,
 };
@@ -51,7 +52,8 @@ static int spawn(struct run *run, struct error *err)
         }
     }
     char **argv = run->spec->command->argv;
-    struct process_spec process = {argv[0], argv, run->spec->env, fds, ARRAY_LEN(fds)};
+    size_t fd_count = run->spec->is_bare ? 1 + HEADERS : ARRAY_LEN(fds);
+    struct process_spec process = {argv[0], argv, run->spec->env, fds, fd_count};
     if (r == 0)
         r = process_spawn(&process, &run->pid, err);
     for (int i = 0; i < PIPE_COUNT; i++)
@@ -136,8 +138,11 @@ static const char *guess_type(struct slice body, bool is_whole)
 static void settle_head(struct run *run, bool is_whole)
 {
     read_headers(run, true);
-    if (!run->reply->is_streaming)
-        run->reply->default_type = guess_type(buffer_slice(&run->reply->body), is_whole);
+    if (run->reply->is_streaming)
+        return;
+    struct slice body = buffer_slice(&run->reply->body);
+    const char *known = run->spec->recognize ? run->spec->recognize(body) : NULL;
+    run->reply->default_type = known ?: guess_type(body, is_whole);
 }
 
 /* -1 while there is nothing to send early. Once output has ended only the exit is missing. */
@@ -146,9 +151,10 @@ static int64_t ms_until_flush(const struct run *run)
     const struct reply *reply = run->reply;
     if (reply->body.length == 0)
         return -1;
-    if (reply->is_streaming || reply->body.length >= HELD_BYTES)
+    bool is_bare = run->spec->is_bare;
+    if (reply->is_streaming || reply->body.length >= (is_bare ? HELD_BARE_BYTES : HELD_BYTES))
         return 0;
-    if (run->polls[BODY].fd < 0 || run->polls[EXIT].fd < 0)
+    if (is_bare || run->polls[BODY].fd < 0 || run->polls[EXIT].fd < 0)
         return -1;
     return MAX(run->held_until_ms - clock_now_ms(), 0);
 }
@@ -204,12 +210,6 @@ static int end_program(struct run *run)
     return status;
 }
 
-/* A shell reports a child's signal as 128 more than its number. */
-static bool was_killed(int status)
-{
-    return WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == 128 + SIGKILL;
-}
-
 static bool conclude(struct run *run, int status)
 {
     if (run->is_unwanted)
@@ -217,8 +217,7 @@ static bool conclude(struct run *run, int status)
     if (!run->has_failed && status != 0) {
         run->has_failed = true;
         error_say(&run->failure, -ECHILD, "%s %s%s", run->spec->command->name,
-                  process_describe_ending(status).text,
-                  was_killed(status) ? ": it may have run out of memory" : "");
+                  process_describe_ending(status).text, command_hint_at_memory(status));
     }
     settle_head(run, true);
     if (run->has_failed)
@@ -234,6 +233,7 @@ bool run_program(const struct run_spec *spec, struct reply *reply)
         run.polls[i] = (struct pollfd){.fd = -1, .events = POLLIN};
     run.polls[CALLER] = (struct pollfd){.fd = reply->wire->fd, .events = POLLRDHUP};
 
+    reply->status = spec->is_bare ? 200 : 0;
     run.has_failed = spawn(&run, &run.failure) < 0;
     while (!is_over(&run) && step(&run))
         continue;

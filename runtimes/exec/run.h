@@ -9,6 +9,9 @@ struct run_spec {
     char *const *env;
     int input;
     const char *request_id;
+    /* It has no descriptor 3, so its exit alone decides the status, and the reply waits for it. */
+    bool is_bare;
+    const char *(*recognize)(struct slice output); /* gives a content type or NULL; may be NULL */
 };
 
 /* Blocks until the program has ended, along with whatever it started, and ends the reply. Returns

@@ -11,6 +11,7 @@ spec:
     image: buildpack-deps:bookworm-curl
     command: ["{runtime}/exec"]
     files: exec
+    ownNetwork: [lambda] # or any local process could take its invocations
   build:
     compile:
       command: ["{runtime}/kaon-tidy"]

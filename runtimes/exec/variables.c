@@ -90,13 +90,15 @@ static void set_call(json_t *variables, const struct kaon_event *event,
     set_number(variables, "KAON_DEADLINE", context->deadline);
 }
 
-char **variables_for(struct arena *arena, const struct kaon_event *event,
-                     const struct kaon_context *context)
+void variables_describe_call(json_t *variables, struct arena *arena, const struct kaon_event *event,
+                             const struct kaon_context *context)
 {
-    AUTO_JSON json_t *variables = json_object();
     set_request(variables, arena, event);
     set_call(variables, event, context);
+}
 
+char **variables_join_ours(struct arena *arena, json_t *variables)
+{
     size_t count = 0;
     while (environ[count])
         count++;

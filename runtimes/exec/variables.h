@@ -4,6 +4,9 @@
 
 #include "native/event.h"
 
+/* Adds to a JSON object. */
+void variables_describe_call(json_t *variables, struct arena *arena, const struct kaon_event *event,
+                             const struct kaon_context *context);
+
 /* The result is the arena's. No part of a request replaces a variable that the function has. */
-char **variables_for(struct arena *arena, const struct kaon_event *event,
-                     const struct kaon_context *context);
+char **variables_join_ours(struct arena *arena, json_t *variables);

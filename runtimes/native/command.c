@@ -3,7 +3,9 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/text.h"
 #include "native/control.h"
@@ -14,6 +16,8 @@ enum { MOST_FILES_SHOWN = 20 };
 #define BLANKS " \t"
 #define OPERATORS ";&|()\n"
 #define SHELL_SYNTAX OPERATORS "<>$`\\\"'*?[#~"
+
+const char *const command_usual_stems[] = {"main", "handler", "run", "index", "app", NULL};
 
 json_t *command_list_files(const char *folder)
 {
@@ -39,7 +43,7 @@ char *command_describe_files(const json_t *files)
     return count ? buffer_take(&text) : xstrdup("no files");
 }
 
-static bool is_file(const char *path)
+bool command_is_file(const char *path)
 {
     struct stat status;
     return path[0] != '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode);
@@ -55,7 +59,7 @@ static const char *first_named(const json_t *programs, const char *stem)
     return NULL;
 }
 
-static char *find_entry(const char *const *stems)
+char *command_find_entry(const char *const *stems)
 {
     AUTO_JSON json_t *files = command_list_files("");
     AUTO_JSON json_t *programs = json_array();
@@ -63,7 +67,7 @@ static char *find_entry(const char *const *stems)
     json_t *file;
     json_array_foreach(files, i, file) {
         const char *name = json_string_value(file);
-        if (is_file(name) && (json_array_size(files) == 1 || script_is_runnable(name)))
+        if (command_is_file(name) && (json_array_size(files) == 1 || script_is_runnable(name)))
             json_array_append(programs, file);
     }
     if (json_array_size(programs) == 1)
@@ -89,7 +93,7 @@ static void append_word(json_t *words, const char *word)
 static void append_program(json_t *words, const char *name)
 {
     struct error err;
-    if (is_file(name)) {
+    if (command_is_file(name)) {
         if (script_append_command(name, words, &err) < 0)
             control_fail("%s", err.message);
         return;
@@ -134,7 +138,7 @@ static void append_line(json_t *words, const char *line)
     const char *rest = line + strlen(first);
     bool is_compound = has_operator(line);
     if (strpbrk(first, SHELL_SYNTAX "=") || text_equal(first, "exec") ||
-        (is_compound && !is_file(first))) {
+        (is_compound && !command_is_file(first))) {
         append_shell(words, line);
         return;
     }
@@ -150,20 +154,46 @@ static void append_line(json_t *words, const char *line)
         append_word(words, word);
 }
 
+struct command command_of_words(const char *name, json_t *words)
+{
+    AUTO_JSON json_t *taken = words;
+    struct command command = {xstrdup(name), xcalloc(json_array_size(taken) + 1, sizeof(char *))};
+    for (size_t i = 0; i < json_array_size(taken); i++)
+        command.argv[i] = xstrdup(json_string_value(json_array_get(taken, i)));
+    return command;
+}
+
 struct command command_for(const char *handler, const char *const *stems)
 {
     handler += strspn(handler, BLANKS);
-    struct command command = {.name = *handler ? xstrdup(handler) : find_entry(stems)};
+    AUTO_FREE char *name = *handler ? xstrdup(handler) : command_find_entry(stems);
     json_t *words = json_array();
-    if (is_file(command.name))
-        append_program(words, command.name);
+    if (command_is_file(name))
+        append_program(words, name);
     else
-        append_line(words, command.name);
+        append_line(words, name);
+    return command_of_words(name, words);
+}
 
-    command.argv = xcalloc(json_array_size(words) + 1, sizeof *command.argv);
-    for (size_t i = 0; i < json_array_size(words); i++)
-        command.argv[i] = (char *)json_string_value(json_array_get(words, i));
-    return command;
+/* A shell reports a child's signal as 128 more than its number. */
+const char *command_hint_at_memory(int status)
+{
+    bool was_killed =
+        WIFSIGNALED(status) ? WTERMSIG(status) == SIGKILL : WEXITSTATUS(status) == 128 + SIGKILL;
+    return was_killed ? ": it may have run out of memory" : "";
+}
+
+char *command_runtime_folder(void)
+{
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    return xstrdup(dirname(self));
+}
+
+void command_append_to_variable(const char *name, const char *item)
+{
+    const char *earlier = getenv(name);
+    AUTO_FREE char *list = earlier ? xasprintf("%s:%s", earlier, item) : xstrdup(item);
+    setenv(name, list, true);
 }
 
 static void set_from(const json_t *load, const char *path, const char *name)
@@ -183,7 +213,7 @@ void command_set_variables(const json_t *load)
     set_from(load, "call.socket", "KAON_CALL_SOCKET");
     set_from(load, "call.token", "KAON_CALL_TOKEN");
 
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *path = xasprintf("%s:%s", getenv("PATH") ?: "/usr/bin:/bin", dirname(self));
-    setenv("PATH", path, true);
+    AUTO_FREE char *folder = command_runtime_folder();
+    setenv("PATH", "/usr/bin:/bin", false);
+    command_append_to_variable("PATH", folder);
 }

@@ -50,5 +50,7 @@ native = declare_dependency(
   dependencies: native_uses,
 )
 
+subdir('lambda')
+
 # A sandbox shows one runtime's folder, so each that needs one of these links its own.
 native_tools = {'kaon-call': files('call_main.c'), 'kaon-tidy': files('tidy_main.c')}

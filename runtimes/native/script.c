@@ -126,7 +126,7 @@ int script_append_command(const char *path, json_t *words, struct error *err)
     if (r < 0)
         return r;
     AUTO_FREE char *folder = get_current_dir_name();
-    AUTO_FREE char *whole = xasprintf("%s/%s", folder ?: ".", path);
+    AUTO_FREE char *whole = *path == '/' ? xstrdup(path) : xasprintf("%s/%s", folder ?: ".", path);
     json_array_append_new(words, json_string_nocheck(whole));
     return 0;
 }

@@ -65,20 +65,31 @@ static struct http_body_reader start_body(const struct http_head *head, enum htt
     return http_body_start(otherwise, 0);
 }
 
+void wire_expect_request(struct wire *wire)
+{
+    http_head_start(&wire->reader, HTTP_HEAD_OF_REQUEST);
+}
+
+int wire_take_request(struct wire *wire, struct error *err)
+{
+    int r = http_head_read(&wire->reader, &wire->unread, err);
+    if (r == 0 && wire->reader.complete)
+        wire->body = start_body(wire_head(wire), HTTP_FRAMED_BY_LENGTH);
+    return r;
+}
+
 bool wire_read_request(struct wire *wire)
 {
     struct error err;
     int r = 0;
-    http_head_start(&wire->reader, HTTP_HEAD_OF_REQUEST);
+    wire_expect_request(wire);
     while (r == 0 && !wire->reader.complete)
         if ((r = wire_fill(wire)) == 0)
-            r = http_head_read(&wire->reader, &wire->unread, &err);
+            r = wire_take_request(wire, &err);
 
     /* The router's own headers can take a head that it accepted past the limit. */
     if (r == -E2BIG)
         wire_send(wire, SLICE("HTTP/1.1 431 \r\nconnection: close\r\n\r\n"), slice_of(err.message));
-    if (r == 0)
-        wire->body = start_body(wire_head(wire), HTTP_FRAMED_BY_LENGTH);
     return r == 0;
 }
 

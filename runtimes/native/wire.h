@@ -42,6 +42,10 @@ int wire_fill(struct wire *wire);
 /* Waits for the head of the next request. False if the connection can carry no more. */
 bool wire_read_request(struct wire *wire);
 
+/* The same from what is unread, without waiting; reader.complete tells when that was enough. */
+void wire_expect_request(struct wire *wire);
+int wire_take_request(struct wire *wire, struct error *err);
+
 /* A response's head, from what is unread; reader.complete tells when that was enough. Interim
  * responses are passed over. to_head is whether the request's method was HEAD. */
 void wire_expect_response(struct wire *wire);
