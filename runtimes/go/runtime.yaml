@@ -7,11 +7,13 @@ spec:
   markers: [go.mod, go.work]
   styles: [event, http, fission, kubeless, lambda]
   concurrency: 64
+  styleConcurrency: {lambda: 1}
   pool: {min: 1, max: 8}
   run:
     image: buildpack-deps:bookworm-curl
     command: ["{function}/.kaon/function"]
     files: go
+    ownNetwork: [lambda]
   build:
     image: golang:1-bookworm
     tools:
@@ -32,3 +34,4 @@ spec:
       secretsIn: /
     lambda:
       links: {/var/task: /function}
+      findsHandler: true

@@ -280,6 +280,24 @@ static int parse_methods(struct route *route, const json_t *methods, struct erro
     return 0;
 }
 
+static char *draw_outline(const struct route *route)
+{
+    AUTO_BUFFER struct buffer outline = {0};
+    bool has_variable = route->rest;
+    for (size_t i = 0; i < route->segment_count; i++) {
+        const struct route_segment *segment = &route->segments[i];
+        has_variable |= segment->name != NULL;
+        buffer_append_byte(&outline, '/');
+        if (segment->name)
+            buffer_printf(&outline, "{%s}", segment->name);
+        else
+            percent_encode(slice_of(segment->literal), &outline);
+    }
+    if (route->rest)
+        buffer_printf(&outline, "/{%s+}", route->rest->name);
+    return has_variable ? xstrdup(buffer_string(&outline)) : NULL;
+}
+
 int route_parse(const json_t *config, struct route **ret, struct error *err)
 {
     struct route *route = xcalloc(1, sizeof *route);
@@ -295,6 +313,7 @@ int route_parse(const json_t *config, struct route **ret, struct error *err)
         route_free(route);
         return r;
     }
+    route->outline = draw_outline(route);
     *ret = route;
     return 0;
 }
@@ -319,6 +338,7 @@ void route_free(struct route *route)
         free(route->methods[i]);
     free(route->methods);
     free(route->segments);
+    free(route->outline);
     free(route->host);
     free(route);
 }

@@ -20,6 +20,7 @@ struct route {
     size_t segment_count;
     bool prefix;                /* also matches what lies below */
     struct route_segment *rest; /* of a prefix: the {name...} that all below must match, or NULL */
+    char *outline;              /* if it has variables: "/a/{id}/{rest+}", with no regexes */
     bool strip_prefix;
     bool cloud_events;
     char **methods; /* upper-case; none means all */

@@ -92,6 +92,7 @@ static void follow_route(struct router *router, struct http_request *request, co
         .path = match.route->strip_prefix ? match.below : request->path,
         .trigger = slice_of(trigger->name),
         .params = match.params,
+        .outline = match.route->outline,
         .stripped = match.route->strip_prefix,
     };
     call_start(router, request, function, reference->revision, &origin);

@@ -84,6 +84,8 @@ void headers_for_instance(struct buffer *out, const struct http_request *request
         http_append_header(out, SLICE("kaon-trigger"), origin->trigger);
     if (origin->params.length)
         http_append_header(out, SLICE("kaon-params"), origin->params);
+    if (origin->outline)
+        http_append_header(out, SLICE("kaon-route"), slice_of(origin->outline));
     if (origin->stripped)
         append_target(out, request);
     if (origin->depth) {

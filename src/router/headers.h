@@ -12,6 +12,7 @@ struct origin {
     struct slice path;    /* as the function is to see it; empty for "/" */
     struct slice trigger; /* these two may be empty */
     struct slice params;
+    const char *outline; /* of a route that has variables, or NULL */
     bool stripped; /* path is not all of the request's */
     bool has_lag;  /* a trigger has sent Kaon-Lag: */
     int64_t lag;

@@ -19,6 +19,7 @@ import yaml
 from harness import BINARY, Reply, scaled, wait_until, write_files
 
 RUNTIMES = BINARY.parent / "runtimes"
+DEFAULT_FILES = {"python": "main.py", "node": "index.js", "ruby": "main.rb", "exec": "main.sh"}
 FUNCTION = {
     "name": "greet",
     "namespace": "shop",
@@ -32,9 +33,11 @@ FUNCTION = {
 def command_for(language):
     """$KAON_TEST_PYTHON, _NODE and _RUBY name other interpreters than those on PATH."""
     run = yaml.safe_load((RUNTIMES / language / "runtime.yaml").read_text())["spec"]["run"]
+    folder = str(RUNTIMES / run["files"])
+    if "locate" not in run:
+        return [word.replace("{runtime}", folder) for word in run["command"]]
     program = os.environ.get(f"KAON_TEST_{language.upper()}", run["command"][0])
     program = subprocess.check_output([program, *run["locate"]], text=True).strip()
-    folder = str(RUNTIMES / run["files"])
     return [program, *(word.replace("{runtime}", folder) for word in run["command"][1:])]
 
 
@@ -117,7 +120,7 @@ class Runtime(Instance):
         super().__init__(folder, ExitStack())
         self.folder = folder
         self.root = folder / "function"
-        self.default_file = {"python": "main.py", "node": "index.js", "ruby": "main.rb"}[language]
+        self.default_file = DEFAULT_FILES[language]
         self.control, theirs = socket.socketpair()
         self.stack.enter_context(self.control).settimeout(scaled(60))
         self.control.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)

@@ -30,6 +30,9 @@ func build() error {
 	if err != nil {
 		return err
 	}
+	if os.Getenv("KAON_STYLE") == "lambda" {
+		return buildForLambda(sources)
+	}
 	handler, err := findHandler(sources, adapter.interpret(os.Getenv("KAON_HANDLER"), sources))
 	if err != nil {
 		return err
@@ -42,22 +45,27 @@ func build() error {
 	if err != nil {
 		return err
 	}
-	needsC, err := module.resolve(program)
+	return module.compile(program, "function")
+}
+
+// compile makes .kaon/NAME of a main package.
+func (m *module) compile(program, name string) error {
+	needsC, err := m.resolve(program)
 	if err != nil {
 		return err
 	}
 	if !needsC && os.Getenv("CGO_ENABLED") == "" {
 		os.Setenv("CGO_ENABLED", "0") // a static program builds and starts sooner
 	}
-	output := filepath.Join(os.Getenv("KAON_ROOT"), ".kaon", "function")
+	output := filepath.Join(os.Getenv("KAON_ROOT"), ".kaon", name)
 	if err := os.RemoveAll(output); err != nil {
 		return err
 	}
-	_, err = module.run("build", module.mode, "-p", parallelism(), "-o", output, program)
+	_, err = m.run("build", m.mode, "-p", parallelism(), "-o", output, program)
 	if err != nil {
 		return err
 	}
-	return module.tidyUp()
+	return m.tidyUp()
 }
 
 func parallelism() string {
