@@ -38,7 +38,9 @@ def mirror(shared_server):
         files.writestr("main.py", "")
     path, name = shared_server.write({"f.zip": archive.getvalue()}) / "f.zip", unique()
     flags = ["--style", "lambda", "--handler", "code.mirror", "--name", name]
-    shared_server.cli("deploy", path, *flags, "--route", f"/{name}/{{id:[0-9]+}}/{{more...}}")
+    shared_server.cli("deploy", path, *flags)
+    route = f"path=/{name}/{{id:[0-9]+}}/{{more...}}"
+    shared_server.cli("trigger", "set", name, "--function", name, route)
     return name
 
 
@@ -70,5 +72,7 @@ def test_a_binary_function_has_its_paths_and_reaches_the_router(server):
         wget -qO- http://router.fission.svc.cluster.local/fission-function/{callee}/below
         """
     files = {"entry.sh": script, "part.sh": "#!/bin/sh\necho part\n"}
-    caller = server.deploy(files, "--style", "fission", "--handler", "entry.sh", "--network", "none")
+    caller = server.deploy(
+        files, "--style", "fission", "--handler", "entry.sh", "--network", "none"
+    )
     assert server.get(f"/{caller}").text == f"part\n/{callee}?a=1 sent\n/below \n"

@@ -298,3 +298,41 @@ def test_kubeless_needs_nothing_of_kubelesss_own_module(server):
     # Far from the router's own deadline, so that a stall cannot make it a 504.
     deploy(server, files, "--env", "FUNC_TIMEOUT=0.2", name=name)
     assert server.post(f"/{name}", "wait").status == 408
+
+
+def test_a_program_for_lambda_runs_with_the_official_client(server):
+    source = """
+        package main
+
+        import (
+            "context"
+            "errors"
+
+            "github.com/aws/aws-lambda-go/events"
+            "github.com/aws/aws-lambda-go/lambda"
+            "github.com/aws/aws-lambda-go/lambdacontext"
+        )
+
+        type response = events.APIGatewayV2HTTPResponse
+
+        func serve(ctx context.Context, request events.APIGatewayV2HTTPRequest) (response, error) {
+            switch request.RawQueryString {
+            case "error":
+                return response{}, errors.New("out of stock")
+            case "panic":
+                panic("no shelf")
+            }
+            call, _ := lambdacontext.FromContext(ctx)
+            body := lambdacontext.FunctionName + " " + call.AwsRequestID
+            return response{StatusCode: 201, Body: body, Cookies: request.Cookies}, nil
+        }
+
+        func main() { lambda.Start(serve) }
+        """
+    go_mod = "module shop\n\ngo 1.19\n\nrequire github.com/aws/aws-lambda-go v1.47.0\n"
+    name, _ = deploy(server, {"go.mod": go_mod, "cmd/api/main.go": source}, "--style", "lambda")
+    for query, text in [("error", "out of stock"), ("panic", "cmd/api/main.go:20")]:
+        assert text in server.api("GET", f"functions/{name}/invoke?{query}").json()["trace"]
+    reply = server.get(f"/{name}", headers={"Cookie": "a=1"})
+    assert (reply.status, reply.headers["Set-Cookie"]) == (201, "a=1")
+    assert reply.text == f"{name} {reply.headers['Kaon-Request-Id']}"

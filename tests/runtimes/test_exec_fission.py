@@ -47,10 +47,18 @@ def test_a_non_zero_exit_gives_500_even_after_slow_and_long_output(run):
 
 def test_variables_keep_their_hyphens(run):
     headers = ["x-two: first", "x-two: second", "proxy: elsewhere", "x-forwarded-host: example.com"]
-    headers += ["kaon-params: userId=a%0Ab", "kaon-target: /u/a?q=1", "x-fission-params-own: forged"]
+    headers += [
+        "kaon-params: userId=a%0Ab",
+        "kaon-target: /u/a?q=1",
+        "x-fission-params-own: forged",
+    ]
     reply = run("env", "PUT", "/?q=1", [*headers, "x-fission-function-name: forged"], b"abc")
     env = dict(line.split("=", 1) for line in reply.text.splitlines())
-    assert (env["REQUEST_METHOD"], env["REQUEST_URI"], env["CONTENT_LENGTH"]) == ("PUT", "/?q=1", "3")
+    assert (env["REQUEST_METHOD"], env["REQUEST_URI"], env["CONTENT_LENGTH"]) == (
+        "PUT",
+        "/?q=1",
+        "3",
+    )
     assert len(env.pop("HTTP_X-FISSION-REQUEST-ID")) == 32
     assert {name[5:]: value for name, value in env.items() if name.startswith("HTTP_")} == {
         "RUN": "env",

@@ -117,7 +117,7 @@ def test_the_functions_own_variables_win(start, language):
     own = {"AWS_DEFAULT_REGION": "eu-west-3", "AWS_LAMBDA_FUNCTION_NAME": "Greet_Prod"}
     seen = load(start(), language, env=own).call().json()
     assert seen["env"].items() >= {**own, "AWS_REGION": "eu-west-3"}.items()
-    assert seen["call"][1] == "arn:aws:lambda:eu-west-3:000000000000:function:greet"
+    assert seen["call"][1] == "arn:aws:lambda:eu-west-3:000000000000:function:Greet_Prod"
 
 
 def test_request_id_arn_and_trace_id(function):
@@ -137,7 +137,9 @@ def test_a_gateway_event_has_every_field(function):
     context = event["requestContext"]
     moment = context.pop("timeEpoch")
     assert began <= moment <= time.time() * 1000
-    assert context.pop("time") == time.strftime("%d/%b/%Y:%H:%M:%S +0000", time.gmtime(moment // 1000))
+    assert context.pop("time") == time.strftime(
+        "%d/%b/%Y:%H:%M:%S +0000", time.gmtime(moment // 1000)
+    )
     assert event == {
         "version": "2.0",
         "routeKey": "PUT /items/{id}",
@@ -233,7 +235,9 @@ def test_json_that_is_posted_without_a_route_is_the_event(function):
 
 def test_the_result_of_a_direct_invocation_is_not_read(function):
     result = {"statusCode": 503, "body": "later"}
-    reply = function.call("POST", "/", DELIVERED, json.dumps({"x-result": json.dumps(result)}).encode())
+    reply = function.call(
+        "POST", "/", DELIVERED, json.dumps({"x-result": json.dumps(result)}).encode()
+    )
     assert (reply.status, reply.headers["content-type"], reply.json()) == (200, JSON, result)
 
 

@@ -31,7 +31,9 @@ def language():
 
 
 def load(runtime, files=None, **fields):
-    return runtime.load(files or {"bootstrap": SHELL}, **{"style": "lambda", "handler": "", **fields})
+    return runtime.load(
+        files or {"bootstrap": SHELL}, **{"style": "lambda", "handler": "", **fields}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +99,9 @@ def test_a_large_response_passes_up_to_the_limit(shell):
 
 
 def test_a_function_urls_stream_begins_with_its_head(shell):
-    (shell.folder / "stream").write_bytes(b'{"statusCode":201,"cookies":["a=1"]}' + bytes(8) + b"hi")
+    (shell.folder / "stream").write_bytes(
+        b'{"statusCode":201,"cookies":["a=1"]}' + bytes(8) + b"hi"
+    )
     kind = "Content-Type:application/vnd.awslambda.http-integration-response"
     reply = run(shell, f"answer -H {kind} <$TMPDIR/stream")
     assert (reply.status, reply.headers["set-cookie"], reply.text) == (201, "a=1", "hi")
