@@ -117,10 +117,14 @@ const char *fission_recognize_output(struct slice output)
     static const struct {
         const char *start, *type;
     } signs[] = {
-        {"<!doctype html", html}, {"<html", html},
-        {"<head>", html},         {"<body", html},
-        {"<h1", html},            {"<div", html},
-        {"<p>", html},            {"<table", html},
+        {"<!doctype html", html},
+        {"<html", html},
+        {"<head>", html},
+        {"<body", html},
+        {"<h1", html},
+        {"<div", html},
+        {"<p>", html},
+        {"<table", html},
         {"<?xml", "text/xml; charset=utf-8"},
         {"%PDF-", "application/pdf"},
         {"\x89PNG", "image/png"},
@@ -132,7 +136,8 @@ const char *fission_recognize_output(struct slice output)
         output = slice_skip(output, 1);
     for (size_t i = 0; i < ARRAY_LEN(signs); i++) {
         struct slice start = slice_of(signs[i].start);
-        if (slice_equal_nocase((struct slice){output.data, MIN(output.length, start.length)}, start))
+        if (slice_equal_nocase((struct slice){output.data, MIN(output.length, start.length)},
+                               start))
             return signs[i].type;
     }
     return NULL;

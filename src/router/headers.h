@@ -13,8 +13,8 @@ struct origin {
     struct slice trigger; /* these two may be empty */
     struct slice params;
     const char *outline; /* of a route that has variables, or NULL */
-    bool stripped; /* path is not all of the request's */
-    bool has_lag;  /* a trigger has sent Kaon-Lag: */
+    bool stripped;       /* path is not all of the request's */
+    bool has_lag;        /* a trigger has sent Kaon-Lag: */
     int64_t lag;
 
     /* For context.call, which counts as authenticated. Otherwise all zeros. */

@@ -74,7 +74,8 @@ static void respond(struct api_client *client, int status, const char *body)
 
 static void refuse(struct api_client *client, int status, const char *type, const char *message)
 {
-    AUTO_FREE char *body = xasprintf("{\"errorMessage\":\"%s\",\"errorType\":\"%s\"}", message, type);
+    AUTO_FREE char *body =
+        xasprintf("{\"errorMessage\":\"%s\",\"errorType\":\"%s\"}", message, type);
     respond(client, status, body);
 }
 
@@ -88,7 +89,8 @@ static void accept_outcome(struct api *api, struct api_client *client, int kind)
         return;
     }
     if (kind != API_RESPONDED && !client->body.length)
-        buffer_append(&client->body, wire_header(client->wire, "lambda-runtime-function-error-type"));
+        buffer_append(&client->body,
+                      wire_header(client->wire, "lambda-runtime-function-error-type"));
     bool has_prelude = slice_starts_with(wire_header(client->wire, "content-type"), PRELUDE_TYPE);
     api->outcome = (struct api_outcome){kind, client->body, has_prelude};
     client->body = (struct buffer){0};

@@ -240,8 +240,8 @@ int bootstrap_invoke(struct bootstrap *bootstrap, const struct api_invocation *i
     if (outcome.kind == API_PENDING && !bootstrap->pid)
         return blame_ending(bootstrap, "during the invocation", err);
     if (outcome.kind == API_PENDING)
-        return error_say(err, -EPROTO, "%s asked for the next invocation without answering this one",
-                         name);
+        return error_say(err, -EPROTO,
+                         "%s asked for the next invocation without answering this one", name);
     *ret = outcome;
     return 0;
 }

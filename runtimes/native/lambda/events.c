@@ -147,7 +147,8 @@ static json_t *describe_http(const struct kaon_event *event, struct arena *arena
     json_t *http = json_pack("{ss ss}", "method", event->method, "protocol", "HTTP/1.1");
     json_object_set_new(http, "path", string_of(event_decode(arena, slice_of(event->path))));
     json_object_set_new(http, "sourceIp", json_text(slice_trim(slice_split(&senders, ','))));
-    json_object_set_new(http, "userAgent", string_of(event_find(event->headers, "user-agent") ?: ""));
+    json_object_set_new(http, "userAgent",
+                        string_of(event_find(event->headers, "user-agent") ?: ""));
     return http;
 }
 
@@ -166,7 +167,8 @@ static json_t *describe_context(const struct kaon_event *event, const struct kao
     json_t *about = json_pack("{ss ss ss ss sI}", "accountId", IDENTITY_ACCOUNT, "apiId", "kaon",
                               "stage", "$default", "time", now, "timeEpoch", (json_int_t)now_ms);
     json_object_set_new(about, "domainName", string_of(host));
-    json_object_set_new(about, "domainPrefix", json_text((struct slice){host, strcspn(host, ".:")}));
+    json_object_set_new(about, "domainPrefix",
+                        json_text((struct slice){host, strcspn(host, ".:")}));
     json_object_set_new(about, "requestId", string_of(context->request_id));
     json_object_set_new(about, "routeKey", string_of(key));
     json_object_set_new(about, "http", describe_http(event, arena));

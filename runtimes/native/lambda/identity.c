@@ -44,12 +44,13 @@ static void offer_log_names(const char *name, int64_t revision)
 
 struct identity identity_set_variables(const json_t *load)
 {
-    const char *name = getenv("AWS_LAMBDA_FUNCTION_NAME") ?: json_text_at(load, "function.name", "");
+    const char *name = json_text_at(load, "function.name", "");
     const char *root = task_root(json_text_at(load, "root", "."));
     const char *region = getenv("AWS_REGION") ?: getenv("AWS_DEFAULT_REGION") ?: "us-east-1";
     struct identity identity = {
         .region = xstrdup(region),
-        .arn = xasprintf("arn:aws:lambda:%s:" IDENTITY_ACCOUNT ":function:%s", region, name),
+        .arn = xasprintf("arn:aws:lambda:%s:" IDENTITY_ACCOUNT ":function:%s", region,
+                         getenv("AWS_LAMBDA_FUNCTION_NAME") ?: name),
     };
     offer("AWS_REGION", "%s", identity.region);
     offer("AWS_DEFAULT_REGION", "%s", identity.region);
