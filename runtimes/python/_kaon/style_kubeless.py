@@ -5,6 +5,7 @@ from __future__ import annotations
 import _socket
 import contextlib
 import io
+import math
 import os
 import signal
 import socket
@@ -19,7 +20,7 @@ from _kaon.fields import unquote
 from _kaon.loader import Code
 
 METHODS = ["GET", "POST", "PATCH", "DELETE"]
-DEFAULT_TIMEOUT = "180"
+USUAL_TIMEOUT_MS = 180_000
 DEFAULT_LARGEST_BODY = 100 << 20
 MARGIN = 0.25  # seconds before the deadline, at which the router would answer 504
 FINISHED = b"\0finished"  # follows a whole reply, from a call's process
@@ -29,10 +30,10 @@ EVENT_HEADERS = ("event-id", "event-type", "event-time", "event-namespace")
 
 def load(order: dict[str, Any]) -> server.Service:
     name, handler = _load_handler(order)
-    limit = float(os.environ["FUNC_TIMEOUT"]) if "FUNC_TIMEOUT" in order["env"] else None
+    own_limit = float(order["env"].get("FUNC_TIMEOUT") or 0) or math.inf
     context = {
         "function-name": name,
-        "timeout": limit,
+        "timeout": float(os.environ["FUNC_TIMEOUT"] or 0),
         "runtime": os.environ["FUNC_RUNTIME"],
         "memory-limit": os.environ["FUNC_MEMORY_LIMIT"],
     }
@@ -40,8 +41,7 @@ def load(order: dict[str, Any]) -> server.Service:
 
     def answer(connection: _socket.socket, head: bytes, body: bytes) -> None:
         left = int(server.find_header(head, b"kaon-deadline") or 0) / 1000 - time.time()
-        context["timeout"] = limit or float(round(left))
-        seconds = min(limit or left, left - min(MARGIN, left / 4))
+        seconds = min(own_limit, left - min(MARGIN, left / 4))
         try:
             reply = _in_own_process(lambda to: answer_here(to, head, body), seconds)
         except socket.timeout:
@@ -63,7 +63,7 @@ def _load_handler(order: dict[str, Any]) -> tuple[str, Callable[..., Any]]:
     variables = {
         "MOD_NAME": file,
         "FUNC_HANDLER": name,
-        "FUNC_TIMEOUT": DEFAULT_TIMEOUT,
+        "FUNC_TIMEOUT": str(math.ceil(order["function"].get("timeout", USUAL_TIMEOUT_MS) / 1000)),
         "FUNC_RUNTIME": f"python{sys.version_info[0]}.{sys.version_info[1]}",
         "FUNC_MEMORY_LIMIT": str(order["function"]["memory"]),
         "FUNC_PORT": "8080",

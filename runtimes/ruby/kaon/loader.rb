@@ -28,7 +28,7 @@ module Kaon
     def within(&block)
       Dir.chdir(@root)
       ENV.update(@order["env"])
-      Bundle.activate(@root, @order["dependencies"]) if file?("Gemfile")
+      open_gems
       $LOAD_PATH.push(@root, path("lib")) # last, so that no file of the user's hides a standard one
       CompileCache.new(@root, @order["cacheFrom"], @order["cacheTo"]).use(&block)
     end
@@ -63,6 +63,10 @@ module Kaon
     end
 
     private
+
+    def open_gems
+      Bundle.activate(@root, @order["dependencies"]) if file?("Gemfile")
+    end
 
     # Beside config.ru, app.rb is a part of the Rack app, and may not load by itself.
     def usual_file

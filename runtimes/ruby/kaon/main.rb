@@ -10,6 +10,8 @@ require_relative "template"
 # Everything of the runtime's, so that a function may use any other name.
 module Kaon
   autoload :Invocation, "#{__dir__}/invocation"
+  autoload :StyleFission, "#{__dir__}/style_fission"
+  autoload :StyleKubeless, "#{__dir__}/style_kubeless"
   autoload :StyleRack, "#{__dir__}/style_rack"
 
   # A process's life: warm up, load one handler, then serve it or fork those that will.
@@ -18,7 +20,10 @@ module Kaon
     LISTENER_FD = 4
 
     # A style is made from the `load` message, and has answer(request).
-    STYLES = { "event" => :StyleEvent, "rack" => :StyleRack }.freeze
+    STYLES = {
+      "event" => :StyleEvent, "rack" => :StyleRack,
+      "fission" => :StyleFission, "kubeless" => :StyleKubeless
+    }.freeze
 
     class << self
       def run
