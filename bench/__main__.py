@@ -11,6 +11,7 @@ from bench.report import Row
 MEASURES: dict[str, Callable[[Plan], Iterable[Row]]] = {
     "throughput": throughput.measure,
     "wsgi": python.measure_wsgi,
+    "fission": python.measure_fission,
     "c": native.measure,
     "go": go.measure,
     "drain": events.measure_drain,

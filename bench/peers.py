@@ -52,6 +52,14 @@ def hello():
     return {"hello": request.args.get("name", "world")}
 """
 
+# The same view, as Fission's users write it.
+FISSION = """
+from flask import request
+
+def main():
+    return {"hello": request.args.get("name", "world")}
+"""
+
 
 class Peers(ExitStack):
     """Stops them all on leaving its `with`."""

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from statistics import median
 
 from bench.clients import call, compare_load
-from bench.peers import FLASK, Peers
+from bench.peers import FISSION, FLASK, Peers
 from bench.plan import Plan
 from bench.report import Row, median_ratio
 from bench.subject import kaon
@@ -42,8 +42,17 @@ def measure_redeploy(plan: Plan) -> Iterator[Row]:
 def measure_wsgi(plan: Plan) -> Iterator[Row]:
     """One Flask application, under Kaon and under nginx and gunicorn."""
     files = {"app.py": FLASK, "requirements.txt": f"flask=={version('flask')}\n"}
+    yield _beside_gunicorn(plan, "warm Flask", "wsgi", files)
+
+
+def measure_fission(plan: Plan) -> Iterator[Row]:
+    """A Fission-style hello, beside the same view under nginx and gunicorn."""
+    yield _beside_gunicorn(plan, "warm Fission hello", "fission", {"hello.py": FISSION})
+
+
+def _beside_gunicorn(plan: Plan, title: str, style: str, files: dict[str, str]) -> Row:
     with kaon() as server, Peers() as peers:
-        flags = ["--style", "wsgi", "--max", WORKERS, "--route", "/"]
+        flags = ["--style", style, "--max", WORKERS, "--route", "/"]
         server.deploy(files, *flags, route=False)
         theirs = {kind: peers.flask(WORKERS, kind) for kind in ("sync", "gthread")}
         urls = {"kaon": f"http://{server.listen}/", **theirs}
@@ -52,4 +61,4 @@ def measure_wsgi(plan: Plan) -> Iterator[Row]:
     best = max(theirs, key=lambda kind: median(rates[kind]))
     ratio = median_ratio(rates["kaon"], rates[best])
     detail = f"{median(rates['kaon']):,.0f} req/s; gunicorn, {best}: {median(rates[best]):,.0f}"
-    yield Row("warm Flask", ratio, "x nginx + gunicorn", detail, at_least=1.5)
+    return Row(title, ratio, "x nginx + gunicorn", detail, at_least=1.5)
