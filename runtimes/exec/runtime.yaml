@@ -19,6 +19,9 @@ spec:
     fission:
       links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
+      build:
+        compile:
+          command: [sh, "{runtime}/fission-build/run", binary]
     lambda:
       links: {/var/task: /function}
       findsHandler: true

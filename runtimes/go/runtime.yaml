@@ -22,13 +22,18 @@ spec:
       variables:
         [GOPROXY, GONOPROXY, GOPRIVATE, GOSUMDB, GONOSUMDB, GOINSECURE, GOVCS, GOFLAGS, GOTOOLCHAIN]
       files: [~/.config/go/env]
-    compile:
+    compile: &compile
       when: ["*.go"]
       command: [sh, "{runtime}/build.sh"]
   byStyle:
     fission:
       links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
+      build:
+        compile: {<<: *compile, essential: true}
+        custom:
+          variable: FISSION_BUILD_COMMAND
+          command: [sh, "{runtime}/fission-build/run", go]
     kubeless:
       links: {/kubeless: /function}
       secretsIn: /

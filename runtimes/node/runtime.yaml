@@ -37,7 +37,7 @@ spec:
     inherit:
       variables: ["npm_config_*", "NPM_CONFIG_*", NODE_EXTRA_CA_CERTS]
       files: [/etc/npmrc, ~/.npmrc, ~/.yarnrc]
-    dependencies:
+    dependencies: &dependencies
       when: [package.json]
       files:
         - "*/package.json"
@@ -66,6 +66,15 @@ spec:
       build:
         libraries: &libraries
           command: ["{interpreter}", "{runtime}/builds/libraries.js"]
+        dependencies:
+          <<: *dependencies
+          command: ["{interpreter}", "{runtime}/builds/dependencies.js", fission]
+        compile: &typescript
+          when: ["*[!d].ts", "*[!.]d.ts", "*.mts", "*.cts", "*.tsx", "*/package.json"]
+          command: ["{interpreter}", "{runtime}/builds/compile.js", --only-typescript]
+        custom:
+          variable: FISSION_BUILD_COMMAND
+          command: [sh, "{runtime}/fission-build/run", node]
     lambda:
       links: {/var/task: /function, /node_modules: /kaon/libraries/lambda/node_modules}
       findsHandler: true
@@ -76,3 +85,7 @@ spec:
       secretsIn: /
       build:
         libraries: *libraries
+        dependencies:
+          <<: *dependencies
+          command: ["{interpreter}", "{runtime}/builds/dependencies.js", kubeless]
+        compile: *typescript

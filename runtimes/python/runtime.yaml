@@ -46,6 +46,9 @@ spec:
         libraries: &libraries
           command:
             [sh, -c, 'exec "$KAON_INTERPRETER" -I -B -u -W ignore "$KAON_RUNTIME/install.py" libraries']
+        custom:
+          variable: FISSION_BUILD_COMMAND
+          command: [sh, "{runtime}/fission-build/run", python]
     fission-fastapi: *fission
     lambda:
       links: {/var/task: /function}

@@ -22,7 +22,7 @@ spec:
     inherit:
       variables: ["BUNDLE_*"]
       files: [/etc/gemrc, ~/.gemrc, ~/.bundle/config]
-    dependencies:
+    dependencies: &dependencies
       when: [Gemfile]
       files:
         - "*Gemfile*"
@@ -44,8 +44,19 @@ spec:
       build:
         libraries: &libraries
           command: ["{interpreter}", "{runtime}/builds/libraries.rb"]
+        dependencies: &gems
+          <<: *dependencies
+          command: ["{interpreter}", "{runtime}/builds/dependencies.rb", --any-ruby]
+        compile: &lock
+          when: [Gemfile]
+          command: ["{interpreter}", "{runtime}/builds/compile.rb", --any-ruby]
+        custom:
+          variable: FISSION_BUILD_COMMAND
+          command: [sh, "{runtime}/fission-build/run", ruby]
     kubeless:
       links: {/kubeless: /function}
       secretsIn: /
       build:
         libraries: *libraries
+        dependencies: *gems
+        compile: *lock

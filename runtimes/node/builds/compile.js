@@ -82,6 +82,8 @@ async function compile() {
   for (const record of files.filter((name) => name.endsWith(".tsbuildinfo"))) fs.rmSync(record);
   const file = setting("KAON_HANDLER").replace(/\.[^.]*$/, "");
   const source = findSource(file);
+  // Fission and Kubeless run no build script, so one that a source has may well be for elsewhere.
+  if (!source && process.argv.includes("--only-typescript")) return;
   const before = listScripts();
 
   if (manifest.scripts?.build) {

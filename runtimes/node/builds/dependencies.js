@@ -1,4 +1,5 @@
 // The `dependencies` step: fills node_modules, which is all that is kept of its work.
+// With a style as its argument, it installs as that style's platform does.
 "use strict";
 
 const fs = require("node:fs");
@@ -6,6 +7,7 @@ const path = require("node:path");
 const { listFiles } = require("../entries.js");
 const managers = require("./managers.js");
 const nested = require("./nested.js");
+const npmInstall = require("./npm-install.js");
 const { isTypeScript, readManifest, removeByteOrderMarks } = require("./project.js");
 const { BuildError, perform, setting } = require("./step.js");
 
@@ -79,7 +81,8 @@ function dropCheckoutScripts(manifest) {
   fs.writeFileSync("package.json", JSON.stringify(manifest, null, 2));
 }
 
-async function installDependencies() {
+/** @param {string | undefined} style */
+async function installDependencies(style) {
   const files = listFiles(".");
   removeByteOrderMarks(files);
   const manifest = readManifest();
@@ -88,10 +91,12 @@ async function installDependencies() {
   // Only from this copy. If nothing is installed, the function runs with its own.
   for (const folder of folders) fs.rmSync(folder, { recursive: true, force: true });
 
-  const hasBuild = Boolean(manifest.scripts?.build);
-  const dev = hasBuild || fs.existsSync("tsconfig.json") || !!manifest.devDependencies?.typescript;
+  const hasBuild = !style && Boolean(manifest.scripts?.build);
+  const compiles =
+    hasBuild || fs.existsSync("tsconfig.json") || !!manifest.devDependencies?.typescript;
+  const dev = compiles || style === "fission";
   if (!hasWork(manifest, dev)) return;
-  if (!hasWork(manifest, false) && !hasBuild && !files.some(isTypeScript)) {
+  if (!style && !hasWork(manifest, false) && !hasBuild && !files.some(isTypeScript)) {
     dependOn(["."]); // TypeScript only checks this project, until a file is converted
     return;
   }
@@ -99,8 +104,9 @@ async function installDependencies() {
   dependOn(manifests.flatMap((file) => localPackages(file, dev)));
   if (hasInstallScript(manifest)) dependOn(["."]);
   dropCheckoutScripts(manifest);
-  await managers.install(managers.choose(manifest), dev);
+  if (style) await npmInstall.install(style, dev);
+  else await managers.install(managers.choose(manifest), dev);
   nested.stow(folders.filter((folder) => folder !== "node_modules" && fs.existsSync(folder)));
 }
 
-perform(installDependencies);
+perform(() => installDependencies(process.argv[2]));

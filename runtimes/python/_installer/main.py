@@ -27,6 +27,11 @@ def main() -> None:
     try:
         if sys.argv[1:] == ["libraries"]:
             build_libraries(os.environ["KAON_STYLE"], Path(os.environ["KAON_LIBRARIES"]))
+        elif sys.argv[1:] == ["bytecode"]:
+            for folder in filter(Path.is_dir, Path.cwd().iterdir()):
+                compile_all(folder)
+        elif sys.argv[1:2] == ["pip"]:
+            tools.become_pip(sys.argv[2:])
         else:
             build(Path(os.environ["KAON_DEPENDENCIES"]))
     except BuildError as error:

@@ -11,6 +11,7 @@ import sys
 import sysconfig
 import tempfile
 from pathlib import Path
+from typing import NoReturn
 
 from _installer import pip_settings
 from _installer.needs import BuildError, Needs
@@ -45,6 +46,23 @@ def install(needs: Needs, target: Path) -> None:
             sys.exit(1)  # the tool's own words stay last
 
 
+def become_pip(words: list[str]) -> NoReturn:
+    """For a user's script, which counts on a `pip` of this interpreter's."""
+    if home := find_pip():
+        os.execv(sys.executable, [sys.executable, *_pip_words(home), *words])
+    uv = shutil.which("uv")
+    if not uv:
+        raise BuildError(NO_INSTALLER.format(python=sys.executable))
+    words = ["--target" if word == "-t" else word for word in words]
+    env = pip_settings.uv_variables(pip_settings.read())
+    env.update(UV_PYTHON=sys.executable, UV_LINK_MODE="copy")
+    os.execve(uv, [uv, "pip", *words], env)
+
+
+def _pip_words(home: str) -> list[str]:
+    return [f"{home}/pip"] if home.endswith(".whl") else ["-m", "pip"]
+
+
 def find_pip() -> str | None:
     """The folder or wheel to import it from. Many a Python without pip has ensurepip's copy."""
     if (spec := importlib.util.find_spec("pip")) and spec.origin:
@@ -71,8 +89,15 @@ def _pip(needs: Needs, cache: Path) -> tuple[list[str], dict[str, str]]:
     home = find_pip()
     if not home:
         raise BuildError(NO_INSTALLER.format(python=sys.executable))
-    program = [f"{home}/pip"] if home.endswith(".whl") else ["-m", "pip"]
-    command = [sys.executable, "-I", "-u", *program, "install", "--no-compile", "--no-input"]
+    command = [
+        sys.executable,
+        "-I",
+        "-u",
+        *_pip_words(home),
+        "install",
+        "--no-compile",
+        "--no-input",
+    ]
     command += ["--progress-bar=off", "--disable-pip-version-check", "--no-warn-conflicts"]
     # pip would know a local archive by its name alone, and so miss a change to it.
     if any(path.endswith((".tar.gz", ".zip")) for path in needs.inputs):
