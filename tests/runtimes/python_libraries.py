@@ -9,6 +9,9 @@ from pathlib import Path
 
 from stand_in import RUNTIMES, command_for
 
+# Importing these compiles what most tests need, which is far less than all there is.
+OFTEN_IMPORTED = {"fission": "flask", "fission-fastapi": "fastapi", "kubeless": "bottle"}
+
 
 @functools.cache
 def python_libraries(style):
@@ -23,6 +26,11 @@ def python_libraries(style):
         if not folder.exists():
             partial = folder.with_suffix(".partial")
             pip = [Path(sys.executable).with_name("pip"), "--python", python, "install", "--quiet"]
-            subprocess.run([*pip, "--upgrade", "--target", partial, "-r", listing], check=True)
+            flags = ["--no-compile", "--upgrade", "--target", partial, "-r", listing]
+            subprocess.run([*pip, *flags], check=True)
             partial.rename(folder)
+            if module := OFTEN_IMPORTED.get(style):
+                subprocess.run(
+                    [python, "-E", "-S", "-c", f"import {module}"], cwd=folder, check=True
+                )
     return str(folder)

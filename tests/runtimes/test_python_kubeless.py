@@ -69,7 +69,8 @@ def function(tmp_path_factory):
     env = {"FUNC_TIMEOUT": "25", "FUNC_RUNTIME": "python3.7"}
     with runtime.stack:
         order = fields("shop.run", env=env, template=True)
-        assert runtime.load({"shop.py": CASES}, **order) == {"type": "loaded"}
+        files = {"shop.py": CASES, "bottle.py": "raise SystemExit('the preinstalled one wins')"}
+        assert runtime.load(files, **order) == {"type": "loaded"}
         yield runtime.fork()
 
 

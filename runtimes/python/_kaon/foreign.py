@@ -14,8 +14,10 @@ NOT_ENTRIES = ("__init__.py", "setup.py")
 
 
 def open_libraries(order: dict[str, Any]) -> None:
-    """The preinstalled ones. They give way to what is on the search path already."""
+    """The preinstalled ones. They go last on the search path, even if they were on it."""
     if (folder := order.get("libraries")) and os.path.isdir(folder):
+        if folder in sys.path:
+            sys.path.remove(folder)
         layer.open_to_imports(folder)
 
 

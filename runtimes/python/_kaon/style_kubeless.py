@@ -29,6 +29,8 @@ EVENT_HEADERS = ("event-id", "event-type", "event-time", "event-namespace")
 
 
 def load(order: dict[str, Any]) -> server.Service:
+    foreign.open_libraries(order)
+    __import__("bottle")  # ours, since a function may pin one that is too old for this Python
     name, handler = _load_handler(order)
     own_limit = float(order["env"].get("FUNC_TIMEOUT") or 0) or math.inf
     context = {
@@ -69,7 +71,7 @@ def _load_handler(order: dict[str, Any]) -> tuple[str, Callable[..., Any]]:
         "FUNC_PORT": "8080",
     }
     code = Code({**foreign.with_variables(order, variables), "handler": f"{file}.{name}"})
-    foreign.open_libraries(order)
+    foreign.open_libraries(order)  # for all else, the function's own packages win
     module = foreign.import_entry(code, order)
     if name == "handler":
         code.name = os.environ["FUNC_HANDLER"] = foreign.obvious_function(module, [name])
