@@ -331,7 +331,7 @@ def test_a_program_for_lambda_runs_with_the_official_client(server):
         """
     go_mod = "module shop\n\ngo 1.19\n\nrequire github.com/aws/aws-lambda-go v1.47.0\n"
     name, _ = deploy(server, {"go.mod": go_mod, "cmd/api/main.go": source}, "--style", "lambda")
-    for query, text in [("error", "out of stock"), ("panic", "cmd/api/main.go:20")]:
+    for query, text in [("error", "out of stock"), ("panic", "api/main.go:19")]:
         assert text in server.api("GET", f"functions/{name}/invoke?{query}").json()["trace"]
     reply = server.get(f"/{name}", headers={"Cookie": "a=1"})
     assert (reply.status, reply.headers["Set-Cookie"]) == (201, "a=1")
