@@ -166,9 +166,10 @@ static int blame_start(struct bootstrap *bootstrap, struct error *err)
     const char *name = bootstrap->command->name;
     if (outcome->kind != API_PENDING) {
         AUTO_FREE char *report = results_describe_error(buffer_slice(&outcome->body));
-        tail_append(&bootstrap->last_errors, slice_of(report));
-        return error_say(err, -ECHILD, "%s failed to initialize: %.*s", name,
-                         (int)strcspn(report, "\n"), report);
+        struct slice stack = slice_of(report);
+        struct slice summary = slice_split(&stack, '\n');
+        tail_append(&bootstrap->last_errors, stack);
+        return error_say(err, -ECHILD, "%s failed to initialize: %.*s", name, SLICE_ARGS(summary));
     }
     if (!bootstrap->pid)
         return blame_ending(bootstrap, "before it asked for an invocation", err);

@@ -116,9 +116,10 @@ static int take_body(const json_t *result, struct reply *reply, struct error *er
 static int take_stream(struct slice stream, struct reply *reply, struct error *err)
 {
     struct slice mark = END_OF_PRELUDE;
-    const char *end = memmem(stream.data ?: "", stream.length, mark.data, mark.length);
+    const char *end =
+        stream.data ? memmem(stream.data, stream.length, mark.data, mark.length) : NULL;
     struct slice prelude = {stream.data, end ? (size_t)(end - stream.data) : 0};
-    AUTO_JSON json_t *head = parse_object(prelude);
+    AUTO_JSON json_t *head = end ? parse_object(prelude) : NULL;
     if (!head)
         return error_say(err, -EINVAL, "the stream does not begin with its head in JSON");
     buffer_append(&reply->body, slice_skip(stream, prelude.length + mark.length));
