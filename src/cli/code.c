@@ -203,23 +203,6 @@ void code_free(struct code **code)
     free(freeing->rules);
 }
 
-char *code_valid_name(const char *text)
-{
-    struct buffer name = {0};
-    for (bool gap = false; *text && name.length + gap < NAME_LONGEST; text++) {
-        int letter = tolower((unsigned char)*text);
-        if (!isascii(letter) || (!isalnum(letter) && letter != '_')) {
-            gap = name.length > 0;
-            continue;
-        }
-        if (gap)
-            buffer_append_byte(&name, '-');
-        buffer_append_byte(&name, (char)letter);
-        gap = false;
-    }
-    return name.length ? buffer_take(&name) : NULL;
-}
-
 char *code_name(const char *path)
 {
     AUTO_FREE char *copy = xstrdup(path);
@@ -235,5 +218,5 @@ char *code_name(const char *path)
         if (suffix && suffix != base)
             base[suffix - base] = '\0';
     }
-    return code_valid_name(base);
+    return name_nearest(base);
 }

@@ -47,6 +47,3 @@ void code_free(struct code **code);
 /* A valid function name from a path's base name: "My Func.py" gives "my-func". NULL if nothing is
  * left of it. The caller frees it. */
 char *code_name(const char *path);
-
-/* The nearest thing to text that can name a function, which the caller frees; or NULL. */
-char *code_valid_name(const char *text);

@@ -274,7 +274,7 @@ static int name_after_image(const char *image, char **ret, struct error *err)
     if (image_check_reference(image, err) < 0)
         return error_wrap(err, WRONG_USAGE, "--image");
     AUTO_FREE char *last = xasprintf("%.*s", SLICE_ARGS(image_short_name(image)));
-    *ret = code_valid_name(last);
+    *ret = name_nearest(last);
     return 0;
 }
 

@@ -2,15 +2,10 @@
 #pragma once
 
 #include "cli/session.h"
+#include "model/patch.h"
 
 /* A merge patch that so far only names its object. */
 json_t *patch_new(struct reference reference);
-
-/* Takes value, and makes the objects on the dotted path that are missing. */
-void patch_set(json_t *patch, const char *path, json_t *value);
-
-/* The same for one key, which may hold dots, of the map at path. */
-void patch_set_key(json_t *patch, const char *path, struct slice key, json_t *value);
 
 /* Splits KEY=VALUE at its first sign. False if there is none, or no key. */
 bool pair_split(const char *word, struct slice *ret_key, const char **ret_value);

@@ -11,6 +11,9 @@ struct draft;
  * NAME-PART if part is not NULL, with the kind's suffix if another object has taken that name. */
 struct draft *draft_new(struct foreign *foreign, enum kind_id kind, const char *part);
 
+/* One that is never handed on, for reading fields that only other objects have a use for. */
+struct draft *draft_new_scratch(struct foreign *foreign);
+
 /* Takes value, and puts it at a dotted path such as "spec.scale.max". If the value is refused, here
  * or by the server, the fault is shown at the line of cause, which may be NULL. */
 void draft_set(struct draft *draft, const char *path, json_t *value, struct field *cause);

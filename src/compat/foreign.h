@@ -37,6 +37,7 @@ struct foreign {
     const struct foreign_kind *kind;
     const char *name, *namespace; /* as the platform has them */
     struct field *root;
+    json_t *labels, *annotations; /* texts by key, which all that is made of it gets */
 
     bool given;                  /* or else it is the original that an earlier import stored */
     struct import_origin origin; /* all NULL unless it is given */

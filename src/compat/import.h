@@ -21,6 +21,7 @@ struct import_options {
     const json_t *runtimes;   /* the server's Runtimes by name; NULL stands for the built-in ones */
     const json_t *stored;     /* an array of native objects that earlier imports made */
     const char *kafka_brokers; /* for triggers that name none; without it, the built-in queue */
+    bool one_machine;          /* the server is known to run no images */
 };
 
 /* Where an object was read. */
@@ -45,6 +46,8 @@ struct import_sink {
     /* field is a dotted path in the foreign object, as that spells it; subject names the object. */
     void (*on_remark)(enum import_level level, const void *tag, const char *subject,
                       const char *field, const char *text, void *arg);
+    /* A stored object that its original, given again, no longer makes. */
+    void (*on_obsolete)(const json_t *stored, void *arg);
     void *arg;
 };
 

@@ -12,3 +12,6 @@ struct language {
  * may be NULL, is another name under which --runtime-for may speak of it. Gives a notice if hint
  * names a version, and a fault if nothing that has the style fits. */
 struct language language_find(struct field *hint, const char *alias, const char *style);
+
+/* The same, but where the name says nothing there is no fault, and so no runtime. */
+struct language language_guess(struct field *hint, const char *alias, const char *style);

@@ -1,5 +1,7 @@
 #include "model/name.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 
 #define DIGITS "0123456789"
@@ -71,4 +73,21 @@ int name_check_file(const char *text, struct error *err)
     return error_say(err, -EINVAL,
                      "must be a plain file name of up to %d letters, digits, -, _ and .",
                      LONGEST_KEY);
+}
+
+char *name_nearest(const char *text)
+{
+    struct buffer name = {0};
+    for (bool gap = false; *text && name.length + gap < NAME_LONGEST; text++) {
+        int letter = tolower((unsigned char)*text);
+        if (!isascii(letter) || (!isalnum(letter) && letter != '_')) {
+            gap = name.length > 0;
+            continue;
+        }
+        if (gap)
+            buffer_append_byte(&name, '-');
+        buffer_append_byte(&name, (char)letter);
+        gap = false;
+    }
+    return name.length ? buffer_take(&name) : NULL;
 }

@@ -14,6 +14,9 @@ enum { NAME_LONGEST = 63 };
 /* Of an object or a namespace. */
 int name_check(const char *text, struct error *err);
 
+/* The nearest thing to text that passes that, which the caller frees; or NULL. */
+char *name_nearest(const char *text);
+
 /* NAME or NAME@REVISION. */
 int name_check_target(const char *text, struct error *err);
 
