@@ -1,4 +1,4 @@
-/* ignore.h: which files stay out of a bundle, by the rules of .gitignore. Private to bundles. */
+/* ignore.h: which files stay out of a bundle, by the rules of .gitignore. */
 #pragma once
 
 #include "base/error.h"

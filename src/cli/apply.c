@@ -1,5 +1,6 @@
 #include "cli/apply.h"
 
+#include "cli/imports.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
 #include "cli/plan.h"
@@ -8,25 +9,28 @@
 struct application {
     struct session *session;
     struct apply_plan *plan;
+    bool quiet;
     enum kind_id kind; /* being written */
     json_t *displaced; /* an array of the triggers whose routes another still held */
 };
 
-static void tell(const struct session *session, struct reference reference, const char *what)
+static void tell(const struct application *application, struct reference reference, const char *what)
 {
-    AUTO_FREE char *object = reference_describe(session, reference);
-    print("%s %s", object, what);
+    AUTO_FREE char *object = reference_describe(application->session, reference);
+    if (!application->quiet)
+        print("%s %s", object, what);
 }
 
-static void print_dry_run(const struct session *session, const struct apply_plan *plan)
+static void print_dry_run(const struct application *application)
 {
+    const struct apply_plan *plan = application->plan;
     for (size_t i = 0; i < plan->manifests.count; i++) {
         const struct item *item = plan->manifests.items[i];
         AUTO_FREE char *what = xasprintf("%s (dry run)", change_name(item->change));
-        tell(session, item->reference, what);
+        tell(application, item->reference, what);
     }
     for (size_t i = 0; i < json_array_size(plan->pruned); i++)
-        tell(session, reference_of(json_array_get(plan->pruned, i)), "deleted (dry run)");
+        tell(application, reference_of(json_array_get(plan->pruned, i)), "deleted (dry run)");
 }
 
 /* Writing a function that failed to load has it tried again, even if nothing about it changes. */
@@ -44,7 +48,7 @@ static bool send_write(struct session *session, size_t index, client_done_fn *do
     if (item->reference.kind->id != application->kind)
         return false;
     if (!needs_writing(item)) {
-        tell(session, item->reference, change_name(item->change));
+        tell(application, item->reference, change_name(item->change));
         return false;
     }
     plan_send_item(session, item, "", done, ticket);
@@ -61,7 +65,7 @@ static void take_write(size_t index, const struct client_reply *reply, void *arg
     }
     plan_take_reply(application->plan, item, reply);
     if (!item->failed)
-        tell(application->session, item->reference, change_name(item->change));
+        tell(application, item->reference, change_name(item->change));
 }
 
 static int write_all(struct application *application, struct error *err)
@@ -143,7 +147,7 @@ static void take_delete(size_t index, const struct client_reply *reply, void *ar
     struct application *application = arg;
     struct reference reference = reference_of(json_array_get(application->plan->pruned, index));
     if (reply->result == 0 || reply->result == -ENOENT) {
-        tell(application->session, reference, "deleted");
+        tell(application, reference, "deleted");
         return;
     }
     note("cannot delete %s %s: %s", reference.kind->singular, reference.name, reply->error.message);
@@ -191,7 +195,7 @@ static void place_displaced(struct application *application)
         if (call_on(session, "PUT", trigger, trigger, &err) < 0)
             manifests_report(manifests, item, "spec.config", err.message);
         else
-            tell(session, item->reference, change_name(item->change));
+            tell(application, item->reference, change_name(item->change));
     }
 }
 
@@ -218,19 +222,32 @@ static int carry_out(struct application *application, struct error *err)
     return r;
 }
 
+static int follow_plan(struct session *session, struct apply_plan *plan,
+                       const struct apply_input *input, struct error *err)
+{
+    AUTO_JSON json_t *displaced = json_array();
+    struct application application = {
+        .session = session, .plan = plan, .quiet = input->quiet, .displaced = displaced};
+    if (!input->dry_run)
+        return carry_out(&application, err);
+    print_dry_run(&application);
+    return 0;
+}
+
 int apply(struct session *session, const struct arguments *arguments, struct error *err)
 {
     AUTO_PLAN struct apply_plan plan = {0};
+    struct apply_input input = {.dry_run = arguments_has(arguments, "dry-run")};
     int r = plan_make(session, arguments, &plan, err);
-    if (r < 0)
-        return r;
-    if (arguments_has(arguments, "dry-run")) {
-        print_dry_run(session, &plan);
-        return 0;
-    }
-    AUTO_JSON json_t *displaced = json_array();
-    struct application application = {.session = session, .plan = &plan, .displaced = displaced};
-    return carry_out(&application, err);
+    return r < 0 ? r : follow_plan(session, &plan, &input, err);
+}
+
+int apply_given(struct session *session, const struct arguments *arguments,
+                const struct apply_input *input, struct error *err)
+{
+    AUTO_PLAN struct apply_plan plan = {0};
+    int r = plan_make_given(session, arguments, input, &plan, err);
+    return r < 0 ? r : follow_plan(session, &plan, input, err);
 }
 
 static int run_apply(const struct arguments *arguments, struct error *err)
@@ -250,8 +267,9 @@ const struct command apply_command = {
     .summary = "Make the server match manifests",
     .details = "Every manifest is checked before any is written. Each object becomes exactly what\n"
                "its manifest says. The command returns when the functions have loaded and every\n"
-               "router serves them.",
+               "router serves them. Fission's and Kubeless's objects are taken too, as are Kubernetes\n"
+               "Secrets and ConfigMaps.",
     .example = "kaon apply -f app.yaml --prune --selector team=shop",
-    .flags = {plan_flags, apply_flags, session_flags},
+    .flags = {plan_flags, apply_flags, import_flags, session_flags},
     .run = run_apply,
 };

@@ -37,6 +37,7 @@ const struct command *const commands[] = {
     &get_command,
     &apply_command,
     &diff_command,
+    &convert_command,
     &delete_command,
     &backup_command,
     &restore_command,

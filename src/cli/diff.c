@@ -1,4 +1,5 @@
 /* Differences are shown field by field, which needs no search for matching lines. */
+#include "cli/imports.h"
 #include "cli/output.h"
 #include "cli/plan.h"
 
@@ -110,6 +111,6 @@ const struct command diff_command = {
     .summary = "Show what apply would change",
     .details = "A secret's values are never shown, only whether they differ.",
     .example = "kaon diff -f app.yaml",
-    .flags = {plan_flags, diff_flags, session_flags},
+    .flags = {plan_flags, diff_flags, import_flags, session_flags},
     .run = diff,
 };

@@ -6,6 +6,9 @@
 /* --runtime-for and --kafka-brokers. */
 extern const struct flag import_flags[];
 
+/* Every stored object that an import made, in any namespace, as an array that the caller owns. */
+int imports_fetch(struct session *session, json_t **ret, struct error *err);
+
 /* Which foreign objects, in the session's namespace. A NULL name stands for all of the kind. */
 struct foreign_reference {
     const char *platform; /* "fission" */

@@ -1,41 +1,47 @@
 #include "cli/manifests.h"
 
 #include <libgen.h>
-#include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/charset.h"
-#include "cli/input.h"
+#include "base/fs.h"
+#include "base/text.h"
 #include "cli/output.h"
+#include "compat/import.h"
+#include "model/patch.h"
 
-#define LARGEST_FILE (64 * MIB)
 #define LARGEST_SCRIPT MIB
 
-enum { DEEPEST_FOLDER = 16, MOST_FAULTS_SHOWN = 50 };
+enum { MOST_FAULTS_SHOWN = 50 };
 
-struct manifest_file {
-    struct list_node node;
-    char *path;
-    struct yaml_file yaml;
-};
-
-struct reading {
-    struct manifests *manifests;
-    const char *fallback, *required;
-    struct map code_folders; /* the real paths that source.path has named */
-};
-
-static void report(struct manifests *manifests, const char *message)
+void manifests_fault(struct manifests *manifests, const char *message)
 {
     manifests->faults++;
     if (manifests->faults <= MOST_FAULTS_SHOWN)
         note("%s", message);
 }
 
-static int line_of(const struct item *item, const char *field)
+static int line_of(const struct place *place, const char *field)
 {
-    AUTO_FREE char *whole = xasprintf("%s%s", item->within, field);
-    return yaml_line(item->document, whole);
+    AUTO_FREE char *whole = xasprintf("%s%s", place->within, field);
+    return yaml_line(place->document, whole);
+}
+
+char *place_describe(const struct place *place, const char *field)
+{
+    return place->file ? xasprintf("%s:%d: ", place->file, line_of(place, field)) : xstrdup("");
+}
+
+/* The foreign field from which this one, or the nearest above it, was made; or NULL. */
+static const char *cause_of(const struct item *item, const char *field)
+{
+    for (size_t length = strlen(field); length;) {
+        const json_t *cause = json_object_getn(item->causes, field, length);
+        if (cause)
+            return json_string_value(cause);
+        const char *dot = memrchr(field, '.', length);
+        length = dot ? (size_t)(dot - field) : 0;
+    }
+    return NULL;
 }
 
 void manifests_report(struct manifests *manifests, struct item *item, const char *field,
@@ -43,10 +49,14 @@ void manifests_report(struct manifests *manifests, struct item *item, const char
 {
     const struct kind *kind = item->reference.kind;
     const char *name = item->reference.name;
-    AUTO_FREE char *message =
-        xasprintf("%s:%d: %s%s%.100s: %s", item->file, line_of(item, field),
-                  kind ? kind->singular : "object", *name ? " " : "", name, reason);
-    report(manifests, message);
+    const char *cause = cause_of(item, field);
+    AUTO_FREE char *where = place_describe(&item->place, cause ? cause : field);
+    AUTO_BUFFER struct buffer message = {0};
+    buffer_printf(&message, "%s%s%s%.100s: %s", where, kind ? kind->singular : "object",
+                  *name ? " " : "", name, reason);
+    if (cause && !text_equal(cause, field))
+        buffer_printf(&message, " (from %s)", cause);
+    manifests_fault(manifests, buffer_string(&message));
     item->failed = true;
 }
 
@@ -66,10 +76,12 @@ static void drop_servers_fields(json_t *object)
     json_object_del(object, "status");
 }
 
-/* A path that the manifest names, as seen from here. The caller frees it. */
-static char *path_beside(const char *manifest, const char *path)
+/* A path that the item names, as seen from here. The caller frees it. */
+static char *path_beside(const struct item *item, const char *path)
 {
-    AUTO_FREE char *file = xstrdup(manifest);
+    if (item->causes || !item->place.file)
+        return xstrdup(path);
+    AUTO_FREE char *file = xstrdup(item->place.file);
     const char *folder = dirname(file);
     if (path[0] == '/' || text_equal(folder, "."))
         return xstrdup(path);
@@ -98,7 +110,7 @@ static int read_script(const char *path, json_t **ret, struct error *err)
 }
 
 /* Puts the text of the file in place of each {path: FILE} among a Runtime's scripts. */
-static int inline_scripts(const char *manifest, json_t *object, struct fault *fault)
+static int inline_scripts(const struct item *item, json_t *object, struct fault *fault)
 {
     json_t *scripts = json_at(object, "spec.run.scripts"), *script;
     const char *name;
@@ -110,7 +122,7 @@ static int inline_scripts(const char *manifest, json_t *object, struct fault *fa
         if (!written || json_object_size(script) != 1)
             return fault_say(fault, field, "must be text, or {path: FILE}");
 
-        AUTO_FREE char *path = path_beside(manifest, written);
+        AUTO_FREE char *path = path_beside(item, written);
         json_t *text = NULL;
         struct error err;
         if (read_script(path, &text, &err) < 0)
@@ -120,80 +132,100 @@ static int inline_scripts(const char *manifest, json_t *object, struct fault *fa
     return 0;
 }
 
-static int check_object(const char *manifest, const json_t *value, json_t **ret,
-                        struct fault *fault)
+/* Only a manifest's Config has a source, so the server's schema for it knows of none. */
+static int take_config_source(json_t *object, json_t **ret, struct fault *fault)
 {
-    AUTO_JSON json_t *whole = json_deep_copy(value);
-    int r = inline_scripts(manifest, whole, fault);
-    return r < 0 ? r : kind_check_object(whole, OBJECT_FROM_MANIFEST, ret, fault);
+    json_t *source = json_at(object, "spec.source");
+    if (!json_at(source, "parts") || reference_of(object).kind != &kinds[KIND_CONFIG])
+        return 0;
+    AUTO_JSON json_t *spec = json_pack("{ss sO}", "runtime", "any", "source", source);
+    AUTO_JSON json_t *tidy = NULL;
+    if (schema_check(kinds[KIND_FUNCTION].spec, spec, &tidy, fault) < 0)
+        return fault_within(fault, "spec");
+    json_object_del(json_at(object, "spec"), "source");
+    *ret = json_incref(json_at(tidy, "source"));
+    return 0;
 }
 
-static int check(const struct reading *reading, struct item *item, const json_t *value,
+static int check_object(struct item *item, const json_t *value, struct fault *fault)
+{
+    AUTO_JSON json_t *whole = json_deep_copy(value);
+    AUTO_JSON json_t *source = NULL;
+    if (inline_scripts(item, whole, fault) < 0 || take_config_source(whole, &source, fault) < 0 ||
+        kind_check_object(whole, OBJECT_FROM_MANIFEST, &item->object, fault) < 0)
+        return -EINVAL;
+    if (source)
+        patch_set(item->object, "spec.source", take_ptr(&source));
+    return 0;
+}
+
+static int check(const struct manifests *manifests, struct item *item, const json_t *value,
                  struct fault *fault)
 {
-    if (check_object(item->file, value, &item->object, fault) < 0)
+    if (check_object(item, value, fault) < 0)
         return -EINVAL;
     drop_servers_fields(item->object);
 
     const char *namespace = json_text_at(item->object, "metadata.namespace", NULL);
     bool shared = kind_is_shared(kind_by_name(json_text_at(item->object, "kind", NULL)));
-    if (namespace && !shared && reading->required && !text_equal(namespace, reading->required))
+    bool confined = manifests->only_there && item->place.file && !shared;
+    if (namespace && confined && !text_equal(namespace, manifests->namespace))
         return fault_say(fault, "metadata.namespace", "is %s, but --namespace is %s", namespace,
-                         reading->required);
+                         manifests->namespace);
     if (!namespace)
-        json_object_set_new(json_at(item->object, "metadata"), "namespace",
-                            json_string(reading->fallback));
+        patch_set(item->object, "metadata.namespace", json_string(manifests->namespace));
 
-    const struct item *earlier = manifests_find(reading->manifests, reference_of(item->object));
+    const struct item *earlier = manifests_find(manifests, reference_of(item->object));
+    if (earlier && !earlier->place.file)
+        return fault_say(fault, "metadata.name", "is declared already");
     if (earlier)
-        return fault_say(fault, "metadata.name", "is declared already, at %s:%d", earlier->file,
-                         line_of(earlier, "metadata.name"));
+        return fault_say(fault, "metadata.name", "is declared already, at %s:%d",
+                         earlier->place.file, line_of(&earlier->place, "metadata.name"));
     return 0;
 }
 
-static void locate_parts(struct reading *reading, struct item *item)
+static void locate_parts(struct manifests *manifests, struct item *item)
 {
     size_t i;
     json_t *part;
     json_array_foreach(json_at(item->object, "spec.source.parts"), i, part) {
         if (!json_at(part, "path"))
             continue;
-        AUTO_FREE char *path = path_beside(item->file, json_text_at(part, "path", ""));
+        AUTO_FREE char *path = path_beside(item, json_text_at(part, "path", ""));
         AUTO_FREE char *real = realpath(path, NULL);
         json_object_set_new(part, "path", json_string_nocheck(path));
         if (real)
-            map_put(&reading->code_folders, slice_of(real), item);
+            map_put(&manifests->code_folders, slice_of(real), item);
     }
 }
 
-static void locate_source(struct reading *reading, struct item *item)
+static void locate_source(struct manifests *manifests, struct item *item)
 {
-    locate_parts(reading, item);
+    locate_parts(manifests, item);
     const char *path = json_text_at(item->object, "spec.source.path", NULL);
     if (!path)
         return;
-    item->source = path_beside(item->file, path);
+    item->source = path_beside(item, path);
 
     AUTO_FREE char *real = realpath(item->source, NULL);
     if (real)
-        map_put(&reading->code_folders, slice_of(real), item);
+        map_put(&manifests->code_folders, slice_of(real), item);
 }
 
-static void add_item(struct reading *reading, const struct item *where, const json_t *value)
+static void add_item(struct manifests *manifests, struct item candidate, const json_t *value)
 {
-    struct item place = *where;
-    struct manifests *manifests = reading->manifests;
     struct fault fault;
-    if (check(reading, &place, value, &fault) < 0) {
-        place.reference = reference_of(value);
-        manifests_report(manifests, &place, fault.field, fault.error.message);
-        json_decref(place.object);
+    if (check(manifests, &candidate, value, &fault) < 0) {
+        candidate.reference = reference_of(value);
+        manifests_report(manifests, &candidate, fault.field, fault.error.message);
+        json_decref(candidate.object);
+        json_decref(candidate.causes);
         return;
     }
     struct item *item = xmalloc(sizeof *item);
-    *item = place;
+    *item = candidate;
     item->reference = reference_of(item->object);
-    locate_source(reading, item);
+    locate_source(manifests, item);
 
     if (manifests->count == manifests->capacity) {
         manifests->capacity = 2 * manifests->capacity + 1;
@@ -204,131 +236,22 @@ static void add_item(struct reading *reading, const struct item *where, const js
     map_put(&manifests->by_path, slice_of(path), item);
 }
 
-/* A document may also be a list of objects, bare or as `kaon get -o json` prints it. */
-static const json_t *list_in(const json_t *value)
+void manifests_add(struct manifests *manifests, const json_t *value, struct place place,
+                   const char *folder)
 {
-    const json_t *list = json_is_array(value) ? value : json_at(value, "items");
-    return json_is_array(list) ? list : NULL;
-}
-
-static void add_document(struct reading *reading, const char *file,
-                         const struct yaml_document *document)
-{
-    struct item place = {.file = file, .document = document};
-    const json_t *list = list_in(document->value);
-    if (!list)
-        add_item(reading, &place, document->value);
-
-    size_t i;
-    json_t *value;
-    json_array_foreach(list, i, value) {
-        snprintf(place.within, sizeof place.within, "%s%zu.",
-                 list == document->value ? "" : "items.", i);
-        add_item(reading, &place, value);
-    }
-}
-
-/* Folders hold other YAML and JSON too, and some, such as tsconfig.json, does not even parse. */
-static bool could_be_manifest(struct slice bytes)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    return charset_decode_file(bytes, &text) < 0 || strstr(buffer_string(&text), "apiVersion") ||
-           strstr(text.data, "kind");
-}
-
-static bool is_meant_as_manifest(const struct yaml_file *yaml)
-{
-    for (size_t i = 0; i < yaml->count; i++) {
-        const json_t *value = yaml->documents[i].value;
-        if (list_in(value))
-            value = json_array_get(list_in(value), 0);
-        if (json_at(value, "apiVersion") || json_at(value, "kind"))
-            return true;
-    }
-    return false;
-}
-
-static void read_file(struct reading *reading, const char *path, bool named)
-{
-    struct manifest_file *file = xcalloc(1, sizeof *file);
-    file->path = xstrdup(text_equal(path, "-") ? "(standard input)" : path);
-    list_append(&reading->manifests->files, &file->node);
-
-    AUTO_BUFFER struct buffer text = {0};
-    struct error err;
-    int r = input_read(path, LARGEST_FILE, &text, &err);
-    if (r == 0 && !named && !could_be_manifest(buffer_slice(&text)))
-        return;
-    if (r < 0 || yaml_read(file->path, buffer_slice(&text), &file->yaml, &err) < 0) {
-        report(reading->manifests, err.message);
+    if (!import_claims(value)) {
+        add_item(manifests, (struct item){.place = place}, value);
         return;
     }
-    if (named || is_meant_as_manifest(&file->yaml))
-        for (size_t i = 0; i < file->yaml.count; i++)
-            add_document(reading, file->path, &file->yaml.documents[i]);
+    struct foreign_item *item = xmalloc(sizeof *item);
+    *item = (struct foreign_item){.value = value, .place = place, .folder = folder};
+    list_append(&manifests->foreign_items, &item->node);
 }
 
-static bool is_folder(const char *path)
+void manifests_add_imported(struct manifests *manifests, const json_t *value, struct place place,
+                            const json_t *causes)
 {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-static bool has_manifest_extension(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot && (strcasecmp(dot, ".yaml") == 0 || strcasecmp(dot, ".yml") == 0 ||
-                   strcasecmp(dot, ".json") == 0);
-}
-
-static bool holds_code(const struct reading *reading, const char *folder)
-{
-    AUTO_FREE char *real = realpath(folder, NULL);
-    return real && map_get(&reading->code_folders, slice_of(real));
-}
-
-static int is_worth_reading(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.' && !text_equal(entry->d_name, "node_modules");
-}
-
-/* Files come before folders, so that those which hold functions' code are known and passed over. */
-static void read_folder(struct reading *reading, const char *folder, int depth)
-{
-    AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_worth_reading, versionsort);
-    struct error err;
-    if (count < 0 || depth > DEEPEST_FOLDER) {
-        error_set(&err, count < 0 ? -errno : -ELOOP, "read %s", folder);
-        report(reading->manifests, err.message);
-    }
-
-    const char *separator = folder[strlen(folder) - 1] == '/' ? "" : "/";
-    for (int i = 0; i < count; i++) {
-        AUTO_FREE char *path = xasprintf("%s%s%s", folder, separator, entries[i]->d_name);
-        if (has_manifest_extension(path) && !is_folder(path))
-            read_file(reading, path, false);
-    }
-    bool descend = depth <= DEEPEST_FOLDER && !holds_code(reading, folder);
-    for (int i = 0; i < count; i++) {
-        AUTO_FREE struct dirent *entry = entries[i];
-        AUTO_FREE char *path = xasprintf("%s%s%s", folder, separator, entry->d_name);
-        struct stat status;
-        if (descend && lstat(path, &status) == 0 && S_ISDIR(status.st_mode) &&
-            !holds_code(reading, path))
-            read_folder(reading, path, depth + 1);
-    }
-}
-
-void manifests_read(struct manifests *manifests, const char *path, const char *fallback,
-                    const char *required)
-{
-    struct reading reading = {.manifests = manifests, .fallback = fallback, .required = required};
-    if (is_folder(path))
-        read_folder(&reading, path, 0);
-    else
-        read_file(&reading, path, true);
-    map_release(&reading.code_folders);
+    add_item(manifests, (struct item){.place = place, .causes = json_deep_copy(causes)}, value);
 }
 
 void manifests_release(struct manifests *manifests)
@@ -338,13 +261,13 @@ void manifests_release(struct manifests *manifests)
         json_decref(item->object);
         json_decref(item->before);
         json_decref(item->after);
+        json_decref(item->causes);
         free(item->source);
     }
-    LIST_FOR_EACH(file, &manifests->files, struct manifest_file, node) {
-        yaml_release(&file->yaml);
-        free(file->path);
-        free(file);
-    }
+    LIST_FOR_EACH(item, &manifests->foreign_items, struct foreign_item, node)
+        free(item);
+    manifests_release_files(manifests);
+    map_release(&manifests->code_folders);
     map_release(&manifests->by_path);
     free(manifests->items);
 }

@@ -7,14 +7,20 @@
 
 enum change { CHANGE_UNKNOWN, CHANGE_NONE, CHANGE_CREATE, CHANGE_UPDATE };
 
+/* Where an object is declared. */
+struct place {
+    const char *file; /* NULL, as is document, if it came from none */
+    const struct yaml_document *document;
+    char within[32]; /* the field of the document that holds it, and a dot; or empty */
+};
+
 struct item {
     json_t *object;             /* tidy, with a namespace and without the server's fields */
     struct reference reference; /* borrows from object */
     char *source;               /* a Function's source.path, as seen from here; or NULL */
 
-    const char *file;
-    const struct yaml_document *document;
-    char within[32]; /* the field of the document that holds it, and a dot; or empty */
+    struct place place;
+    json_t *causes; /* as an import gives them; NULL unless it was imported */
 
     /* Filled in as it is planned and applied. */
     struct code *code; /* borrowed */
@@ -24,19 +30,44 @@ struct item {
     bool failed;
 };
 
-/* All zeros holds none. */
+/* Another platform's object, which waits for manifests_import. */
+struct foreign_item {
+    struct list_node node;
+    const json_t *value;
+    struct place place;
+    const char *folder; /* that was asked for, or NULL */
+};
+
+/* Start with the first two, which are borrowed. */
 struct manifests {
+    const char *namespace; /* for an object that names none */
+    bool only_there;       /* one in another is a fault */
+
     struct item **items;
     size_t count, capacity;
     struct map by_path; /* the same items, by their paths in the API */
+    struct list foreign_items;
     struct list files;
-    size_t faults; /* how many have been reported */
+    struct map code_folders; /* the real paths that sources have named */
+    size_t faults;           /* how many have been reported */
 };
 
-/* Adds what a file, a folder or "-" declares. An object with no namespace goes in fallback; one in
- * another than required, unless that is NULL, is a fault. Faults are reported and counted. */
-void manifests_read(struct manifests *manifests, const char *path, const char *fallback,
-                    const char *required);
+/* Adds what a file, a folder or "-" declares. Faults are reported and counted. Borrows path. */
+void manifests_read(struct manifests *manifests, const char *path);
+
+/* The same for one object, which is borrowed if it is foreign. folder may be NULL. */
+void manifests_add(struct manifests *manifests, const json_t *value, struct place place,
+                   const char *folder);
+
+/* The same for one that an import has made. */
+void manifests_add_imported(struct manifests *manifests, const json_t *value, struct place place,
+                            const json_t *causes);
+
+/* "FILE:LINE: " for a field, or "" where there is no file. The caller frees it. */
+char *place_describe(const struct place *place, const char *field);
+
+/* Prints a fault, and counts it. */
+void manifests_fault(struct manifests *manifests, const char *message);
 
 /* NULL if no manifest declares it. */
 struct item *manifests_find(const struct manifests *manifests, struct reference reference);
@@ -46,3 +77,7 @@ void manifests_report(struct manifests *manifests, struct item *item, const char
                       const char *reason);
 
 void manifests_release(struct manifests *manifests);
+#define AUTO_MANIFESTS CLEANUP(manifests_release)
+
+/* For manifests_release. */
+void manifests_release_files(struct manifests *manifests);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/entry.h"
+#include "cli/manifests_import.h"
 #include "cli/output.h"
 #include "cli/runtimes.h"
 #include "cli/write.h"
@@ -148,6 +149,18 @@ static int prepare_function(struct session *session, struct apply_plan *plan, st
     return 0;
 }
 
+/* The Config gets the digest of its source, which is uploaded though no function may run it yet. */
+static void prepare_config(struct session *session, struct apply_plan *plan, struct item *item)
+{
+    struct error err;
+    if (find_code(session, plan, item, NULL, &err) < 0) {
+        manifests_report(&plan->manifests, item, "spec.source.parts", err.message);
+        return;
+    }
+    json_object_del(json_at(item->object, "spec"), "source");
+    patch_set(item->object, "spec.data.digest", json_string(item->code->digest.text));
+}
+
 /* Asking the server */
 
 void plan_send_item(struct session *session, const struct item *item, const char *query,
@@ -243,6 +256,11 @@ static void take_lookup(size_t index, const struct client_reply *reply, void *ar
 static int ask_server(struct session *session, struct apply_plan *plan, struct error *err)
 {
     struct manifests *manifests = &plan->manifests;
+    for (size_t i = 0; i < manifests->count; i++)
+        if (manifests->items[i]->reference.kind->id == KIND_CONFIG &&
+            json_at(manifests->items[i]->object, "spec.source"))
+            prepare_config(session, plan, manifests->items[i]);
+
     struct round round = {.plan = plan};
     struct batch trials = {manifests->count, send_trial, take_trial, &round};
     int r = session_run_batch(session, &trials, err);
@@ -316,32 +334,59 @@ static int check_flags(const struct arguments *arguments, struct error *err)
     return selector_check(selector, err) < 0 ? WRONG_USAGE : 0;
 }
 
+static int gather(struct session *session, const struct arguments *arguments,
+                  const struct apply_input *input, struct apply_plan *plan, struct error *err)
+{
+    struct manifests *manifests = &plan->manifests;
+    manifests->namespace = session->namespace;
+    manifests->only_there = arguments_has(arguments, "namespace");
+    size_t i;
+    json_t *value;
+    json_array_foreach(input->files, i, value)
+        manifests_read(manifests, json_string_value(value));
+    json_array_foreach(input->objects, i, value)
+        manifests_add(manifests, value, (struct place){0}, NULL);
+
+    if (manifests->count + manifests->faults + manifests->foreign_items.length == 0)
+        return error_say(err, -ENOENT, "no objects were found in %s",
+                         json_text_at(json_array_get(input->files, 0), "", "what was given"));
+    return manifests_import(manifests, session, arguments, input->prune, plan->pruned, err);
+}
+
+int plan_make_given(struct session *session, const struct arguments *arguments,
+                    const struct apply_input *input, struct apply_plan *plan, struct error *err)
+{
+    plan->pruned = json_array();
+    plan->runtimes = json_object();
+    int r = gather(session, arguments, input, plan, err);
+    if (r == 0)
+        r = ask_server(session, plan, err);
+    if (r == 0 && input->prune)
+        r = find_pruned(session, plan, input->prune, err);
+    if (r == 0)
+        r = plan_check_routes(session, plan, err);
+
+    size_t faults = plan->manifests.faults;
+    if (r == 0 && faults)
+        return error_say(err, -EINVAL, "%s; nothing was changed",
+                         counted((int64_t)faults, "problem").text);
+    return r;
+}
+
 int plan_make(struct session *session, const struct arguments *arguments, struct apply_plan *plan,
               struct error *err)
 {
     int r = check_flags(arguments, err);
     if (r < 0)
         return r;
-    struct manifests *manifests = &plan->manifests;
+    AUTO_JSON json_t *files = json_array();
     for (size_t i = 0; i < arguments->flag_count; i++)
         if (text_equal(arguments->flags[i].flag->name, "file"))
-            manifests_read(manifests, arguments->flags[i].value, session->namespace,
-                           arguments_value(arguments, "namespace", NULL));
-    if (manifests->count == 0 && manifests->faults == 0)
-        return error_say(err, -ENOENT, "no objects were found in %s",
-                         arguments_value(arguments, "file", ""));
-
-    plan->pruned = json_array();
-    plan->runtimes = json_object();
-    r = ask_server(session, plan, err);
-    if (r == 0 && arguments_has(arguments, "prune"))
-        r = find_pruned(session, plan, arguments_value(arguments, "selector", ""), err);
-    if (r == 0)
-        r = plan_check_routes(session, plan, err);
-    if (r == 0 && manifests->faults)
-        return error_say(err, -EINVAL, "%zu %s; nothing was changed", manifests->faults,
-                         manifests->faults == 1 ? "problem" : "problems");
-    return r;
+            json_array_append_new(files, json_string_nocheck(arguments->flags[i].value));
+    struct apply_input input = {.files = files};
+    if (arguments_has(arguments, "prune"))
+        input.prune = arguments_value(arguments, "selector", NULL);
+    return plan_make_given(session, arguments, &input, plan, err);
 }
 
 void plan_release(struct apply_plan *plan)

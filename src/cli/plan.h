@@ -11,6 +11,16 @@ struct apply_plan {
     struct map codes; /* by namespace and real path */
 };
 
+/* What to apply, for a command with flags of its own. Borrows everything; any part may be NULL. */
+struct apply_input {
+    const json_t *files; /* an array of paths, each as for -f */
+    const json_t
+        *objects;      /* an array, foreign or native; their paths start at the working folder */
+    const char *prune; /* a selector, as for --prune */
+    bool dry_run;
+    bool quiet; /* what became of each object is not printed; remarks and builds' logs are */
+};
+
 /* The flags that say what to apply. */
 extern const struct flag plan_flags[];
 
@@ -18,6 +28,10 @@ extern const struct flag plan_flags[];
  */
 int plan_make(struct session *session, const struct arguments *arguments, struct apply_plan *plan,
               struct error *err);
+
+/* The same for what input names. Reads only --namespace and import_flags from arguments. */
+int plan_make_given(struct session *session, const struct arguments *arguments,
+                    const struct apply_input *input, struct apply_plan *plan, struct error *err);
 
 void plan_release(struct apply_plan *plan);
 #define AUTO_PLAN CLEANUP(plan_release)

@@ -10,8 +10,11 @@ void container_read_variables(struct field *holder, struct draft *function, cons
 /* Reads {limits, requests} into spec.memory and spec.cpu. */
 void container_read_resources(struct field *resources, struct draft *function);
 
-/* Reads a pod's spec: both of those for its first container, and the Secrets and ConfigMaps that it
- * mounts, which become spec.secrets, spec.configs and spec.links. */
+/* Reads both of those, and the Secrets and ConfigMaps among the pod's volumes that it mounts, which
+ * become spec.secrets, spec.configs and spec.links. */
+void container_read(struct field *container, struct field *pod, struct draft *function);
+
+/* The same for the first container of a pod's spec. */
 void container_read_pod(struct field *pod, struct draft *function);
 
 /* Mounts the Secret or Config that the field names. mount_path, unless it is NULL, leads to it. */

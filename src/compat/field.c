@@ -231,6 +231,11 @@ void field_withhold(struct field *from, const char *path)
     field_at(from, path)->withheld = true;
 }
 
+void field_redact(struct field *from, const char *path, json_t *value)
+{
+    retype(field_at(from, path), value);
+}
+
 /* Remarks */
 
 static PRINTF_LIKE(3, 0) void remark(struct field *field, enum import_level level,

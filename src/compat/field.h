@@ -59,6 +59,9 @@ void field_skip_if(struct field *from, const char *path, const char *value);
 /* Keeps it out of the original that is stored: for code, and for anything secret. */
 void field_withhold(struct field *from, const char *path);
 
+/* Has the original show value, which is taken, in its place. */
+void field_redact(struct field *from, const char *path, json_t *value);
+
 /* Each makes a remark at the field's line, once however often it is made, and reads the field. The
  * text follows the field's path and a colon. */
 void field_notice(struct field *from, const char *path, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -163,6 +163,14 @@ char *entry_original(const struct entry *entry)
     return json_dumps(original, JSON_COMPACT | JSON_SORT_KEYS);
 }
 
+bool foreign_has_changed(const struct foreign *foreign)
+{
+    if (!foreign->given)
+        return false;
+    AUTO_FREE char *original = entry_original(entry_of(foreign));
+    return !text_equal(original, json_text_at(foreign->stored, "metadata.annotations." ANNOTATION_ORIGINAL, NULL));
+}
+
 void entry_free(struct entry *entry)
 {
     LIST_FOR_EACH(draft, &entry->drafts, struct draft, node) {

@@ -53,6 +53,9 @@ struct foreign *foreign_find(const struct foreign *from, const struct platform *
 struct foreign *foreign_next(const struct foreign *from, const struct platform *platform,
                              const char *kind, size_t *position);
 
+/* Whether it is given, and differs from its stored original. Only once it has been translated. */
+bool foreign_has_changed(const struct foreign *foreign);
+
 /* The name that the native object made of a foreign one has: the same, if that is valid here.
  * Otherwise the nearest that is, and a few digits of a hash. Lasts as long as the import. */
 const char *foreign_native_name(const struct foreign *from, const char *name);

@@ -27,7 +27,7 @@ struct import_options {
 /* Where an object was read. */
 struct import_origin {
     const char *file;   /* NULL if it came from no file */
-    const char *folder; /* the folder that was asked for, or else the file's */
+    const char *folder; /* the folder that was asked for, or NULL */
     const void *tag;    /* the caller's own, handed back with whatever comes of the object */
 };
 

@@ -5,7 +5,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
-#include "compat/draft.h"
+#include "compat/state.h"
 
 bool field_base64(struct field *from, const char *path, struct buffer *out)
 {
@@ -17,6 +17,16 @@ bool field_base64(struct field *from, const char *path, struct buffer *out)
         return true;
     field_fault(from, path, "must be base64");
     return false;
+}
+
+const char *kubernetes_secret_value(const struct foreign *secret, const char *key)
+{
+    const char *text = field_text(field_member(field_at(secret->root, "stringData"), key), "", NULL);
+    AUTO_BUFFER struct buffer bytes = {0};
+    if (text || !field_base64(field_member(field_at(secret->root, "data"), key), "", &bytes))
+        return text;
+    bool is_text = bytes.length && text_is_utf8(buffer_slice(&bytes));
+    return is_text ? import_keep(secret->import, buffer_string(&bytes)) : NULL;
 }
 
 static void read_texts(struct field *map, struct draft *draft)

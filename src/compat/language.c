@@ -50,10 +50,10 @@ static const char *find_override(const struct import_options *options, const cha
     return NULL;
 }
 
-static struct language describe(const struct import_options *options, const char *runtime)
+struct language language_of_runtime(const struct foreign *from, const char *runtime)
 {
     const json_t *extensions =
-        json_at(json_object_get(options->runtimes, runtime), "spec.extensions");
+        json_at(json_object_get(from->options->runtimes, runtime), "spec.extensions");
     if (extensions)
         return (struct language){runtime, json_string_value(json_array_get(extensions, 0))};
     for (size_t i = 0; i < ARRAY_LEN(words); i++)
@@ -87,7 +87,7 @@ struct language language_guess(struct field *hint, const char *alias, const char
     AUTO_FREE char *name = xasprintf("%.*s", SLICE_ARGS(image_short_name(text)));
     const char *override = find_override(options, text, name, alias);
     if (override)
-        return describe(options, override);
+        return language_of_runtime(field_owner(hint), override);
 
     const struct word *word = find_word(slice_of(name));
     if (!word)
@@ -98,7 +98,7 @@ struct language language_guess(struct field *hint, const char *alias, const char
 
     const char *exact = find_exact(options, word->language.runtime, version, style);
     if (exact)
-        return describe(options, exact);
+        return language_of_runtime(field_owner(hint), exact);
     field_notice(hint, "", "%s runs on the runtime %s, in the version that is installed", text,
                  word->language.runtime);
     return word->language;
