@@ -14,7 +14,8 @@ struct application {
     json_t *displaced; /* an array of the triggers whose routes another still held */
 };
 
-static void tell(const struct application *application, struct reference reference, const char *what)
+static void tell(const struct application *application, struct reference reference,
+                 const char *what)
 {
     AUTO_FREE char *object = reference_describe(application->session, reference);
     if (!application->quiet)
@@ -265,10 +266,11 @@ static const struct flag apply_flags[] = {
 const struct command apply_command = {
     .name = "apply",
     .summary = "Make the server match manifests",
-    .details = "Every manifest is checked before any is written. Each object becomes exactly what\n"
-               "its manifest says. The command returns when the functions have loaded and every\n"
-               "router serves them. Fission's and Kubeless's objects are taken too, as are Kubernetes\n"
-               "Secrets and ConfigMaps.",
+    .details =
+        "Every manifest is checked before any is written. Each object becomes exactly what\n"
+        "its manifest says. The command returns when the functions have loaded and every\n"
+        "router serves them. Fission's and Kubeless's objects are taken too, as are Kubernetes\n"
+        "Secrets and ConfigMaps.",
     .example = "kaon apply -f app.yaml --prune --selector team=shop",
     .flags = {plan_flags, apply_flags, import_flags, session_flags},
     .run = run_apply,

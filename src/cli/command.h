@@ -56,8 +56,9 @@ extern const struct command serve_command, run_command, deploy_command, call_com
     trigger_history_command, publish_command, result_command, dead_letters_list_command,
     dead_letters_show_command, dead_letters_replay_command, dead_letters_purge_command,
     topics_list_command, topics_purge_command, trigger_pause_command, trigger_resume_command,
-    secret_set_command, config_set_command, get_command, apply_command, diff_command, convert_command,
-    delete_command, backup_command, restore_command, help_command, version_command, role_command;
+    secret_set_command, config_set_command, get_command, apply_command, diff_command,
+    convert_command, delete_command, backup_command, restore_command, help_command, version_command,
+    role_command;
 
 /* Finds the command that words start with, and says how many of them name it. */
 int command_find(const char *const *words, size_t count, const struct command **ret,

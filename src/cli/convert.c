@@ -1,5 +1,4 @@
 #include "base/text.h"
-#include "cli/data_folder.h"
 #include "cli/imports.h"
 #include "cli/manifests_import.h"
 #include "cli/output.h"
@@ -31,8 +30,7 @@ static int convert(const struct arguments *arguments, struct error *err)
         return usage_error(err, "name the manifests with -f FILE_OR_DIR");
 
     AUTO_MANIFESTS struct manifests manifests = {
-        .namespace = arguments_value(arguments, "namespace",
-                                     environment_value("KAON_NAMESPACE") ?: DEFAULT_NAMESPACE),
+        .namespace = arguments_value(arguments, "namespace", DEFAULT_NAMESPACE),
         .only_there = arguments_has(arguments, "namespace"),
     };
     r = gather(arguments, &manifests, err);
@@ -63,9 +61,10 @@ static const struct flag convert_flags[] = {
 const struct command convert_command = {
     .name = "convert",
     .summary = "Print Fission, Kubeless or Kubernetes manifests as Kaon's own",
-    .details = "It needs no server. What is not honoured is named on standard error. Paths are as\n"
-               "seen from the working folder, so save the result there. It holds the values of any\n"
-               "secrets.",
+    .details =
+        "It needs no server. What is not honoured is named on standard error. Paths are as\n"
+        "seen from the working folder, so save the result there. It holds the values of any\n"
+        "secrets.",
     .example = "kaon convert -f specs > app.yaml",
     .flags = {convert_flags, import_flags, format_flags, namespace_flags},
     .run = convert,

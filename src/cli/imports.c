@@ -8,7 +8,8 @@
 const struct flag import_flags[] = {
     {"runtime-for", "NAME=RUNTIME", "What runs another platform's environment, image or runtime",
      .repeats = true},
-    {"kafka-brokers", "HOST:PORT,...", "For imported triggers that name none ($KAON_KAFKA_BROKERS)"},
+    {"kafka-brokers", "HOST:PORT,...",
+     "For imported triggers that name none ($KAON_KAFKA_BROKERS)"},
     {0},
 };
 

@@ -145,7 +145,8 @@ static void read_folder(struct reading *reading, const char *folder, int depth)
         manifests_fault(reading->manifests, err.message);
     }
 
-    AUTO_FREE char *prefix = xasprintf("%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/");
+    AUTO_FREE char *prefix =
+        xasprintf("%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/");
     size_t outer_rules = reading->ignore.count;
     read_ignore_file(reading, prefix);
     for (int i = 0; i < count; i++) {

@@ -78,7 +78,8 @@ static void translate(struct importing *importing, const struct import_options *
 {
     AUTO_IMPORT struct import *import = import_new(options);
     LIST_FOR_EACH(item, &importing->manifests->foreign_items, struct foreign_item, node)
-        import_add(import, item->value, (struct import_origin){item->place.file, item->folder, item});
+        import_add(import, item->value,
+                   (struct import_origin){item->place.file, item->folder, item});
     import_translate(import, &(struct import_sink){on_object, on_remark, on_obsolete, importing});
 }
 

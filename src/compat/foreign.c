@@ -66,8 +66,8 @@ static void read_texts(struct field *map, json_t *texts)
     /* kubectl keeps the whole object there, with a secret's values. */
     ignore(field_member(map, "kubectl.kubernetes.io/last-applied-configuration"));
     FIELD_FOR_MEMBERS(member, map, "")
-        if (!member->withheld)
-            json_object_set_new(texts, member->key, json_string(field_text(member, "", "")));
+    if (!member->withheld)
+        json_object_set_new(texts, member->key, json_string(field_text(member, "", "")));
 }
 
 static void read_metadata(struct foreign *foreign)
@@ -168,7 +168,8 @@ bool foreign_has_changed(const struct foreign *foreign)
     if (!foreign->given)
         return false;
     AUTO_FREE char *original = entry_original(entry_of(foreign));
-    return !text_equal(original, json_text_at(foreign->stored, "metadata.annotations." ANNOTATION_ORIGINAL, NULL));
+    return !text_equal(
+        original, json_text_at(foreign->stored, "metadata.annotations." ANNOTATION_ORIGINAL, NULL));
 }
 
 void entry_free(struct entry *entry)

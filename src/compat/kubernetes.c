@@ -21,7 +21,8 @@ bool field_base64(struct field *from, const char *path, struct buffer *out)
 
 const char *kubernetes_secret_value(const struct foreign *secret, const char *key)
 {
-    const char *text = field_text(field_member(field_at(secret->root, "stringData"), key), "", NULL);
+    const char *text =
+        field_text(field_member(field_at(secret->root, "stringData"), key), "", NULL);
     AUTO_BUFFER struct buffer bytes = {0};
     if (text || !field_base64(field_member(field_at(secret->root, "data"), key), "", &bytes))
         return text;
@@ -32,7 +33,8 @@ const char *kubernetes_secret_value(const struct foreign *secret, const char *ke
 static void read_texts(struct field *map, struct draft *draft)
 {
     field_withhold(map, "");
-    FIELD_FOR_MEMBERS(member, map, "") {
+    FIELD_FOR_MEMBERS(member, map, "")
+    {
         json_object_del(json_at(draft_object(draft), "spec.binaryData"), field_key(member));
         draft_set_key(draft, "spec.data", field_key(member), field_text(member, "", ""), member);
     }
@@ -41,7 +43,8 @@ static void read_texts(struct field *map, struct draft *draft)
 static void read_encoded(struct field *map, struct draft *draft)
 {
     field_withhold(map, "");
-    FIELD_FOR_MEMBERS(member, map, "") {
+    FIELD_FOR_MEMBERS(member, map, "")
+    {
         AUTO_BUFFER struct buffer bytes = {0};
         if (!field_base64(member, "", &bytes))
             continue;

@@ -12,8 +12,8 @@
 
 static bool holds_code(struct field *archive)
 {
-    return field_has(archive, "url") || field_has(archive, "literal") || field_has(archive, "oci") ||
-           text_equal(field_text(archive, "type", NULL), "literal");
+    return field_has(archive, "url") || field_has(archive, "literal") ||
+           field_has(archive, "oci") || text_equal(field_text(archive, "type", NULL), "literal");
 }
 
 bool fission_package_is_built(struct foreign *package)
@@ -23,7 +23,8 @@ bool fission_package_is_built(struct foreign *package)
 
 static struct field *archive_of(struct foreign *package)
 {
-    return field_at(package->root, fission_package_is_built(package) ? "spec.source" : "spec.deployment");
+    return field_at(package->root,
+                    fission_package_is_built(package) ? "spec.source" : "spec.deployment");
 }
 
 /* A runtime here tells code by its extension, where Fission has only one place for a lone file. */
@@ -137,7 +138,8 @@ void fission_set_build_command(struct field *command, struct draft *function)
     if (!text)
         return;
     if (strpbrk(text, ";&|<>()$`\n"))
-        field_fault(command, "", "is run without a shell, so it may hold none of ; & | < > ( ) $ `");
+        field_fault(command, "",
+                    "is run without a shell, so it may hold none of ; & | < > ( ) $ `");
     draft_set_key(function, "spec.build.env", BUILD_COMMAND, text, command);
 
     /* Left to itself, a runtime keeps the dependencies from one build to the next. */

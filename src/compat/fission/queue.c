@@ -2,15 +2,15 @@
 #include "base/text.h"
 #include "compat/fission/fission.h"
 #include "compat/kubernetes.h"
-#include "http/url.h"
+#include "http/percent.h"
 
 /* Stands in a stored original for the user and password of a URL. */
 #define HIDDEN_LOGIN "***"
 
 #define OWN_DEAD_LETTER "request returned failure: {status}"
-#define KEDA_DEAD_LETTER                                                                        \
-    "{\"FunctionHTTPRequest\":{\"Message\":{json:body},\"HTTPEndpoint\":{json:function},"      \
-    "\"Headers\":{json:headers}},\"FunctionHTTPResponse\":{\"ResponseBody\":{json:response},"  \
+#define KEDA_DEAD_LETTER                                                                      \
+    "{\"FunctionHTTPRequest\":{\"Message\":{json:body},\"HTTPEndpoint\":{json:function},"     \
+    "\"Headers\":{json:headers}},\"FunctionHTTPResponse\":{\"ResponseBody\":{json:response}," \
     "\"StatusCode\":{json:status},\"ErrorString\":{json:error}}}"
 
 struct queue {
@@ -22,11 +22,13 @@ struct queue {
 static void copy_setting(const struct queue *queue, const char *from, struct draft *draft,
                          const char *path)
 {
-    draft_set_text(draft, path, field_text(queue->metadata, from, NULL), field_at(queue->metadata, from));
+    draft_set_text(draft, path, field_text(queue->metadata, from, NULL),
+                   field_at(queue->metadata, from));
 }
 
 /* A connector takes what the metadata says over the trigger's own topic. */
-static void set_topic(const struct queue *queue, const char *key, struct draft *draft, const char *path)
+static void set_topic(const struct queue *queue, const char *key, struct draft *draft,
+                      const char *path)
 {
     struct field *topic = field_at(queue->metadata, key);
     if (!field_has(topic, "") || !queue->is_keda)
@@ -43,7 +45,8 @@ static struct draft *decline(const struct queue *queue, const char *path, const 
     return NULL;
 }
 
-/* A setting that KEDA takes from the metadata, or else from the trigger's Secret if that is given. */
+/* A setting that KEDA takes from the metadata, or else from the trigger's Secret if that is given.
+ */
 static const char *find_setting(const struct queue *queue, const char *key)
 {
     const char *name = field_text(queue->spec, "secret", "");
@@ -56,13 +59,15 @@ static const char *find_setting(const struct queue *queue, const char *key)
 
 static void read_kafka_security(const struct queue *queue, struct draft *draft)
 {
-    static const char *const mechanisms[][2] = {
-        {"plaintext", "PLAIN"}, {"scram_sha256", "SCRAM-SHA-256"}, {"scram_sha512", "SCRAM-SHA-512"}};
+    static const char *const mechanisms[][2] = {{"plaintext", "PLAIN"},
+                                                {"scram_sha256", "SCRAM-SHA-256"},
+                                                {"scram_sha512", "SCRAM-SHA-512"}};
     const char *sasl = find_setting(queue, "sasl");
     for (size_t i = 0; i < ARRAY_LEN(mechanisms); i++)
         if (text_equal(sasl, mechanisms[i][0]))
             draft_set_text(draft, "spec.config.saslMechanism", mechanisms[i][1], NULL);
-    if (sasl && !text_equal(sasl, "none") && !json_at(draft_object(draft), "spec.config.saslMechanism"))
+    if (sasl && !text_equal(sasl, "none") &&
+        !json_at(draft_object(draft), "spec.config.saslMechanism"))
         field_warn(queue->metadata, "sasl", "is not honoured: only PLAIN and SCRAM are supported");
     if (text_equal(find_setting(queue, "tls"), "enable"))
         draft_set(draft, "spec.config.tls", json_true(), NULL);
@@ -80,11 +85,13 @@ static struct draft *start_kafka(const struct queue *queue)
                      "some with --kafka-brokers");
         return draft;
     }
-    draft_set_text(draft, "spec.config.brokers", brokers, field_at(queue->metadata, "bootstrapServers"));
+    draft_set_text(draft, "spec.config.brokers", brokers,
+                   field_at(queue->metadata, "bootstrapServers"));
     copy_setting(queue, "consumerGroup", draft, "spec.config.group");
     copy_setting(queue, "offsetResetPolicy", draft, "spec.config.start");
     read_kafka_security(queue, draft);
-    if (!field_has(queue->metadata, "consumerGroup") && !field_has(queue->metadata, "offsetResetPolicy"))
+    if (!field_has(queue->metadata, "consumerGroup") &&
+        !field_has(queue->metadata, "offsetResetPolicy"))
         field_notice(queue->spec, "topic",
                      "a new consumer group reads it from the start, unless "
                      "metadata.offsetResetPolicy is latest");
@@ -101,7 +108,8 @@ static json_t *decode(struct slice text)
 static void keep_login(const struct queue *queue, struct slice login, struct draft *draft)
 {
     struct draft *secret = draft_new(queue->trigger, KIND_SECRET, "login");
-    draft_set_text(draft, "spec.secret", json_text_at(draft_object(secret), "metadata.name", NULL), NULL);
+    draft_set_text(draft, "spec.secret", json_text_at(draft_object(secret), "metadata.name", NULL),
+                   NULL);
     if (slice_equal(login, SLICE(HIDDEN_LOGIN)))
         return;
     draft_set(secret, "spec.data.username", decode(slice_split(&login, ':')), NULL);
@@ -119,11 +127,13 @@ static struct slice read_server(const struct queue *queue, const char *key, stru
     if (at) {
         keep_login(queue, (struct slice){start, (size_t)(at - start)}, draft);
         if (field_has(cause, ""))
-            field_redact(cause, "", json_sprintf("%.*s" HIDDEN_LOGIN "%s", (int)(start - url), url, at));
+            field_redact(cause, "",
+                         json_sprintf("%.*s" HIDDEN_LOGIN "%s", (int)(start - url), url, at));
     }
     struct slice rest = slice_of(at ? at + 1 : start);
     draft_set(draft, path, json_text(slice_split(&rest, '/')), cause);
-    if (slice_starts_with(slice_of(url), SLICE("amqps:")) || slice_starts_with(slice_of(url), SLICE("tls:")))
+    if (slice_starts_with(slice_of(url), SLICE("amqps:")) ||
+        slice_starts_with(slice_of(url), SLICE("tls:")))
         draft_set(draft, "spec.config.tls", json_true(), NULL);
     return rest;
 }
@@ -157,7 +167,8 @@ static struct draft *start_redis(const struct queue *queue)
 static struct draft *start_jetstream(const struct queue *queue)
 {
     if (!find_setting(queue, "natsServer"))
-        return decline(queue, "metadata.natsServer", "is neither here nor in a Secret given with it");
+        return decline(queue, "metadata.natsServer",
+                       "is neither here nor in a Secret given with it");
     struct draft *draft = fission_trigger_new(queue->trigger, "nats");
     read_server(queue, "natsServer", draft, "spec.config.servers");
     set_topic(queue, "topic", draft, "spec.config.topic");
@@ -212,7 +223,8 @@ static void read_delivery(const struct queue *queue, struct draft *draft)
     struct field *retries = field_at(queue->spec, "maxRetries");
     struct field *replies = field_at(queue->spec, "respTopic");
     struct field *errors = field_at(queue->spec, "errorTopic");
-    draft_set(draft, "spec.delivery.retries", json_integer(MAX(field_int(retries, "", 0), 0)), retries);
+    draft_set(draft, "spec.delivery.retries", json_integer(MAX(field_int(retries, "", 0), 0)),
+              retries);
     draft_set_text(draft, "spec.delivery.backoff", "1ms", NULL);
     draft_set_text(draft, "spec.delivery.maxBackoff", "1ms", NULL);
     draft_set_text(draft, "spec.delivery.replyTopic", field_text(replies, "", NULL), replies);
@@ -222,9 +234,10 @@ static void read_delivery(const struct queue *queue, struct draft *draft)
     if (!field_has(errors, ""))
         return;
     draft_set(draft, "spec.delivery.deadLetterFormat",
-              queue->is_keda ? json_pack("{ss}", "body", KEDA_DEAD_LETTER)
-                             : json_pack("{ss s{ss ss}}", "body", OWN_DEAD_LETTER, "headers",
-                                         "MessageSource", "{topic}", "RecycleCounter", "{attempts}"),
+              queue->is_keda
+                  ? json_pack("{ss}", "body", KEDA_DEAD_LETTER)
+                  : json_pack("{ss s{ss ss}}", "body", OWN_DEAD_LETTER, "headers", "MessageSource",
+                              "{topic}", "RecycleCounter", "{attempts}"),
               NULL);
 }
 
@@ -234,11 +247,15 @@ static void decline_scaling(const struct queue *queue)
         const char *field;
         int64_t usual;
     } settings[] = {
-        {"pollingInterval", 30}, {"cooldownPeriod", 300}, {"minReplicaCount", 0}, {"maxReplicaCount", 100},
+        {"pollingInterval", 30},
+        {"cooldownPeriod", 300},
+        {"minReplicaCount", 0},
+        {"maxReplicaCount", 100},
     };
     for (size_t i = 0; i < ARRAY_LEN(settings); i++)
         if (field_int(queue->spec, settings[i].field, 0) != settings[i].usual)
-            field_decline(queue->spec, settings[i].field, "one consumer always runs, and the function scales");
+            field_decline(queue->spec, settings[i].field,
+                          "one consumer always runs, and the function scales");
 }
 
 void fission_translate_queue(struct foreign *trigger)
@@ -254,8 +271,10 @@ void fission_translate_queue(struct foreign *trigger)
 
     const char *secret = field_text(spec, "secret", NULL);
     if (secret && !json_at(draft_object(draft), "spec.secret")) {
-        draft_set_text(draft, "spec.secret", foreign_native_name(trigger, secret), field_at(spec, "secret"));
-        field_notice(spec, "secret", "the keys that are read are username, password, ca.crt, tls.crt and tls.key");
+        draft_set_text(draft, "spec.secret", foreign_native_name(trigger, secret),
+                       field_at(spec, "secret"));
+        field_notice(spec, "secret",
+                     "the keys that are read are username, password, ca.crt, tls.crt and tls.key");
     }
     add_headers(&queue, draft);
     read_delivery(&queue, draft);

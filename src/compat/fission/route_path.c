@@ -3,8 +3,7 @@
 #include "base/text.h"
 #include "compat/fission/fission.h"
 
-struct variable
-{
+struct variable {
     struct slice name, regex; /* the regex may be empty */
     size_t length;            /* with its braces; 0 if there is no template */
 };
@@ -99,9 +98,11 @@ static void append_joined(struct buffer *path, struct slice text, size_t number,
         struct variable part = read_variable(text);
         spans |= is_last && may_span_slashes(part.regex);
         if (part.length)
-            buffer_printf(&regex, "(?:%.*s)", SLICE_ARGS(part.regex.length ? part.regex : SLICE("[^/]+")));
+            buffer_printf(&regex, "(?:%.*s)",
+                          SLICE_ARGS(part.regex.length ? part.regex : SLICE("[^/]+")));
         else
-            buffer_printf(&regex, "%s%c", strchr("\\.+*?()|[]{}^$", *text.data) ? "\\" : "", *text.data);
+            buffer_printf(&regex, "%s%c", strchr("\\.+*?()|[]{}^$", *text.data) ? "\\" : "",
+                          *text.data);
         text = slice_skip(text, MAX(part.length, 1));
     }
     AUTO_FREE char *name = xasprintf("segment%zu", number);
@@ -125,11 +126,13 @@ char *fission_route_path(struct field *url, bool is_prefix)
             bool spans = may_span_slashes(variable.regex);
             append_variable(&path, variable, spans && is_last && !is_prefix);
             if (spans && !is_last)
-                field_warn(url, "", "{%.*s} matches one segment, since only the last can match more",
+                field_warn(url, "",
+                           "{%.*s} matches one segment, since only the last can match more",
                            SLICE_ARGS(variable.name));
         } else {
             append_joined(&path, segment, number, is_last && !is_prefix);
-            field_warn(url, "", "%.*s is matched, but reaches the function as one variable, segment%zu",
+            field_warn(url, "",
+                       "%.*s is matched, but reaches the function as one variable, segment%zu",
                        SLICE_ARGS(segment), number);
         }
         if (is_last)

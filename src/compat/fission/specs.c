@@ -130,11 +130,12 @@ static size_t add_matches(const char *root, const char *written, json_t *parts)
     AUTO_FREE char *pattern = path_in(escaped, written);
     for (size_t length = strlen(pattern); length > 1 && pattern[length - 1] == '/';)
         pattern[--length] = '\0';
-    CLEANUP(globfree) glob_t found = {.gl_opendir = open_folder,
-                                      .gl_readdir = next_entry,
-                                      .gl_closedir = close_folder,
-                                      .gl_stat = stat,
-                                      .gl_lstat = lstat};
+    CLEANUP(globfree)
+    glob_t found = {.gl_opendir = open_folder,
+                    .gl_readdir = next_entry,
+                    .gl_closedir = close_folder,
+                    .gl_stat = stat,
+                    .gl_lstat = lstat};
     glob(pattern, GLOB_PERIOD | GLOB_ALTDIRFUNC, NULL, &found);
 
     size_t before = json_array_size(parts);
@@ -165,7 +166,8 @@ static char *find_root(struct foreign *archive)
 bool fission_archive_match(struct foreign *archive, json_t *parts)
 {
     AUTO_FREE char *root = find_root(archive);
-    FIELD_FOR_ITEMS(pattern, archive->root, "include") {
+    FIELD_FOR_ITEMS(pattern, archive->root, "include")
+    {
         const char *text = field_text(pattern, "", NULL);
         if (text && add_matches(root, text, parts) == 0)
             field_warn(pattern, "", "nothing in %s matches %s",
@@ -186,7 +188,8 @@ struct foreign *fission_archive_find(const struct foreign *package, const char *
     /* Several folders of specs may each have one of that name. */
     AUTO_FREE char *own = find_specs_folder(&package->origin);
     struct foreign *other;
-    for (size_t at = 0; (other = foreign_next(package, &platform_fission, "ArchiveUploadSpec", &at));) {
+    for (size_t at = 0;
+         (other = foreign_next(package, &platform_fission, "ArchiveUploadSpec", &at));) {
         if (!text_equal(other->name, name) || !other->origin.file)
             continue;
         AUTO_FREE char *folder = find_specs_folder(&other->origin);

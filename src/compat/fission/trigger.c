@@ -20,8 +20,8 @@ struct draft *fission_trigger_new(struct foreign *trigger, const char *type)
     } else if (text_equal(how, "function-weights")) {
         json_t *split = json_object();
         FIELD_FOR_MEMBERS(weight, reference, "functionweights")
-            json_object_set_new(split, foreign_native_name(trigger, field_key(weight)),
-                                json_integer(field_int(weight, "", 0)));
+        json_object_set_new(split, foreign_native_name(trigger, field_key(weight)),
+                            json_integer(field_int(weight, "", 0)));
         if (json_object_size(split) == 0)
             field_required(reference, "functionweights");
         draft_set(draft, "spec.split", split, field_at(reference, "functionweights"));
@@ -76,8 +76,8 @@ static void read_ingress(struct field *spec, const char *url, struct draft *rout
     draft_set_text(route, "spec.config.ingressTlsSecret", field_text(config, "tls", NULL),
                    field_at(config, "tls"));
     FIELD_FOR_MEMBERS(annotation, config, "annotations")
-        draft_set_key(route, "spec.config.ingressAnnotations", field_key(annotation),
-                      field_text(annotation, "", ""), annotation);
+    draft_set_key(route, "spec.config.ingressAnnotations", field_key(annotation),
+                  field_text(annotation, "", ""), annotation);
     if (!text_equal(host, field_text(spec, "host", "*")))
         field_decline(config, "host", "the Ingress has the route's own host");
     if (!text_equal(path, url))
@@ -89,7 +89,7 @@ void fission_translate_route(struct foreign *trigger)
     struct field *spec = field_at(trigger->root, "spec");
     AUTO_JSON json_t *methods = json_array();
     FIELD_FOR_ITEMS(method, spec, "methods")
-        add_method(method, methods);
+    add_method(method, methods);
     add_method(field_at(spec, "method"), methods);
     if (json_array_size(methods) == 0) {
         field_warn(spec, "methods", "there are none, so the route matches nothing and is left out");
@@ -110,7 +110,8 @@ void fission_translate_route(struct foreign *trigger)
     draft_set_text(route, is_prefix ? "spec.config.prefix" : "spec.config.path", path, url);
     draft_set(route, "spec.config.stripPrefix", json_boolean(!keeps_path), NULL);
     draft_set(route, "spec.config.methods", json_incref(methods), field_at(spec, "methods"));
-    draft_set_text(route, "spec.config.host", field_text(spec, "host", NULL), field_at(spec, "host"));
+    draft_set_text(route, "spec.config.host", field_text(spec, "host", NULL),
+                   field_at(spec, "host"));
     read_ingress(spec, written, route);
     field_decline(spec, "corsConfig", "the function must answer for CORS itself");
 }
@@ -121,7 +122,8 @@ void fission_translate_timer(struct foreign *trigger)
 {
     struct field *spec = field_at(trigger->root, "spec");
     struct draft *timer = fission_trigger_new(trigger, "cron");
-    draft_set_text(timer, "spec.config.schedule", field_required(spec, "cron"), field_at(spec, "cron"));
+    draft_set_text(timer, "spec.config.schedule", field_required(spec, "cron"),
+                   field_at(spec, "cron"));
 
     /* Fission neither makes up for a tick, nor repeats one that the function has seen. */
     draft_set_text(timer, "spec.config.missed", "skip", NULL);
@@ -133,7 +135,8 @@ void fission_translate_timer(struct foreign *trigger)
         draft_set(timer, "spec.delivery.request.method", read_method(method), method);
     const char *path = field_text(subpath, "", "/");
     if (!text_equal(path, "/"))
-        draft_set(timer, "spec.delivery.request.path", json_sprintf("/%s", path + (*path == '/')), subpath);
+        draft_set(timer, "spec.delivery.request.path", json_sprintf("/%s", path + (*path == '/')),
+                  subpath);
 }
 
 /* KubernetesWatchTrigger */
@@ -156,8 +159,8 @@ void fission_translate_watch(struct foreign *trigger)
     struct draft *watch = fission_trigger_new(trigger, "kubernetes");
     draft_set_text(watch, "spec.config.kind", watched->kind, field_at(spec, "type"));
     draft_set_text(watch, "spec.config.apiVersion", watched->api_version, NULL);
-    draft_set_text(watch, "spec.config.namespace", field_text(spec, "namespace", trigger->namespace),
-                   field_at(spec, "namespace"));
+    draft_set_text(watch, "spec.config.namespace",
+                   field_text(spec, "namespace", trigger->namespace), field_at(spec, "namespace"));
     draft_set(watch, "spec.delivery.retries", json_integer(0), NULL);
     draft_set_key(watch, HEADERS, "X-Kubernetes-Event-Type", "{ce-change}", NULL);
     fission_trigger_add_header(watch, "X-Kubernetes-Object-Type", watched->kind, NULL);
