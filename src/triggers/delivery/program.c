@@ -187,6 +187,17 @@ static int prepare(struct life *life, struct error *err)
     return r < 0 ? error_wrap(err, r, "the routers' address") : 0;
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): LeakSanitizer's, if that is linked */
+void __lsan_do_leak_check(void) __attribute__((weak));
+
+/* A client library's threads may be in a handshake, and exit would free OpenSSL under them. */
+static _Noreturn void leave(int status)
+{
+    if (__lsan_do_leak_check)
+        __lsan_do_leak_check();
+    _exit(status);
+}
+
 int program_run(const char *type_name, const struct program_events *events, void *arg)
 {
     /* Whatever it starts lasts as long as the process. */
@@ -213,5 +224,5 @@ int program_run(const char *type_name, const struct program_events *events, void
     }
     introduce(&life);
     uv_run(loop, UV_RUN_DEFAULT);
-    return life.exit_status;
+    leave(life.exit_status);
 }

@@ -25,5 +25,6 @@ struct program_events {
     void (*stop)(void *arg);
 };
 
-/* Registers the TriggerType in kaon-trigger-TYPE.yaml, and runs. Returns the exit status. */
+/* Registers the TriggerType in kaon-trigger-TYPE.yaml, and runs until the process ends. Returns
+ * only if it cannot start, with the exit status. */
 int program_run(const char *type_name, const struct program_events *events, void *arg);
