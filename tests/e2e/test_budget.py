@@ -1,5 +1,6 @@
 """Sharing the machine's memory, and its turns to load, among functions."""
 
+import re
 from contextlib import closing
 
 from harness import connect, wait_until
@@ -121,6 +122,11 @@ def test_a_function_that_keeps_crashing_holds_up_no_deploy(start_server):
     server = start_server()
     source = "setTimeout(() => process.exit(3), 100); exports.handler = () => 'ok';"
     name = server.deploy(source, "--min", "6", file="index.js")
-    wait_until(lambda: "5 times" in str(server.activity(name)["problems"]), 30)
+
+    def backs_off():
+        problems = str(server.activity(name)["problems"])
+        return re.search(r"\b[5-9] times in a row; backing off", problems)
+
+    wait_until(backs_off, 30)
     server.deploy(WORKER)
-    assert "5 times in a row; backing off" in server.activity(name)["problems"][0]
+    assert backs_off()

@@ -68,7 +68,7 @@ def test_each_fault_fails_its_own_check(server):
         "status": ('$head .= "$name', '$head .= "x$name'),
         "stream": ("'no streams', 501", r'"1\n2\n"'),
         "call": ("'no context.call', 501", "'pong'"),
-        "request-ids": ("my $id =", "state $id ="),
+        "request-ids": ("my $id =", "my $id = reverse"),
         "failure": (", 'kaon-failure' => 'handler'", ""),
         "missing-handler": ("Function->can($function)", "Function->can('handler')"),
     }

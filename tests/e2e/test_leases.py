@@ -121,20 +121,26 @@ def test_a_call_waits_while_no_router_takes_its_connection(controller):
 
 
 def test_a_patch_on_a_runtime_lasts_as_long_as_its_setting(tmp_path):
-    def image_with(settings):
+    def comes_to_be_patched(settings, patched):
+        def holds():
+            image = controller.read("/v1/namespaces/default/runtimes/python")["spec"]["run"][
+                "image"
+            ]
+            return (image == "example.com/python") == patched
+
         controller = Controller(tmp_path, STORE, QUEUE, settings)
         try:
-            spec = controller.await_ready().read("/v1/namespaces/default/runtimes/python")["spec"]
+            # It is ready before it leads, and only the leader changes what is stored.
+            controller.await_ready()
+            wait_until(holds, 30)
             lease = f"/v1/leases/controller?holder={controller.name}"
-            assert controller.as_role("DELETE", lease).status == 204
-            return spec["run"].get("image")
+            wait_until(lambda: controller.as_role("DELETE", lease).status == 204)
         finally:
             controller.end()
 
-    plain = image_with({})
-    patch = {"python": {"run": {"image": "example.com/python"}}}
-    assert image_with({"runtimes": patch}) == "example.com/python" != plain
-    assert image_with({}) == plain
+    comes_to_be_patched({}, False)
+    comes_to_be_patched({"runtimes": {"python": {"run": {"image": "example.com/python"}}}}, True)
+    comes_to_be_patched({}, False)
 
     broken = Controller(tmp_path, STORE, QUEUE, {"runtimes": {"python": {"rnu": {}}}})
     assert broken.process.wait(scaled(10)) == 1

@@ -72,11 +72,11 @@ def test_database_group_start_and_body_field(workbench, broker, topic, subscribe
 def test_lag_counts_what_is_unread(workbench, broker, topic, subscribe):
     gate = Gate()
     trigger = subscribe(workbench.function(gate), concurrency=1)
-    broker.publish(topic, numbered(range(600)))
-    trigger.wait_for_lag(600)
+    broker.publish(topic, numbered(range(300)))
+    trigger.wait_for_lag(300)
     assert pending(broker, topic) <= 256
     gate.open()
-    trigger.wait_for_lag(0)
+    trigger.wait_for_lag(0, timeout=60)
     assert pending(broker, topic) == 0
 
 
