@@ -3,12 +3,19 @@
 import fcntl
 import functools
 import hashlib
+import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from stand_in import RUNTIMES, command_for
 
+INSTALL = """
+import sys
+from _installer import needs, tools
+tools.install(needs.Needs(files=[sys.argv[1]]), sys.argv[2])
+"""
 # Importing these compiles what most tests need, which is far less than all there is.
 OFTEN_IMPORTED = {"fission": "flask", "fission-fastapi": "fastapi", "kubeless": "bottle"}
 
@@ -24,13 +31,18 @@ def python_libraries(style):
     with folder.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
-            partial = folder.with_suffix(".partial")
-            pip = [Path(sys.executable).with_name("pip"), "--python", python, "install", "--quiet"]
-            flags = ["--no-compile", "--upgrade", "--target", partial, "-r", listing]
-            subprocess.run([*pip, *flags], check=True)
-            partial.rename(folder)
+            _install(python, listing, folder)
             if module := OFTEN_IMPORTED.get(style):
-                subprocess.run(
-                    [python, "-E", "-S", "-c", f"import {module}"], cwd=folder, check=True
-                )
+                command = [python, "-E", "-S", "-c", f"import {module}"]
+                subprocess.run(command, cwd=folder, check=True)
     return str(folder)
+
+
+def _install(python, listing, folder):
+    """With the runtime's installer, which knows the machine's index, and the tests' uv."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        env = {**os.environ, "PATH": path, "KAON_CACHE": scratch}
+        command = [python, "-B", "-c", INSTALL, listing, f"{scratch}/packages"]
+        subprocess.run(command, cwd=RUNTIMES / "python", env=env, check=True)
+        Path(scratch, "packages").rename(folder)

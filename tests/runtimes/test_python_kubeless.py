@@ -172,6 +172,13 @@ def test_func_timeout_answers_408_in_threads_too(serve):
     assert [call.reply().status for call in calls] == [408, 408]
 
 
+def test_calls_in_threads_each_have_a_process(serve):
+    source = "import os\ndef run(event, context): return str(os.getpid())"
+    runtime = serve(source, **fields(concurrency=2))
+    calls = [runtime.connect().send() for _ in range(2)]
+    assert len({runtime.process.pid, *(int(call.reply().text) for call in calls)}) == 3
+
+
 @pytest.mark.parametrize("handler", ["module.greet", "main.handler"])
 def test_a_lone_file_is_the_module_whatever_its_name(serve, handler):
     source = "def greet(event, context): return context['function-name']"
