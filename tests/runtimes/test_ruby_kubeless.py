@@ -16,7 +16,7 @@ CASES = """
 
     def data(event, _) = JSON.generate([event[:data]])
     def attributes(event, _) = event.except(:data, :extensions).transform_keys(&:inspect).to_json
-    def about(_, context) = [context[:timeout], context, ENV.select { _1 =~ /^(FUNC|MOD)_/ }].to_json
+    def about(_, given) = [given[:timeout], given, ENV.select { _1 =~ /^(FUNC|MOD)_/ }].to_json
     def pieces(*) = ["a", HELPER]
     def nothing(*) = nil
     def triple(*) = [404, { "X-Kind" => "tea" }, "gone"]
