@@ -67,6 +67,7 @@ Looks at or signals the machine's processes by their pids:
   - test_starts.py::test_a_frozen_instance_uses_no_cpu_and_thaws_with_its_state
 
 Fetches packages from an index, and the lab has no route out:
+  - test_interpreted_styles.py
   - test_node_projects.py::test_a_lock_file_is_obeyed_and_a_code_only_edit_installs_nothing
   - test_node_projects.py::test_a_lone_typescript_file
   - test_node_projects.py::test_a_project_that_was_made_for_a_bundler
