@@ -27,29 +27,51 @@ static int move_layer(int staging, const char *name, int root, struct error *err
     return r;
 }
 
-/* Without the right to mount, a layer is unpacked aside on the same volume, and moved. */
-static int unpack_layer(const struct code_bundles *bundles, int root, struct error *err)
+/* A folder that is there already is a link's target, mounted elsewhere too, and so has to stay. */
+static int move_contents(int from, int to, struct error *err)
 {
-    if (!is_plain_name(bundles->layer_folder))
-        return error_say(err, -EINVAL, "the dependencies' folder has no proper name");
+    AUTO_FOLDER DIR *entries = fs_open_folder(from, ".");
+    int r = entries ? 0 : error_set(err, -errno, "list the libraries");
+    for (struct dirent *entry; r == 0 && (entry = fs_next_entry(entries));) {
+        const char *name = entry->d_name;
+        AUTO_FOLDER DIR *there = fs_open_folder(to, name);
+        AUTO_FOLDER DIR *here = there ? fs_open_folder(from, name) : NULL;
+        if (here)
+            r = move_contents(dirfd(here), dirfd(there), err);
+        else if (renameat(from, name, to, name) < 0)
+            r = error_set(err, -errno, "put %s in place", name);
+    }
+    return r;
+}
 
+/* Without the right to mount, a bundle is unpacked aside on the same volume, and moved: the folder
+ * of that name, or with NULL all that it holds. */
+static int unpack_aside(int bundle, const char *name, int root, struct error *err)
+{
     AUTO_FREE char *aside = random_hex(16);
     AUTO_CLOSE int staging = -1;
     int r = fs_make_folders(root, aside, 0700, err);
     if (r == 0)
         r = open_folder(root, aside, &staging, err);
     if (r == 0)
-        r = bundle_unpack_checked(bundles->layer, staging, err);
+        r = bundle_unpack_checked(bundle, staging, err);
     if (r == 0)
-        r = move_layer(staging, bundles->layer_folder, root, err);
+        r = name ? move_layer(staging, name, root, err) : move_contents(staging, root, err);
     return r < 0 ? r : fs_remove_tree(root, aside, err);
+}
+
+static int unpack_layer(const struct code_bundles *bundles, int root, struct error *err)
+{
+    if (!is_plain_name(bundles->layer_folder))
+        return error_say(err, -EINVAL, "the dependencies' folder has no proper name");
+    return unpack_aside(bundles->layer, bundles->layer_folder, root, err);
 }
 
 static int unpack_libraries(int bundle, const char *folder, struct error *err)
 {
     AUTO_CLOSE int root = -1;
     int r = open_folder(AT_FDCWD, folder, &root, err);
-    return r < 0 ? r : bundle_unpack_checked(bundle, root, err);
+    return r < 0 ? r : unpack_aside(bundle, NULL, root, err);
 }
 
 int code_unpack(const struct code_bundles *bundles, const char *folder,
