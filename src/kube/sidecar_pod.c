@@ -4,6 +4,10 @@
 
 #define SHARED_VOLUME KUBE_VOLUME("sidecar")
 
+/* Less than other pods have. An image that ignores SIGTERM holds its pod for all of this time, and
+ * the kubelet does not cut short a wait that it has begun. */
+enum { GRACE_SECONDS = 90 };
+
 /* Of our volumes it has only these. The code's is filled before the signature is checked. */
 static bool may_mount(const char *volume)
 {
@@ -70,6 +74,7 @@ void sidecar_pod_reshape(const struct pod_order *order, json_t *spec)
     json_t *function = json_array_get(json_at(spec, "containers"), 1);
     json_t *container = container_of(order, sidecar, function);
     json_array_append_new(json_at(spec, "initContainers"), container);
+    json_object_set_new(spec, "terminationGracePeriodSeconds", json_integer(GRACE_SECONDS));
     json_object_set(function, "resources", json_at(gate, "resources"));
     if (!json_at(order->runtime, "spec.run.image")) {
         json_object_del(function, "imagePullPolicy");

@@ -69,3 +69,14 @@ def test_mistakes_are_named(server, words, complaint):
     given = (path if word == "PATH" else word for word in words.split())
     assert complaint in server.cli("deploy", "--name", name, *given, check=False).stderr
     assert server.api("GET", f"functions/{name}").status == 404
+
+
+def test_a_sidecar_needs_a_cluster(server):
+    name, source = unique("runtime"), server.write({"main.py": ""})
+    spec = {"run": {"command": ["true"], "sidecar": {"image": "example.com/environment:1"}}}
+    made = {"apiVersion": "kaon/v1", "kind": "Runtime", "metadata": {"name": name}, "spec": spec}
+    assert server.api("POST", "runtimes", made).status == 201
+    result = server.cli("deploy", source, "--name", name, "--runtime", name, check=False)
+    assert "example.com/environment:1, which needs Kubernetes" in result.stderr
+    for kind in ("functions", "runtimes"):
+        assert server.api("DELETE", f"{kind}/{name}").status < 300

@@ -44,7 +44,9 @@ def test_links_lead_to_a_functions_own_files_and_show_to_no_other(host):
     runtime, secret, config = unique("runtime"), unique("secret"), unique("config")
     python = host.read("runtimes/python")["spec"]
     spec = {key: python[key] for key in ("handler", "run")}
-    style = {"links": {"/var/app": "/function"}, "secretsIn": "/"}
+    fill = 'row=$KAON_LIBRARIES/shelf/row; mkdir -p $row; printf book >$row/item'
+    style = {"links": {"/var/app": "/function", "/shelf": "/kaon/libraries/event/shelf"}}
+    style |= {"secretsIn": "/", "build": {"libraries": {"command": ["sh", "-c", fill]}}}
     spec |= {"styles": ["event"], "byStyle": {"event": style}, "pool": {"min": 0, "max": 0}}
     made = {"apiVersion": "kaon/v1", "kind": "Runtime", "metadata": {"name": runtime}, "spec": spec}
     assert host.api("POST", "runtimes", made).status == 201
@@ -61,6 +63,7 @@ def test_links_lead_to_a_functions_own_files_and_show_to_no_other(host):
 
     other = host.deploy({**files, "note": "other"}, "--runtime", runtime)
     assert read(host, other, *paths, "/colours") == ["other", None, None, None, None]
+    assert read(host, other, "/shelf/row/item") == ["book"]
 
     refused = link(host, name, {"/kaon/runtime": "/function"})
     assert (refused.status, "would hide or change /kaon" in refused.text) == (422, True)

@@ -102,7 +102,7 @@ static void do_chore(void *arg)
 {
     struct pod *pod = arg;
     /* An image that ignores SIGTERM need not be given the time that was meant for its calls. */
-    bool is_to_be_hurried = (pod->is_image || pod->has_sidecar) && pod->state == POD_DISCARDED;
+    bool is_to_be_hurried = pod->is_image && pod->state == POD_DISCARDED;
     if (pod->driver->has_let_go || (pod->is_deleted && !is_to_be_hurried))
         return;
     if (pod->state == POD_DISCARDED)

@@ -5,6 +5,7 @@ import http.server
 import json
 import os
 import runpy
+import signal
 
 loads = []
 function = None
@@ -48,6 +49,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
     do_GET = do_POST
 
 
+signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
 host, port = os.environ.get("LISTEN", ":8888").split(":")
 server = http.server.ThreadingHTTPServer((host, int(port)), Handler)
 print(server.server_port, flush=True)
