@@ -78,3 +78,14 @@ def test_a_refused_load_gives_its_cause(cluster):
     words = ("deploy", source, "--name", name, "--runtime", add_environment(cluster))
     assert "it answered 500: no database" in cluster.cli(*words, check=False).stderr
     wait_for_log(cluster, name, "cannot load: no database")
+
+
+def test_a_builder_image_makes_the_package(cluster):
+    runtime = add_environment(cluster)
+    step = {"command": ["sh", "{runtime}/fission-build/run"]}
+    build = {"image": cluster.release.image("debian"), "compile": step}
+    assert cluster.api("PATCH", f"runtimes/{runtime}", {"spec": {"build": build}}).status == 200
+    files = {"make.sh": 'echo "def main(call): return __file__" >"$DEPLOY_PKG"', "notes": ""}
+    command = "FISSION_BUILD_COMMAND=sh make.sh"
+    name = cluster.deploy(files, "--runtime", runtime, "--build-env", command)
+    assert cluster.get(f"/{name}").json() == "/userfunc/deployarchive"
