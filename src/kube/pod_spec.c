@@ -182,12 +182,15 @@ static int check_wishes(const struct pod_order *order, struct error *err)
 
 /* Links. The root is the image's, so each is its target's volume mounted once more. */
 
+/* One volume can be mounted inside another. */
 static const struct volume *volume_holding(const struct pod_order *order, const char *path)
 {
+    const struct volume *innermost = NULL;
     for (const struct volume *volume = volumes_of(order); volume->name; volume++)
-        if (fs_path_within(path, volume->path))
-            return volume;
-    return NULL;
+        if (fs_path_within(path, volume->path) &&
+            (!innermost || fs_path_within(volume->path, innermost->path)))
+            innermost = volume;
+    return innermost;
 }
 
 static int check_clear_of(const char *path, const char *mounted, struct error *err)

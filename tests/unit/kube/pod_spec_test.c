@@ -211,13 +211,15 @@ TEST(a_sidecar_is_restricted_and_has_no_way_to_unverified_code)
 {
     AUTO_JSON json_t *runtime =
         parse("{'spec': {'run': {'sidecar': {'image': 'env:1', 'folder': '/userfunc'}}}}");
-    AUTO_JSON json_t *links = parse("{'/app': '/function', '/db': '/secrets/shop/db'}");
+    AUTO_JSON json_t *links =
+        parse("{'/app': '/function', '/db': '/secrets/shop/db', '/l': '/kaon/libraries/a/b'}");
     AUTO_JSON json_t *pod = make(runtime, (struct pod_order){.links = links});
 
     const json_t *function = container_of(pod, "containers", 1);
     AUTO_FREE char *ours = describe_mounts(function);
     assert_string_equal(json_text_at(function, "image", ""), "kaon:1");
-    assert_non_null(strstr(ours, " code/:/app secrets/shop/db:/db sidecar/:/userfunc"));
+    assert_non_null(
+        strstr(ours, " code/:/app secrets/shop/db:/db libraries/a/b:/l sidecar/:/userfunc"));
 
     const json_t *sidecar = container_of(pod, "initContainers", 1);
     AUTO_FREE char *theirs = describe_mounts(sidecar);
