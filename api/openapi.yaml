@@ -1205,6 +1205,7 @@ components:
             method: {type: string}
             path: {type: string}
             headers: {$ref: "#/components/schemas/TextMap"}
+            objectHeaders: {$ref: "#/components/schemas/TextMap"}
         successStatuses: {type: array, items: {type: integer, minimum: 200, maximum: 299}}
 
     TriggerStatus:

@@ -1,8 +1,13 @@
 /* answer.h: prints what a function answered: exact bytes, except on a terminal. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "cli/command.h"
+
+/* The server keeps the function's own limits. This only has to outlast the longest that can be
+ * set: a day each to wait, to load and to run. */
+#define ANSWER_PATIENCE_MS (73 * HOUR_MS)
 
 struct answer {
     bool show_head, to_terminal;

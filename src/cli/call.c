@@ -1,14 +1,9 @@
 #include <ctype.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "cli/answer.h"
 #include "cli/payload.h"
 #include "http/message.h"
-
-/* The server keeps the function's own limits. This only has to outlast the longest that can be
- * set: a day each to wait, to load and to run. */
-#define PATIENCE_MS (73 * HOUR_MS)
 
 struct outgoing {
     struct payload payload;
@@ -69,7 +64,7 @@ static int call_now(struct session *session, const struct arguments *arguments,
                     const struct outgoing *outgoing, const char *path, struct error *err)
 {
     struct client_request request = payload_request(&outgoing->payload, outgoing->method, path);
-    request.timeout_ms = PATIENCE_MS;
+    request.timeout_ms = ANSWER_PATIENCE_MS;
     request.on_head = answer_on_head;
     request.on_data = answer_on_data;
 

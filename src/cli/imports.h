@@ -3,7 +3,7 @@
 
 #include "cli/session.h"
 
-/* --runtime-for and --kafka-brokers. */
+/* --runtime-for, --kafka-brokers and --nats-servers. */
 extern const struct flag import_flags[];
 
 /* Every stored object that an import made, in any namespace, as an array that the caller owns. */

@@ -111,6 +111,8 @@ int manifests_import(struct manifests *manifests, struct session *session,
         .stored = stored,
         .kafka_brokers =
             arguments_value(arguments, "kafka-brokers", environment_value("KAON_KAFKA_BROKERS")),
+        .nats_servers =
+            arguments_value(arguments, "nats-servers", environment_value("KAON_NATS_SERVERS")),
         .one_machine = server && !json_bool_at(server, "cluster", false),
     };
     translate(&(struct importing){manifests, prune, obsolete}, &options);

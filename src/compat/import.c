@@ -1,7 +1,8 @@
 #include "base/text.h"
 #include "compat/state.h"
 
-static const struct platform *const platforms[] = {&platform_kubernetes, &platform_fission};
+static const struct platform *const platforms[] = {&platform_kubernetes, &platform_fission,
+                                                   &platform_kubeless};
 
 /* Telling what an object is */
 

@@ -21,6 +21,7 @@ struct import_options {
     const json_t *runtimes;   /* the server's Runtimes by name; NULL stands for the built-in ones */
     const json_t *stored;     /* an array of native objects that earlier imports made */
     const char *kafka_brokers; /* for triggers that name none; without it, the built-in queue */
+    const char *nats_servers;  /* likewise */
     bool one_machine;          /* the server is known to run no images */
 };
 

@@ -13,6 +13,11 @@ sources = files(
   'fission/trigger.c',
   'foreign.c',
   'import.c',
+  'kubeless/code.c',
+  'kubeless/function.c',
+  'kubeless/platform.c',
+  'kubeless/route.c',
+  'kubeless/triggers.c',
   'kubernetes.c',
   'language.c',
 )

@@ -105,6 +105,8 @@ static const struct schema request_fields[] = {
     {"path", SCHEMA_TEXT, .check_text = check_path},
     {"headers", SCHEMA_MAP, .check_key = check_header_name, .item = &spec_line,
      .check = check_count},
+    {"objectHeaders", SCHEMA_MAP, .check_key = check_header_name, .item = &spec_line,
+     .check = check_count},
     {0},
 };
 

@@ -8,6 +8,7 @@
 
 static const struct foreign_command *const programs[] = {
     &fission_program,
+    &kubeless_program,
 };
 
 const struct foreign_command *foreign_program_find(const char *name)
@@ -16,6 +17,14 @@ const struct foreign_command *foreign_program_find(const char *name)
         if (text_equal(programs[i]->name, name))
             return programs[i];
     return NULL;
+}
+
+static int run(const struct foreign_line *line, struct error *err)
+{
+    const struct foreign_command *verb = foreign_line_command(line);
+    if (verb->run)
+        return verb->run(&line->arguments, err);
+    return verb->run_on(line->path[line->depth - 2]->subject, &line->arguments, err);
 }
 
 int foreign_program_run(const struct foreign_command *program, const char *const *words,
@@ -27,7 +36,7 @@ int foreign_program_run(const struct foreign_command *program, const char *const
     if (r == 0 && line.wants_help)
         foreign_line_print_help(&line);
     else if (r == 0)
-        r = foreign_line_command(&line)->run(&line.arguments, &err);
+        r = run(&line, &err);
     if (r == 0 && (fflush(stdout) != 0 || ferror(stdout)))
         r = error_say(&err, -EIO, "cannot write the output");
     if (r == 0)

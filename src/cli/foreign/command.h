@@ -14,7 +14,7 @@ struct foreign_flag {
     const char *refusal; /* if set, why it is not supported */
 };
 
-/* A program, a noun or a verb. It has commands, run or refusal. */
+/* A program, a noun or a verb. It has one of commands, run, run_on and refusal. */
 struct foreign_command {
     const char *name;
     const char *aliases; /* with spaces between them */
@@ -23,16 +23,20 @@ struct foreign_command {
     size_t least_words, most_words;
 
     /* Each table ends with a flag that has no name. They hold for the commands below too. */
-    const struct foreign_flag *flags[5];
+    const struct foreign_flag *flags[6];
 
     const struct foreign_command *const *commands; /* ends with NULL */
 
     /* As in struct command. The value of a switch is "true" or "false". */
     int (*run)(const struct arguments *arguments, struct error *err);
     const char *refusal; /* why it is not supported */
+
+    /* In place of run, for a verb that several nouns share: it is given the subject of its noun. */
+    int (*run_on)(const void *subject, const struct arguments *arguments, struct error *err);
+    const void *subject;
 };
 
-extern const struct foreign_command fission_program;
+extern const struct foreign_command fission_program, kubeless_program;
 
 /* NULL if no program has that name. */
 const struct foreign_command *foreign_program_find(const char *name);

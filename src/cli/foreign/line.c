@@ -262,7 +262,7 @@ int foreign_line_read(struct foreign_line *line, const char *const *words, size_
         r = read_arguments(line, (struct cursor){rest, rest_count}, err);
 
     const struct foreign_command *command = foreign_line_command(line);
-    line->wants_help |= !command->run;
+    line->wants_help |= command->commands != NULL;
     if (r < 0 || line->wants_help)
         return r;
     if (line->arguments.word_count < command->least_words)

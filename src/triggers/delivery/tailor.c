@@ -43,6 +43,13 @@ static void set_headers(struct event *event, const json_t *headers, placeholder_
     }
 }
 
+static bool is_json_object(struct slice body)
+{
+    size_t flags = JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
+    AUTO_JSON json_t *value = json_loadb(body.data, body.length, flags, NULL);
+    return json_is_object(value);
+}
+
 struct event tailor_request(const struct event *event, const json_t *request)
 {
     struct event tailored = *event;
@@ -51,6 +58,8 @@ struct event tailor_request(const struct event *event, const json_t *request)
     tailored.headers = (struct buffer){0};
     buffer_append(&tailored.headers, buffer_slice(&event->headers));
     set_headers(&tailored, json_at(request, "headers"), look_up_in_event, event);
+    if (json_at(request, "objectHeaders") && is_json_object(buffer_slice(&event->body)))
+        set_headers(&tailored, json_at(request, "objectHeaders"), look_up_in_event, event);
     return tailored;
 }
 
