@@ -66,6 +66,21 @@ def test_python_downloads_a_wheel_and_an_edit_reuses_the_layer(cluster):
     assert "installing" not in log
 
 
+def test_libraries_come_from_one_job_and_reach_every_pod(cluster):
+    runtime = shell_project(cluster).runtime
+    install = 'mkdir -p "$KAON_LIBRARIES/modules"; echo shared > "$KAON_LIBRARIES/modules/a"'
+    style = {
+        "links": {"/modules": "/kaon/libraries/stdio/modules"},
+        "build": {"libraries": {"command": ["sh", "-ec", install]}},
+    }
+    patch = {"spec": {"byStyle": {"stdio": style}}}
+    write(cluster, "PATCH", f"/v1/namespaces/default/runtimes/{runtime}", patch)
+    for namespace, is_cached in (("default", False), (unique("ns"), True)):
+        project = Project(cluster, namespace, runtime)
+        assert project.deploy({})["libraries"]["cached"] == is_cached
+        assert project.read("/modules/a") == "shared\n"
+
+
 def test_steps_see_what_they_would_on_one_machine(cluster):
     project, secret = shell_project(cluster), unique("secret")
     cluster.cli("secret", "set", secret, f"TOKEN={TOKEN}")

@@ -74,6 +74,7 @@ def sign(order, key=CODE_KEY):
         f"runtime {function['runtime']}",
         f"digest {order['digest']}",
         *([f"dependencies {layer['digest']} {layer['folder']}"] if layer else []),
+        *([f"libraries {order['librariesDigest']}"] if "librariesDigest" in order else []),
         f"handler {order['handler']}",
         f"style {order['style']}",
         f"variables {digest_of(variables.encode())}",

@@ -193,6 +193,20 @@ def test_a_function_finds_its_dependencies_files_and_a_clean_environment(start_p
         assert path.stat().st_mode & 0o026 == 0o004
 
 
+def test_libraries_fill_the_folders_that_links_have_mounted(start_pod):
+    pod = start_pod(EXEC)
+    mounted = pod.root / "kaon/libraries/stdio/modules"
+    mounted.mkdir(parents=True)
+    inode = mounted.stat().st_ino
+    libraries = bundle({"stdio/modules/one/a": "1", "stdio/b": "2"})
+    assert pod.put(libraries).status == 204
+    script = f"#!/bin/sh\ncd {pod.root}/kaon/libraries; find . -type f | sort"
+    fields = {"handler": "main.sh", "style": "stdio", "librariesDigest": digest_of(libraries)}
+    pod.load({"main.sh": script}, **fields)
+    assert pod.call().text.split() == ["./stdio/b", "./stdio/modules/one/a"]
+    assert mounted.stat().st_ino == inode
+
+
 def test_calls_need_the_pass_and_neither_side_sees_the_pods_headers(pod):
     assert refusal(pod.call()) == (503, "gone")
     pod.load(FUNCTION)
