@@ -39,6 +39,9 @@ Is about the namespaces, cgroups and filters that Kaon sets up on one machine an
   - test_limits.py::test_cgroups_are_used_wherever_they_can_be
   - test_server.py::test_a_fixed_port
 
+Needs no server:
+  - test_convert_fission.py
+
 Is about how one machine treats a ready-made image, which it cannot run:
   - test_images.py
 

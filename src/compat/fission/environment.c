@@ -9,7 +9,7 @@
 
 #define PART "environment"
 
-enum { LATEST_VERSION = 3, USUAL_POOL_SIZE = 3 };
+enum { LATEST_VERSION = 3, USUAL_POOL_SIZE = 3, USUAL_GRACE_PERIOD = 90 };
 
 static struct field *spec_of(const struct foreign *environment)
 {
@@ -47,6 +47,14 @@ static struct language choose_language(struct foreign *environment)
     return language;
 }
 
+/* FastAPI's environment calls its functions in another way than Python's usual one. */
+static const char *style_for(struct field *hint, struct language language)
+{
+    bool is_fastapi = strcasestr(field_text(hint, "", ""), "fastapi");
+    return is_fastapi && text_equal(language.extension, ".py") ? FISSION_STYLE "-fastapi"
+                                                               : FISSION_STYLE;
+}
+
 static struct fission_environment describe(struct foreign *foreign)
 {
     struct language language = choose_language(foreign);
@@ -56,6 +64,7 @@ static struct fission_environment describe(struct foreign *foreign)
     return (struct fission_environment){
         .foreign = foreign,
         .language = language,
+        .style = style_for(field_at(spec_of(foreign), "runtime.image"), language),
         .own_image = text_equal(language.runtime, own_runtime(foreign)),
         .version = version ? version : LATEST_VERSION,
         .keeps_archive = field_bool(spec_of(foreign), "keeparchive", false),
@@ -69,8 +78,10 @@ struct fission_environment fission_environment_of(struct field *reference)
         return describe(foreign);
 
     /* Many projects make theirs with a command, and keep it out of their specs. */
-    struct language language = language_guess(field_at(reference, "name"), NULL, FISSION_STYLE);
-    return (struct fission_environment){.language = language, .version = LATEST_VERSION};
+    struct field *name = field_at(reference, "name");
+    struct language language = language_guess(name, NULL, FISSION_STYLE);
+    return (struct fission_environment){
+        .language = language, .style = style_for(name, language), .version = LATEST_VERSION};
 }
 
 bool fission_environment_has_changed(struct foreign *environment)
@@ -142,6 +153,12 @@ static void draft_runtime(const struct fission_environment *environment)
     if (text_equal(field_text(spec, "allowedFunctionsPerContainer", NULL), "infinite"))
         draft_append(runtime, "spec.run.command", json_string("--by-uid"), NULL);
     draft_sidecar(spec, runtime);
+    const char *builder = field_text(spec, "builder.image", NULL);
+    if (builder)
+        draft_set(runtime, "spec.build",
+                  json_pack("{ss s{s[ss]}}", "image", builder, "compile", "command", "sh",
+                            "{runtime}/fission-build/run"),
+                  field_at(spec, "builder.image"));
 
     /* Secrets that variables refer to are for each function to mount. */
     json_object_del(json_at(draft_object(runtime), "spec"), "secrets");
@@ -187,7 +204,7 @@ void fission_translate_environment(struct foreign *foreign)
     struct draft *scratch = draft_new_scratch(foreign);
     fission_environment_furnish(&environment, scratch);
     fission_environment_furnish_build(&environment, scratch);
-    if (field_int(spec_of(foreign), "terminationGracePeriod", 0) != 90)
+    if (field_int(spec_of(foreign), "terminationGracePeriod", 0) != USUAL_GRACE_PERIOD)
         field_decline(spec_of(foreign), "terminationGracePeriod",
                       "an instance ends when its calls have");
 

@@ -35,6 +35,7 @@ struct foreign *fission_archive_find(const struct foreign *package, const char *
 struct fission_environment {
     struct foreign *foreign; /* NULL if only its name is known */
     struct language language;
+    const char *style;
     bool own_image; /* the runtime is one that was made of it */
     int64_t version;
     bool keeps_archive;

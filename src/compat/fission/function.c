@@ -7,6 +7,7 @@ enum {
     USUAL_IDLE_TIMEOUT = 120,
     USUAL_SPECIALIZATION_TIMEOUT = 120,
     USUAL_CONCURRENCY = 500,
+    USUAL_PORT = 8888,
 };
 
 #define STRATEGY "InvokeStrategy.ExecutionStrategy"
@@ -87,7 +88,7 @@ static void read_image(struct field *spec, struct draft *draft)
     struct field *port = field_at(container, "ports.0.containerPort");
     draft_set_text(draft, "spec.source.image", field_required(container, "image"),
                    field_at(container, "image"));
-    set_count(draft, "spec.source.port", port, 8888);
+    set_count(draft, "spec.source.port", port, USUAL_PORT);
     field_skip(container, "ports.0.name");
     field_skip_if(container, "ports.0.protocol", "TCP");
     for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
@@ -138,7 +139,7 @@ static void read_code(struct field *spec, struct draft *draft)
     }
     draft_set_text(draft, "spec.runtime", environment.language.runtime,
                    field_at(spec, "environment.name"));
-    draft_set_text(draft, "spec.style", FISSION_STYLE, field_at(spec, "environment.name"));
+    draft_set_text(draft, "spec.style", environment.style, field_at(spec, "environment.name"));
 
     struct field *entrypoint = field_at(spec, "package.functionName");
     if (environment.version == 1 && !fission_package_is_built(package))
