@@ -34,12 +34,19 @@ static const json_t *list_in(const json_t *value)
     return json_is_array(list) ? list : NULL;
 }
 
+/* What generators leave where they had nothing to write. */
+static bool is_blank(const json_t *value)
+{
+    return json_is_null(value) || (json_is_object(value) && json_object_size(value) == 0) ||
+           json_is_null(json_at(value, "items"));
+}
+
 static void add_document(struct reading *reading, const char *file,
                          const struct yaml_document *document)
 {
     struct place place = {.file = file, .document = document};
     const json_t *list = list_in(document->value);
-    if (!list)
+    if (!list && !is_blank(document->value))
         manifests_add(reading->manifests, document->value, place, reading->folder);
 
     size_t i;
@@ -47,7 +54,8 @@ static void add_document(struct reading *reading, const char *file,
     json_array_foreach(list, i, value) {
         snprintf(place.within, sizeof place.within, "%s%zu.",
                  list == document->value ? "" : "items.", i);
-        manifests_add(reading->manifests, value, place, reading->folder);
+        if (!is_blank(value))
+            manifests_add(reading->manifests, value, place, reading->folder);
     }
 }
 

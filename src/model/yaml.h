@@ -17,9 +17,9 @@ struct yaml_file {
     size_t count;
 };
 
-/* Takes UTF-8, or UTF-16 with a byte-order mark. An error starts "NAME:LINE: ". The caller releases
- * *ret. */
-int yaml_read(const char *name, struct slice text, struct yaml_file *ret, struct error *err);
+/* Takes text as charset_decode_file does. An error starts "NAME:LINE: ". The caller releases *ret.
+ */
+int yaml_read(const char *name, struct slice bytes, struct yaml_file *ret, struct error *err);
 
 /* Leaves an empty file. */
 void yaml_release(struct yaml_file *file);

@@ -4,6 +4,7 @@
 
 #include <yaml.h>
 
+#include "base/charset.h"
 #include "base/text.h"
 #include "model/scalar.h"
 
@@ -179,7 +180,8 @@ static int merge(struct reader *reader, struct yaml_document *node, json_t *sour
     return 0;
 }
 
-static int read_pair(struct reader *reader, struct yaml_document *node)
+/* Each "<<" goes to merges, an array of [value, place], since the node's own keys come first. */
+static int read_pair(struct reader *reader, struct yaml_document *node, json_t *merges)
 {
     if (reader->event.type != YAML_SCALAR_EVENT)
         return error_say(reader->err, -EINVAL, "a key must be plain text");
@@ -197,6 +199,10 @@ static int read_pair(struct reader *reader, struct yaml_document *node)
     if (advance(reader) < 0 || read_node(reader, &item) < 0)
         return -EINVAL;
     json_array_set(item.place, 0, json_array_get(key_node.place, 0));
+    if (text_equal(key, "<<")) {
+        json_array_append_new(merges, json_pack("[OO]", item.value, item.place));
+        return 0;
+    }
     json_object_set(node->value, key, item.value);
     json_object_set(places_within(node->place), key, item.place);
     return 0;
@@ -204,21 +210,24 @@ static int read_pair(struct reader *reader, struct yaml_document *node)
 
 static int read_mapping(struct reader *reader, struct yaml_document *node)
 {
+    AUTO_JSON json_t *merges = json_array();
     node->value = json_object();
     for (;;) {
         if (advance(reader) < 0)
             return -EINVAL;
         if (reader->event.type == YAML_MAPPING_END_EVENT)
             break;
-        if (read_pair(reader, node) < 0)
+        if (read_pair(reader, node, merges) < 0)
             return -EINVAL;
     }
 
-    AUTO_JSON json_t *merged = json_incref(json_object_get(node->value, "<<"));
-    if (!merged)
-        return 0;
-    json_object_del(node->value, "<<");
-    return merge(reader, node, merged, json_object_get(places_within(node->place), "<<"));
+    /* Of several "<<" the last wins, as it does for Kubernetes. */
+    for (size_t i = json_array_size(merges); i-- > 0;) {
+        const json_t *pair = json_array_get(merges, i);
+        if (merge(reader, node, json_array_get(pair, 0), json_array_get(pair, 1)) < 0)
+            return -EINVAL;
+    }
+    return 0;
 }
 
 static int read_value(struct reader *reader, struct yaml_document *node)
@@ -298,23 +307,54 @@ static int read_documents(struct reader *reader, struct yaml_file *file)
     return 0;
 }
 
-/* For the JSON that libyaml refuses, such as an escaped surrogate pair. Lines are not known. */
-static bool read_json(struct slice text, struct yaml_file *file)
+/* For the JSON that libyaml refuses: an escaped surrogate pair, or one value after another as jq
+ * prints them. Only the line on which each value starts is known. */
+static bool read_json(const char *text, struct yaml_file *file)
 {
-    if (slice_starts_with(text, SLICE("\xef\xbb\xbf")))
-        text = slice_skip(text, 3);
-
-    struct error ignored;
-    AUTO_NODE struct yaml_document document = {.place = new_place(1)};
-    if (json_parse(text, &document.value, &ignored) < 0)
-        return false;
+    AUTO_YAML struct yaml_file values = {0};
+    const char *end = text + strlen(text), *counted = text;
+    int line = 1;
+    while (*(text += strspn(text, " \t\r\n"))) {
+        for (; counted < text; counted++)
+            line += *counted == '\n';
+        json_error_t stop;
+        AUTO_NODE struct yaml_document document = {
+            json_loadb(text, (size_t)(end - text), JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK,
+                       &stop),
+            new_place(line),
+        };
+        if (!document.value)
+            return false;
+        add_document(&values, &document);
+        text += stop.position;
+    }
     yaml_release(file);
-    add_document(file, &document);
+    *file = values;
+    values = (struct yaml_file){0};
     return true;
 }
 
-int yaml_read(const char *name, struct slice text, struct yaml_file *ret, struct error *err)
+/* Files that have been joined with cat have a byte-order mark wherever one of them began. */
+static void drop_inner_marks(struct buffer *text)
 {
+    const struct slice marked_line = SLICE("\n\uFEFF");
+    size_t kept = 0;
+    for (size_t i = 0; i < text->length; i++) {
+        bool marked = slice_starts_with(slice_skip(buffer_slice(text), i), marked_line);
+        text->data[kept++] = text->data[i];
+        i += marked ? marked_line.length - 1 : 0;
+    }
+    text->length = kept;
+}
+
+int yaml_read(const char *name, struct slice bytes, struct yaml_file *ret, struct error *err)
+{
+    /* The parser is left to say where a file that is not text goes wrong. */
+    AUTO_BUFFER struct buffer decoded = {0};
+    bool is_text = charset_decode_file(bytes, &decoded) == 0;
+    drop_inner_marks(&decoded);
+    struct slice text = is_text ? buffer_slice(&decoded) : bytes;
+
     AUTO_JSON json_t *anchors = json_object();
     struct reader reader = {.text = text, .anchors = anchors, .err = err};
     yaml_parser_initialize(&reader.parser);
@@ -327,7 +367,7 @@ int yaml_read(const char *name, struct slice text, struct yaml_file *ret, struct
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
 
-    if (r < 0 && !(bad_syntax && read_json(text, &file))) {
+    if (r < 0 && !(bad_syntax && text_is_utf8(text) && read_json(buffer_string(&decoded), &file))) {
         yaml_release(&file);
         return error_wrap(err, r, "%s:%d", name, reader.line);
     }

@@ -55,6 +55,24 @@ TEST(the_way_a_file_was_saved_makes_no_difference)
     assert_reads(SLICE("{\"a\": \"\\ud83d\\ude00\"}"), "{'a':'\U0001F600'}");
 }
 
+TEST(windows_1252_is_read_as_such)
+{
+    assert_reads(SLICE("# \x93quoted\x94\na: caf\xe9\n"), "{'a':'caf\u00e9'}");
+}
+
+TEST(files_can_be_joined)
+{
+    assert_reads(SLICE("\uFEFFa: 1\n---\n\uFEFFb: 2\n\uFEFF---\nc: 3"), "{'a':1}{'b':2}{'c':3}");
+    assert_reads(SLICE("{\"a\": 1}\n{\"b\": 2} [3]\n"), "{'a':1}{'b':2}[3]");
+    assert_refuses(SLICE("{\"a\": 1}\n{\"b\": \n"), "f:2: invalid YAML");
+}
+
+TEST(a_mapping_can_have_several_merge_keys)
+{
+    assert_reads(SLICE("- &a {x: 1, y: 1}\n- &b {y: 2}\n- {<<: *a, <<: *b}"),
+                 "[{'x':1,'y':1},{'y':2},{'y':2,'x':1}]");
+}
+
 TEST(own_keys_beat_merged_ones_and_earlier_beat_later)
 {
     assert_reads(SLICE("- &a {x: 1, y: 1}\n- &b {y: 2, z: 2}\n- {x: 3, <<: [*a, *b]}"),
@@ -65,7 +83,7 @@ TEST(errors_name_the_line)
 {
     assert_refuses(SLICE("a: 1\nb: 2\na: 3\n"), "f:3: the key \"a\" is already on line 1");
     assert_refuses(SLICE("a: 1\n\tb: 2\n"), "f:2: invalid YAML");
-    assert_refuses(SLICE("a: 1\nb: \xff\n"), "f:2: invalid YAML");
+    assert_refuses(SLICE("a: 1\nb: \x81\n"), "f:2: invalid YAML");
     assert_refuses(SLICE("a: 1\nb: *c\n"), "f:2: this alias has no anchor");
     assert_refuses(SLICE("a: &a [*a]\n"), "no anchor");
     assert_refuses(SLICE("a: !pass\n"), "must be quoted");
@@ -129,6 +147,9 @@ int main(void)
         cmocka_unit_test(a_scalar_is_typed_only_if_nothing_is_lost),
         cmocka_unit_test(empty_documents_are_left_out),
         cmocka_unit_test(the_way_a_file_was_saved_makes_no_difference),
+        cmocka_unit_test(windows_1252_is_read_as_such),
+        cmocka_unit_test(files_can_be_joined),
+        cmocka_unit_test(a_mapping_can_have_several_merge_keys),
         cmocka_unit_test(own_keys_beat_merged_ones_and_earlier_beat_later),
         cmocka_unit_test(errors_name_the_line),
         cmocka_unit_test(depth_and_expansion_are_bounded),
