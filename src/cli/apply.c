@@ -9,7 +9,8 @@
 struct application {
     struct session *session;
     struct apply_plan *plan;
-    bool quiet;
+    bool quiet, forgiving;
+    size_t forgiven;   /* how many of the faults */
     enum kind_id kind; /* being written */
     json_t *displaced; /* an array of the triggers whose routes another still held */
 };
@@ -100,6 +101,7 @@ static int await_functions(struct application *application, struct error *err)
             continue;
         AUTO_FREE char *reason = outcome_explain(function);
         manifests_report(manifests, manifests_find(manifests, reference_of(function)), "", reason);
+        application->forgiven += application->forgiving;
     }
     return r;
 }
@@ -217,7 +219,7 @@ static int carry_out(struct application *application, struct error *err)
         r = await_triggers(application, err);
 
     size_t faults = application->plan->manifests.faults;
-    if (r == 0 && faults)
+    if (r == 0 && faults > application->forgiven)
         return error_say(err, -EINVAL, "%zu %s failed; the others were applied", faults,
                          faults == 1 ? "object" : "objects");
     return r;
@@ -228,7 +230,12 @@ static int follow_plan(struct session *session, struct apply_plan *plan,
 {
     AUTO_JSON json_t *displaced = json_array();
     struct application application = {
-        .session = session, .plan = plan, .quiet = input->quiet, .displaced = displaced};
+        .session = session,
+        .plan = plan,
+        .quiet = input->quiet,
+        .forgiving = input->forgiving,
+        .displaced = displaced,
+    };
     if (!input->dry_run)
         return carry_out(&application, err);
     print_dry_run(&application);

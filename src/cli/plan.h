@@ -18,7 +18,8 @@ struct apply_input {
         *objects;      /* an array, foreign or native; their paths start at the working folder */
     const char *prune; /* a selector, as for --prune */
     bool dry_run;
-    bool quiet; /* what became of each object is not printed; remarks and builds' logs are */
+    bool forgiving; /* a function that does not build or load is reported, but is no failure */
+    bool quiet;     /* what became of each object is not printed; remarks and builds' logs are */
 };
 
 /* The flags that say what to apply. */

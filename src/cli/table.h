@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 
-enum { TABLE_MOST_COLUMNS = 8 };
+enum { TABLE_MOST_COLUMNS = 12 };
 
 /* Start with {.headings = ...}, which ends with NULL, and optionally a margin. */
 struct table {
