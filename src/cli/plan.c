@@ -115,7 +115,7 @@ static int resolve_source(struct session *session, struct apply_plan *plan, stru
         runtimes_for_style(stored, json_text_at(item->object, "spec.style", NULL));
     struct entry_wish wish = {json_text_at(item->object, "spec.runtime", NULL),
                               json_text_at(item->object, "spec.handler", NULL)};
-    struct entry entry;
+    struct entry entry = {0};
     int r = find_code(session, plan, item, json_object_get(runtimes, wish.runtime), err);
     if (r == 0)
         r = entry_find(item->code, runtimes, wish, &entry, err);

@@ -163,6 +163,16 @@ char *entry_original(const struct entry *entry)
     return json_dumps(original, JSON_COMPACT | JSON_SORT_KEYS);
 }
 
+const json_t *foreign_stored(const struct foreign *foreign, enum kind_id kind)
+{
+    size_t i;
+    json_t *native;
+    json_array_foreach(entry_of(foreign)->natives, i, native)
+        if (text_equal(json_text_at(native, "kind", NULL), kinds[kind].name))
+            return native;
+    return NULL;
+}
+
 bool foreign_has_changed(const struct foreign *foreign)
 {
     if (!foreign->given)

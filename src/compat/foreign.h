@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compat/field.h"
+#include "model/kind.h"
 
 struct foreign_kind {
     const char *name; /* "HTTPTrigger" */
@@ -52,6 +53,9 @@ struct foreign *foreign_find(const struct foreign *from, const struct platform *
 /* The next of a kind, in any namespace, given or stored. *position starts at 0. */
 struct foreign *foreign_next(const struct foreign *from, const struct platform *platform,
                              const char *kind, size_t *position);
+
+/* The native object of that kind that was made of it earlier, or NULL. */
+const json_t *foreign_stored(const struct foreign *foreign, enum kind_id kind);
 
 /* Whether it is given, and differs from its stored original. Only once it has been translated. */
 bool foreign_has_changed(const struct foreign *foreign);

@@ -38,12 +38,14 @@ static struct slice find_version(const char *name)
     return (struct slice){start, strspn(start, DIGITS ".")};
 }
 
-static const char *find_override(const struct import_options *options, const char *hint,
-                                 const char *short_name, const char *alias)
+const char *language_override(struct field *hint, const char *alias)
 {
-    const char *end = strstr(strrchr(hint, '/') ?: hint, short_name) ?: hint;
-    AUTO_FREE char *untagged = xasprintf("%.*s%s", (int)(end - hint), hint, short_name);
-    const char *names[] = {alias, hint, untagged, short_name};
+    const struct import_options *options = field_owner(hint)->options;
+    const char *text = field_text(hint, "", "");
+    AUTO_FREE char *short_name = xasprintf("%.*s", SLICE_ARGS(image_short_name(text)));
+    const char *end = strstr(strrchr(text, '/') ?: text, short_name) ?: text;
+    AUTO_FREE char *untagged = xasprintf("%.*s%s", (int)(end - text), text, short_name);
+    const char *names[] = {alias, text, untagged, short_name};
     for (size_t i = 0; i < ARRAY_LEN(names); i++)
         if (names[i] && json_object_get(options->runtime_of, names[i]))
             return json_string_value(json_object_get(options->runtime_of, names[i]));
@@ -85,7 +87,7 @@ struct language language_guess(struct field *hint, const char *alias, const char
     const struct import_options *options = field_owner(hint)->options;
     const char *text = field_text(hint, "", "");
     AUTO_FREE char *name = xasprintf("%.*s", SLICE_ARGS(image_short_name(text)));
-    const char *override = find_override(options, text, name, alias);
+    const char *override = language_override(hint, alias);
     if (override)
         return language_of_runtime(field_owner(hint), override);
 

@@ -16,5 +16,8 @@ struct language language_find(struct field *hint, const char *alias, const char 
 /* The same, but where the name says nothing there is no fault, and so no runtime. */
 struct language language_guess(struct field *hint, const char *alias, const char *style);
 
+/* The runtime that --runtime-for names for it, or NULL. */
+const char *language_override(struct field *hint, const char *alias);
+
 /* For a runtime that has been chosen already. from is any object of the import. */
 struct language language_of_runtime(const struct foreign *from, const char *runtime);

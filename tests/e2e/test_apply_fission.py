@@ -1,6 +1,7 @@
 """A folder of Fission's specs on a server. Its functions are shell scripts, which need no build."""
 
 import json
+import socket
 
 import pytest
 
@@ -122,6 +123,23 @@ def test_objects_refer_to_those_of_earlier_applies(app):
     assert "function hello updated" in app.apply(*app.code).stdout
     assert "function hello updated" in app.apply(binary("again")).stdout
     assert app.cli("call", "hello").stdout == "again\n"
+
+
+def test_a_flag_settles_a_stored_environment_whose_image_tells_nothing(app):
+    app.apply(environment("sh", "example.com/runner"), *app.code)
+    own = function(env="sh", entrypoint="sink.sh")
+    assert "created" in app.apply(own, flags=["--runtime-for", "sh=exec", "--dry-run"]).stdout
+
+
+def test_a_queue_keeps_what_its_secret_said_when_that_is_not_given_again(app, server):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        host = f"amqp://me:pw@127.0.0.1:{closed.getsockname()[1]}/v"
+        fields = {"messageQueueType": "rabbitmq", "mqtkind": "keda", "topic": "q", "secret": "mq"}
+        queue = trigger("MessageQueueTrigger", "in", **fields)
+        app.apply(kubernetes("Secret", "mq", stringData={"host": host}), queue)
+        again = app.apply(queue).stdout.splitlines()
+    assert again == ["secret in-login unchanged", "trigger in unchanged"]
 
 
 def test_pruning_by_uid_takes_a_function_whose_package_stays(app):

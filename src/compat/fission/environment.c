@@ -25,9 +25,8 @@ static const char *own_runtime(const struct foreign *environment)
 /* What a command line chose holds until specs say otherwise, or the image changes. */
 static bool keeps_choice(struct foreign *environment)
 {
-    if (!environment->stored || environment->origin.file ||
-        json_object_size(environment->options->runtime_of))
-        return !environment->given;
+    if (environment->origin.file)
+        return false;
     AUTO_JSON json_t *before = import_original(environment->stored);
     return text_equal(json_text_at(before, "spec.runtime.image", NULL),
                       field_text(spec_of(environment), "runtime.image", NULL));
@@ -38,7 +37,7 @@ static struct language choose_language(struct foreign *environment)
     struct field *image = field_at(spec_of(environment), "runtime.image");
     field_required(image, "");
     const char *kept = json_text_at(environment->stored, "spec.data.runtime", NULL);
-    if (kept && keeps_choice(environment))
+    if (kept && !language_override(image, environment->name) && keeps_choice(environment))
         return language_of_runtime(environment, kept);
 
     struct language language = language_guess(image, environment->name, FISSION_STYLE);

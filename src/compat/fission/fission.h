@@ -8,7 +8,7 @@
 
 void fission_translate_deployment(struct foreign *config);
 void fission_translate_archive(struct foreign *archive);
-void fission_translate_environment(struct foreign *environment);
+void fission_translate_environment(struct foreign *foreign);
 void fission_translate_package(struct foreign *package);
 void fission_translate_function(struct foreign *function);
 void fission_translate_route(struct foreign *trigger);

@@ -1,6 +1,7 @@
 /* A Package is kept as a Config, which has the digest of its code. */
 #include "base/encoding.h"
 #include "base/text.h"
+#include "bundle/bundle.h"
 #include "compat/fission/fission.h"
 #include "compat/kubernetes.h"
 
@@ -33,7 +34,8 @@ static json_t *name_lone_file(const char *name, const char *extension)
     const char *own = strrchr(name, '.') ?: "";
     bool is_module = text_equal(own, ".mjs") || text_equal(own, ".cjs");
     bool runs_anything = text_equal(extension, ".sh");
-    bool fits = text_equal(own, extension) || is_module || runs_anything;
+    bool fits =
+        text_equal(own, extension) || is_module || runs_anything || bundle_archive_suffix(name);
     return json_sprintf("%s%s", name, fits ? "" : extension);
 }
 

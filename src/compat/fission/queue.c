@@ -17,6 +17,8 @@ struct queue {
     struct foreign *trigger;
     struct field *spec, *metadata;
     bool is_keda;
+    const struct foreign *secret; /* the one that it names, if that is given with it */
+    const json_t *earlier;        /* the stored Trigger, if it stands in for that Secret */
 };
 
 static void copy_setting(const struct queue *queue, const char *from, struct draft *draft,
@@ -49,10 +51,20 @@ static struct draft *decline(const struct queue *queue, const char *path, const 
  */
 static const char *find_setting(const struct queue *queue, const char *key)
 {
-    const char *name = field_text(queue->spec, "secret", "");
-    const struct foreign *secret = foreign_find(queue->trigger, &platform_kubernetes, "Secret",
-                                                queue->trigger->namespace, name);
-    return field_text(queue->metadata, key, secret ? kubernetes_secret_value(secret, key) : NULL);
+    const char *secret = queue->secret ? kubernetes_secret_value(queue->secret, key) : NULL;
+    return field_text(queue->metadata, key, secret);
+}
+
+static bool knows_server(const struct queue *queue, const char *key)
+{
+    return find_setting(queue, key) || queue->earlier;
+}
+
+/* A stored Secret cannot be read, so what it said when it was given still holds. */
+static void inherit(const json_t *trigger, const char *path, struct draft *draft)
+{
+    if (json_at(trigger, path) && !json_at(draft_object(draft), path))
+        draft_set(draft, path, json_deep_copy(json_at(trigger, path)), NULL);
 }
 
 /* Brokers. Each starts the trigger, or gives NULL after a warning. */
@@ -71,15 +83,19 @@ static void read_kafka_security(const struct queue *queue, struct draft *draft)
         field_warn(queue->metadata, "sasl", "is not honoured: only PLAIN and SCRAM are supported");
     if (text_equal(find_setting(queue, "tls"), "enable"))
         draft_set(draft, "spec.config.tls", json_true(), NULL);
+    inherit(queue->earlier, "spec.config.saslMechanism", draft);
+    inherit(queue->earlier, "spec.config.tls", draft);
 }
 
 static struct draft *start_kafka(const struct queue *queue)
 {
     const char *brokers =
         field_text(queue->metadata, "bootstrapServers", queue->trigger->options->kafka_brokers);
-    struct draft *draft = fission_trigger_new(queue->trigger, brokers ? "kafka" : "queue");
+    const json_t *stored = foreign_stored(queue->trigger, KIND_TRIGGER);
+    bool has_brokers = brokers || json_at(stored, "spec.config.brokers");
+    struct draft *draft = fission_trigger_new(queue->trigger, has_brokers ? "kafka" : "queue");
     set_topic(queue, "topic", draft, "spec.config.topic");
-    if (!brokers) {
+    if (!has_brokers) {
         field_notice(queue->spec, "messageQueueType",
                      "no brokers are named, so its topics are those of the built-in queue; name "
                      "some with --kafka-brokers");
@@ -87,6 +103,7 @@ static struct draft *start_kafka(const struct queue *queue)
     }
     draft_set_text(draft, "spec.config.brokers", brokers,
                    field_at(queue->metadata, "bootstrapServers"));
+    inherit(stored, "spec.config.brokers", draft);
     copy_setting(queue, "consumerGroup", draft, "spec.config.group");
     copy_setting(queue, "offsetResetPolicy", draft, "spec.config.start");
     read_kafka_security(queue, draft);
@@ -116,11 +133,24 @@ static void keep_login(const struct queue *queue, struct slice login, struct dra
     draft_set(secret, "spec.data.password", decode(login), NULL);
 }
 
+static void inherit_server(const struct queue *queue, struct draft *draft, const char *path)
+{
+    inherit(queue->earlier, path, draft);
+    inherit(queue->earlier, "spec.config.vhost", draft);
+    inherit(queue->earlier, "spec.config.tls", draft);
+    if (foreign_stored(queue->trigger, KIND_SECRET))
+        keep_login(queue, SLICE(HIDDEN_LOGIN), draft);
+}
+
 /* Takes apart [SCHEME://][LOGIN@]SERVER[/PATH], puts the server at path, and returns the rest. */
 static struct slice read_server(const struct queue *queue, const char *key, struct draft *draft,
                                 const char *path)
 {
     const char *url = find_setting(queue, key);
+    if (!url) {
+        inherit_server(queue, draft, path);
+        return SLICE("");
+    }
     const char *start = strstr(url, "://") ? strstr(url, "://") + strlen("://") : url;
     const char *at = strrchr(start, '@');
     struct field *cause = field_at(queue->metadata, key);
@@ -140,7 +170,7 @@ static struct slice read_server(const struct queue *queue, const char *key, stru
 
 static struct draft *start_rabbitmq(const struct queue *queue)
 {
-    if (!find_setting(queue, "host"))
+    if (!knows_server(queue, "host"))
         return decline(queue, "metadata.host", "is neither here nor in a Secret given with it");
     struct draft *draft = fission_trigger_new(queue->trigger, "amqp");
     struct slice vhost = read_server(queue, "host", draft, "spec.config.server");
@@ -153,7 +183,7 @@ static struct draft *start_rabbitmq(const struct queue *queue)
 
 static struct draft *start_redis(const struct queue *queue)
 {
-    if (!find_setting(queue, "address"))
+    if (!knows_server(queue, "address"))
         return decline(queue, "metadata.address", "is neither here nor in a Secret given with it");
     struct draft *draft = fission_trigger_new(queue->trigger, "redis");
     read_server(queue, "address", draft, "spec.config.server");
@@ -166,7 +196,7 @@ static struct draft *start_redis(const struct queue *queue)
 
 static struct draft *start_jetstream(const struct queue *queue)
 {
-    if (!find_setting(queue, "natsServer"))
+    if (!knows_server(queue, "natsServer"))
         return decline(queue, "metadata.natsServer",
                        "is neither here nor in a Secret given with it");
     struct draft *draft = fission_trigger_new(queue->trigger, "nats");
@@ -265,16 +295,23 @@ void fission_translate_queue(struct foreign *trigger)
     struct queue queue = {trigger, spec, field_at(spec, "metadata"), text_equal(kind, "keda")};
     if (!queue.is_keda && !text_equal(kind, "fission"))
         field_fault(spec, "mqtkind", "must be keda or fission");
+    const char *secret = field_text(spec, "secret", NULL);
+    const struct foreign *found =
+        foreign_find(trigger, &platform_kubernetes, "Secret", trigger->namespace, secret ?: "");
+    if (found && found->given)
+        queue.secret = found;
+    else if (secret)
+        queue.earlier = foreign_stored(trigger, KIND_TRIGGER);
     struct draft *draft = start(&queue);
     if (!draft)
         return;
 
-    const char *secret = field_text(spec, "secret", NULL);
     if (secret && !json_at(draft_object(draft), "spec.secret")) {
         draft_set_text(draft, "spec.secret", foreign_native_name(trigger, secret),
                        field_at(spec, "secret"));
         field_notice(spec, "secret",
-                     "the keys that are read are username, password, ca.crt, tls.crt and tls.key");
+                     "the keys that are read are username, password, ca.crt, tls.crt and tls.key; "
+                     "sasl and tls too, if it is applied with this trigger");
     }
     add_headers(&queue, draft);
     read_delivery(&queue, draft);
