@@ -252,3 +252,21 @@ def test_nothing_to_install_needs_no_npm_and_keeps_a_hand_made_node_modules(serv
         write_files(folder, {"node_modules/own/index.js": f"module.exports = '{word}';"})
         deploy(server, folder, name, "--build-env", "PATH=/nowhere")
         assert server.get(f"/{name}").text == word
+
+
+@toolchain
+def test_a_fission_module_imports_a_library_and_calls_through_the_router(server):
+    source = """
+        import request from "request-promise-native";
+
+        export default async ({ request: { query, headers } }) => {
+          if (!query.via) return { status: 200, body: headers["x-fission-function-name"] };
+          const url = `http://router.fission.svc${query.via}`;
+          return { status: 200, body: [await request(url), await (await fetch(url)).text()] };
+        };
+        """
+    name = unique()
+    flags = ["--name", name, "--style", "fission", "--route", f"/{name}"]
+    server.cli("deploy", server.write({"relay.js": source}) / "relay.js", *flags, timeout=280)
+    for path in f"/{name}", f"/fission-function/{name}":
+        assert server.get(f"/{name}?via={path}").json() == [name, name]

@@ -73,6 +73,16 @@ function findSource(file) {
   return nearest && isTypeScript(nearest) ? nearest : undefined;
 }
 
+/**
+ * The handler's file, without its ending. Some styles need no handler to be named.
+ * @param {string[]} files
+ */
+function handlerFile(files) {
+  const sources = files.filter((file) => isTypeScript(file) || /\.[cm]?js$/.test(file));
+  const handler = process.env.KAON_HANDLER || (sources.length === 1 ? sources[0] : "index");
+  return handler.replace(/\.[^.]*$/, "");
+}
+
 async function compile() {
   const files = listFiles(".");
   removeByteOrderMarks(files);
@@ -80,7 +90,7 @@ async function compile() {
   nested.restore();
   // With these, a compiler would take the output of an earlier build for its own.
   for (const record of files.filter((name) => name.endsWith(".tsbuildinfo"))) fs.rmSync(record);
-  const file = setting("KAON_HANDLER").replace(/\.[^.]*$/, "");
+  const file = handlerFile(files);
   const source = findSource(file);
   // Fission and Kubeless run no build script, so one that a source has may well be for elsewhere.
   if (!source && process.argv.includes("--only-typescript")) return;
