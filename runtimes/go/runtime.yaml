@@ -30,7 +30,8 @@ spec:
       links: {/userfunc/deployarchive: /function, /userfunc/user: /function}
       findsHandler: true
       build:
-        compile: {<<: *compile, essential: true}
+        # Any file will do, so that a ready-built plugin is told why it cannot run.
+        compile: {<<: *compile, when: ["*"], essential: true}
         custom:
           variable: FISSION_BUILD_COMMAND
           command: [sh, "{runtime}/fission-build/run", go]

@@ -81,6 +81,7 @@ spec:
       build:
         libraries: *libraries
     kubeless:
+      findsHandler: true
       links: {/kubeless: /function, /node_modules: /kaon/libraries/kubeless/node_modules}
       secretsIn: /
       build:

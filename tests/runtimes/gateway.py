@@ -42,37 +42,3 @@ def gateway(folder):
             yield {"socket": path, "token": "sesame"}, server.requests
         finally:
             server.shutdown()
-
-
-class _Routes(http.server.BaseHTTPRequestHandler):
-    """Once a connection has asked for the routes, answers each request with what it was."""
-
-    protocol_version = "HTTP/1.1"
-    is_open = False
-
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["content-length"] or 0))
-        if self.is_open:
-            echo = f"{self.command} {self.headers['host']}{self.path} ".encode() + body
-            self.wfile.write(b"HTTP/1.1 200 \r\ncontent-length: %d\r\n\r\n%s" % (len(echo), echo))
-            return
-        asked = (self.path, self.headers["authorization"], self.headers["kaon-function-prefix"])
-        self.is_open = asked == ("/v1/routes", "Bearer sesame", "/fission-function")
-        self.close_connection = not self.is_open
-        self.wfile.write(b"HTTP/1.1 %d \r\n\r\n" % (204 if self.is_open else 401))
-
-    def do_GET(self):
-        self.do_POST()
-
-
-@contextmanager
-def routes(folder):
-    """Gives the `call` field of `load`, for a function that calls routes."""
-    path = str(folder / "routes")
-    with socketserver.ThreadingUnixStreamServer(path, _Routes) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield {"socket": path, "token": "sesame"}
-        finally:
-            server.shutdown()

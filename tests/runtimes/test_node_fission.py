@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from gateway import routes
 from harness import REPOSITORY
+from routes_gateway import routes_gateway
 from stand_in import FUNCTION
 
 LIBRARIES = str(REPOSITORY / "build/node-libraries/fission")
@@ -122,11 +122,12 @@ def test_bodies_are_parsed_by_their_type_up_to_a_limit(fission):
 
 def test_the_request_is_expresss_with_the_headers_of_fissions_router(fission):
     source = """
-        const http = require("http");
+        const { IncomingMessage, ServerResponse } = require("http");
         module.exports = ({ request, response }) => {
-          const real = request instanceof http.IncomingMessage && response instanceof http.ServerResponse;
+          const real = request instanceof IncomingMessage && response instanceof ServerResponse;
           const { url, query, headers } = request;
-          return { status: 200, body: { real, url, query, headers, id: request.get("X-Fission-Params-Userid") } };
+          const id = request.get("X-Fission-Params-Userid");
+          return { status: 200, body: { real, url, query, headers, id } };
         };
     """
     runtime = fission(source, function={**FUNCTION, "uid": "u-1"})
@@ -177,7 +178,7 @@ def test_every_client_reaches_the_router_by_fissions_name(fission, tmp_path):
         module.exports = async ({ request: { query } }) =>
           ({ status: 200, body: await clients[query.client](`http://${query.host}/a?b=c`) });
     """
-    with routes(tmp_path) as call:
+    with routes_gateway(tmp_path) as call:
         runtime = fission(source, call=call)
         for client in ("fetch", "http", "request"):
             for host in (

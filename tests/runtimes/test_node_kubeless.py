@@ -80,7 +80,7 @@ def test_results_of_a_bare_function_and_cors(kubeless):
           thrown() { throw new Error("at once"); },
           rejected: () => Promise.reject(new Error("later")),
         };
-        module.exports = ({ extensions }) => cases[extensions.request.param("case")](extensions.response);
+        module.exports = ({ extensions: it }) => cases[it.request.param("case")](it.response);
     """)
     failure = (500, "text/html; charset=utf-8", "Internal Server Error")
     for name, expected in {

@@ -61,7 +61,8 @@ def test_a_handler_ends_its_call_in_any_of_lambdas_ways(serve):
             callback(null, 3);
           },
         };
-        exports.handler = (event, context, callback) => cases[event.rawPath.slice(1)](context, callback);
+        exports.handler = (event, context, callback) =>
+          cases[event.rawPath.slice(1)](context, callback);
     """
     runtime = serve(node=source, style="lambda")
     for name, message in {"error": "called back", "fail": "failed", "thrown": "thrown"}.items():

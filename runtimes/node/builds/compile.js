@@ -8,7 +8,7 @@ const { ENDINGS } = require("../loader.js");
 const managers = require("./managers.js");
 const nested = require("./nested.js");
 const { isTypeScript, readManifest, removeByteOrderMarks } = require("./project.js");
-const { BuildError, perform, run, setting } = require("./step.js");
+const { BuildError, perform, run } = require("./step.js");
 const typescript = require("./typescript.js");
 
 /** When each JavaScript file was last written. */
