@@ -13,7 +13,7 @@ import pytest
 
 from event_style import BUILD_SECONDS, EventStyle, Sampler, deploy, logged, refuse
 from file_server import FileServer
-from harness import REPOSITORY, unique, write_files
+from harness import REPOSITORY, unique, wait_until, write_files
 
 pytestmark = pytest.mark.toolchain
 
@@ -254,6 +254,7 @@ KUBELESS = """
             panic("broken")
         case "wait":
             <-event.Extensions.Context.Done()
+            select {}
         case "own":
             log.Print("answering ", event.Extensions.Request.Method)
             event.Extensions.Response.Header().Set("X-A", "b")
@@ -298,6 +299,8 @@ def test_kubeless_needs_nothing_of_kubelesss_own_module(server):
     # Far from the router's own deadline, so that a stall cannot make it a 504.
     deploy(server, files, "--env", "FUNC_TIMEOUT=0.2", name=name)
     assert server.post(f"/{name}", "wait").status == 408
+    assert logged(server, name, "a call that timed out is still running")
+    assert wait_until(lambda: server.post(f"/{name}", "own").status == 201, what="a new instance")
 
 
 def test_a_program_for_lambda_runs_with_the_official_client(server):
