@@ -238,8 +238,13 @@ def test_tt_mqt_and_watch_create(offline):
     )
     assert full["spec"] == {
         **target,
-        **{"messageQueueType": "redis", "mqtkind": "fission", "contentType": "text/plain"},
-        **{"topic": "in", "respTopic": "out", "errorTopic": "bad", "maxRetries": 3},
+        "messageQueueType": "redis",
+        "mqtkind": "fission",
+        "contentType": "text/plain",
+        "topic": "in",
+        "respTopic": "out",
+        "errorTopic": "bad",
+        "maxRetries": 3,
         "metadata": {"hosts": "a:1,b:2", "group": "g"},
     }
 
