@@ -52,6 +52,25 @@ static int line_of(const json_t *place)
     return (int)json_integer_value(json_array_get(place, 0));
 }
 
+/* What cannot be seen in an editor, on the line of a fault or the one before it. NULL if nothing.
+ */
+static const char *find_invisible_cause(const struct reader *reader)
+{
+    struct slice rest = reader->text;
+    for (int number = 1; number <= reader->line && rest.length; number++) {
+        struct slice line = slice_split(&rest, '\n');
+        size_t indent = 0;
+        while (indent < line.length && line.data[indent] == ' ')
+            indent++;
+        if (number == reader->line && slice_starts_with(slice_skip(line, indent), SLICE("\t")))
+            return "this line is indented with a tab";
+        if (number >= reader->line - 1 && memmem(line.data, line.length, "\u00a0", 2))
+            return number == reader->line ? "this line has a no-break space"
+                                          : "the line before has a no-break space";
+    }
+    return NULL;
+}
+
 static int report_syntax(struct reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -61,6 +80,9 @@ static int report_syntax(struct reader *reader)
             reader->line += reader->text.data[i] == '\n';
 
     const char *problem = parser->problem ? parser->problem : "cannot be read";
+    const char *cause = find_invisible_cause(reader);
+    if (cause)
+        return error_say(reader->err, -EINVAL, "invalid YAML: %s (%s)", problem, cause);
     if (!parser->context)
         return error_say(reader->err, -EINVAL, "invalid YAML: %s", problem);
     return error_say(reader->err, -EINVAL, "invalid YAML: %s %s from line %zu", problem,

@@ -11,6 +11,7 @@ Starts a server of its own, to choose its settings, user or environment, or to k
   - test_builds_libraries.py
   - test_cli_entry.py
   - test_etcd*.py
+  - test_fission_cli.py
   - test_gate.py
   - test_leases.py
   - test_queue_nats.py
@@ -41,6 +42,7 @@ Is about the namespaces, cgroups and filters that Kaon sets up on one machine an
 
 Needs no server:
   - test_convert_fission.py
+  - test_manifest_forms.py::test_a_manifest_*
 
 Is about how one machine treats a ready-made image, which it cannot run:
   - test_images.py

@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import tarfile
 import zipfile
+from contextlib import contextmanager
 
 import pytest
 import yaml
@@ -50,6 +51,17 @@ class User:
         result = self.run(line)
         assert result.returncode == 0, f"{line}: {result.stdout}{result.stderr}"
         return result.stdout
+
+    @contextmanager
+    def running(self, line):
+        """Gives the lines that a command prints, which end if it takes too long."""
+        command = ["timeout", str(scaled(90)), self.link, *shlex.split(line)]
+        options = {"cwd": self.folder, "env": self.env, "stderr": subprocess.STDOUT}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options) as process:
+            try:
+                yield process.stdout
+            finally:
+                process.terminate()
 
     def refused(self, line):
         result = self.run(line)
@@ -275,6 +287,9 @@ def test_a_function_from_create_to_delete(user):
     assert user(call) == "PUT /s/t?k=1%202&e= a, b @x"
     assert user("fn test --name echo --body x") == "GET /  x"
     wait_until(lambda: "heard PUT" in user("fn logs --name echo").splitlines())
+    with user.running("fn logs --name echo -f") as follower:
+        user("fn test --name echo --method DELETE")
+        assert "heard DELETE\n" in follower
     assert user("fn get --name echo") == (user.folder / "echo.sh").read_text()
     assert user.rows("fn list")[0].items() >= {"NAME": "echo", "ENV": "sh"}.items()
     assert user.rows("fn list -n elsewhere") == []
@@ -282,7 +297,8 @@ def test_a_function_from_create_to_delete(user):
     # An update keeps what it does not name.
     user("fn update --name echo --code other.sh")
     (user.folder / "other.sh").unlink()
-    user("fn update --name echo --maxmemory 200")
+    user("fn update --name echo --maxmemory 200 --executortype newdeploy --maxscale 2")
+    assert "warning" not in user.run("fn update --name echo --executortype poolmgr").stderr
     assert user("fn test --name echo") == "other"
     spec = json.loads(user("fn getmeta --name echo -o json"))["spec"]
     assert (spec["functionTimeout"], spec["resources"]["limits"]) == (70, {"memory": "200Mi"})
@@ -297,6 +313,10 @@ def test_a_function_from_create_to_delete(user):
     user("tt update --name nightly --cron @yearly")
     assert user.rows("tt list")[0].items() >= {"CRON": "@yearly", "FUNCTION_NAME": "echo"}.items()
     user("tt delete --name nightly")
+    user("mqt create --name jobs --function echo --topic in --resptopic out")
+    user("mqt update --name jobs --maxretries 2")
+    assert user.rows("mqt list")[0].items() >= {"RESPONSE_TOPIC": "out", "MAX_RETRIES": "2"}.items()
+    user("mqt delete --name jobs")
 
     assert "the function echo uses" in user.refused("env delete --name sh")
     user("route delete --function echo")
@@ -391,16 +411,10 @@ def test_specs_from_init_to_destroy(user):
     listed = user("spec list --specdir app")
     assert f"/{user.namespace}/one" in listed and "other" not in listed
 
-    command = [user.link, "spec", "apply", "--specdir", "app", "--watch"]
-    with subprocess.Popen(
-        command, cwd=user.folder, env=user.env, stderr=subprocess.PIPE
-    ) as watcher:
-        try:
-            assert any(line.startswith(b"Watching") for line in watcher.stderr)
-            user.write({"one.sh": saying("edited")})
-            wait_until(lambda: user.request("GET", "/one").text == "edited", 30, pause=0.1)
-        finally:
-            watcher.terminate()
+    with user.running("spec apply --specdir app --watch") as watcher:
+        assert any(line.startswith("Watching") for line in watcher)
+        user.write({"one.sh": saying("edited")})
+        wait_until(lambda: user.request("GET", "/one").text == "edited", 30, pause=0.1)
 
     user("spec destroy --specdir app")
     assert [user.names(noun) for noun in ("env", "pkg", "fn", "route")] == [["other"], [], [], []]

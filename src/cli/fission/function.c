@@ -19,6 +19,13 @@ static int complete_strategy(const struct arguments *arguments, json_t *function
     if (!scales && !text_equal(type, "poolmgr"))
         return usage_error(err, "--executortype must be poolmgr or newdeploy, not \"%s\"", type);
 
+    /* What a deployment had is of no use to a pool. */
+    json_t *strategy = json_at(function, "spec.InvokeStrategy.ExecutionStrategy");
+    if (!scales && !arguments_has(arguments, "minscale"))
+        json_object_del(strategy, "MinScale");
+    if (!scales && !arguments_has(arguments, "maxscale"))
+        json_object_del(strategy, "MaxScale");
+
     /* A deployment has one replica, unless it is told otherwise. */
     if (scales && !json_at(function, STRATEGY "MinScale"))
         patch_set(function, STRATEGY "MinScale", json_integer(1));

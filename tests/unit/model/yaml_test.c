@@ -84,6 +84,8 @@ TEST(errors_name_the_line)
     assert_refuses(SLICE("a: 1\nb: 2\na: 3\n"), "f:3: the key \"a\" is already on line 1");
     assert_refuses(SLICE("a: 1\n\tb: 2\n"), "f:2: invalid YAML");
     assert_refuses(SLICE("a: 1\nb: \x81\n"), "f:2: invalid YAML");
+    assert_refuses(SLICE("a:\n\tb: 2\n"), "indented with a tab");
+    assert_refuses(SLICE("a:\u00a0x\nb: 2\n"), "the line before has a no-break space");
     assert_refuses(SLICE("a: 1\nb: *c\n"), "f:2: this alias has no anchor");
     assert_refuses(SLICE("a: &a [*a]\n"), "no anchor");
     assert_refuses(SLICE("a: !pass\n"), "must be quoted");
