@@ -214,10 +214,11 @@ def test_node_installs_with_npm_install_and_the_platforms_registry_variables(bui
 def test_ruby_installs_a_bundle_whatever_version_it_was_written_for(builder):
     gemfile = "ruby '2.4.1'\r\ngem 'json'\r\n"
     lock = "GEM\n  specs:\n\nPLATFORMS\n  ruby\n\nDEPENDENCIES\n\nBUNDLED WITH\n   1.16.1\n"
-    builder.step("ruby", "kubeless", "dependencies", {"Gemfile": gemfile.encode()})
+    files = {"Gemfile": gemfile.encode(), "Gemfile.lock": lock}
+    assert "1.16.1" not in builder.step("ruby", "kubeless", "dependencies", files)
     assert "json" in builder.read(".gems/Gemfile.lock")
 
-    files = {"Gemfile": gemfile, "Gemfile.lock": lock, "make.sh": "bundle --version && build"}
+    files["make.sh"] = "bundle --version && build"
     assert "Bundler version" in builder.command("./make.sh", files, "ruby")
     assert "json" in builder.read("Gemfile.lock")
     assert list(builder.root.glob("vendor/bundle/ruby/*/Gemfile.lock"))

@@ -5,7 +5,10 @@ extension=.rb
 prepare() {
   provide 'exec "$KAON_INTERPRETER" -e "load Gem.bin_path(%(bundler), %(bundle))" -- "$@"' \
     bundle bundler
-  export BUNDLE_USER_CACHE="$KAON_CACHE" BUNDLE_VERSION=system BUNDLE_SILENCE_ROOT_WARNING=true
+  export BUNDLE_USER_CACHE="$KAON_CACHE" BUNDLE_SILENCE_ROOT_WARNING=true
+  # Or it would fetch the one that a lock file names, which may not run on this Ruby.
+  BUNDLER_VERSION=$("$KAON_INTERPRETER" -rbundler/version -e 'print Bundler::VERSION')
+  export BUNDLER_VERSION
   # Where `gem install` can write.
   export GEM_HOME="$HOME/gems"
 }

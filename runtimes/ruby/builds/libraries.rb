@@ -14,7 +14,8 @@ File.foreach(list) do |line|
   next unless name
 
   requirement = Gem::Requirement.new(wish&.split(","))
-  next puts("The machine has #{name}") if Gem::Specification.find_all_by_name(name, requirement).any?
+  present = Gem::Specification.find_all_by_name(name, requirement).first
+  next puts("The machine has #{present.full_name}") if present
 
   words = ["install", name, "--version", requirement.to_s, "--no-document", "--conservative"]
   next if system({ "GEM_HOME" => home }, *GEM, *words)

@@ -6,15 +6,18 @@ module Kaon
     FILES = %w[Gemfile Gemfile.lock .ruby-version .bundle/config].freeze
     # These would send gems elsewhere, or refuse to add this machine's platform to the lock file.
     LOCAL_SETTINGS = /^BUNDLE_(PATH|PATH__SYSTEM|DEPLOYMENT|FROZEN|DISABLE_SHARED_GEMS):.*\n?/
-    # Under --any-ruby, a source may have been written for a version that the server does not have.
-    RUBY_DEMAND = /^[ \t]*ruby[ (].*/
+    # Under --any-ruby, a source may have been written for another Ruby, and its Bundler.
+    DEMANDS = {
+      "Gemfile" => /^[ \t]*ruby[ (].*/,
+      "Gemfile.lock" => /^(RUBY VERSION|BUNDLED WITH)\n.*\n?/
+    }.freeze
 
     def self.prepare
       FILES.select { File.file?(_1) }.each do |file|
         text = File.read(file, mode: "rb:bom|utf-8")
         text = text.encode(Encoding::UTF_8).b.gsub("\r\n", "\n")
         text = text.gsub(LOCAL_SETTINGS, "") if file == ".bundle/config"
-        text = text.gsub(RUBY_DEMAND, "") if file == "Gemfile" && ARGV.include?("--any-ruby")
+        text = text.gsub(DEMANDS[file], "") if DEMANDS[file] && ARGV.include?("--any-ruby")
         File.binwrite(file, text)
       end
     end
