@@ -43,6 +43,7 @@ Is about the namespaces, cgroups and filters that Kaon sets up on one machine an
 Needs no server:
   - test_convert_fission.py
   - test_manifest_forms.py::test_a_manifest_*
+  - test_convert_kubeless.py
 
 Is about how one machine treats a ready-made image, which it cannot run:
   - test_images.py
@@ -74,6 +75,7 @@ Looks at or signals the machine's processes by their pids:
 Fetches packages from an index, and the lab has no route out:
   - test_interpreted_styles.py
   - test_node_projects.py::test_a_fission_module_imports_a_library_and_calls_through_the_router
+  - test_kubeless_cli.py
   - test_node_projects.py::test_a_lock_file_is_obeyed_and_a_code_only_edit_installs_nothing
   - test_node_projects.py::test_a_lone_typescript_file
   - test_node_projects.py::test_a_project_that_was_made_for_a_bundler

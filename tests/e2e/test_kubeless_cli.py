@@ -179,7 +179,9 @@ def test_nats_triggers_with_and_without_a_server(shop):
 
 def test_deploy_then_update_one_thing_at_a_time(kubeless):
     kubeless.server.cli("secret", "set", "db", "password=tea", "-n", kubeless.namespace)
-    flags = "--env A:1,B=x:y,C --secrets db --memory 128Mi --timeout 90 --port 8081 --schedule @yearly"
+    flags = (
+        "--env A:1,B=x:y,C --secrets db --memory 128Mi --timeout 90 --port 8081 --schedule @yearly"
+    )
     assert "python3.7" in kubeless.deploy("shop", *flags.split()).stderr
     assert kubeless.rows("trigger cronjob ls") == [["shop", kubeless.namespace, "@yearly", "shop"]]
     assert "already exists" in kubeless.refusal("function deploy shop")
@@ -204,9 +206,20 @@ def test_deploy_then_update_one_thing_at_a_time(kubeless):
     assert kubeless.native("functions")["items"] == kubeless.native("triggers")["items"] == []
 
 
+def test_update_keeps_the_runtime_that_was_chosen(kubeless):
+    runtime = kubeless.server.read("runtimes/python") | {"metadata": {"name": "other"}}
+    kubeless.server.cli("apply", "-f", "-", "-n", kubeless.namespace, stdin=json.dumps(runtime))
+    kubeless.deploy("shop", "--runtime-for", "python3.7=other")
+    kubeless("function update shop --label a=b")
+    assert kubeless.native("functions/shop")["spec"]["runtime"] == "other"
+    kubeless("function delete shop")
+
+
 def test_archives_from_a_url_or_a_file(kubeless):
     with FileServer({"/a.zip?raw=true": zip_of({"shop.py": ECHO, "other.py": ECHO})}) as web:
-        kubeless("function deploy shop -r python --handler shop.look -f", f"{web.url}/a.zip?raw=true")
+        kubeless(
+            "function deploy shop -r python --handler shop.look -f", f"{web.url}/a.zip?raw=true"
+        )
     kubeless("function update shop --handler other.look")
     assert kubeless.call("shop")["files"] == ["other.py", "shop.py"]
 
@@ -218,8 +231,12 @@ def test_archives_from_a_url_or_a_file(kubeless):
 def test_applying_twice_or_what_convert_prints_changes_nothing(kubeless):
     printed = [
         kubeless.deploy("shop", "--dryrun", "--schedule", "@yearly").stdout,
-        kubeless(f"trigger http create shop --function-name shop --path {unique()} --dryrun").stdout,
-        kubeless("trigger kafka create shop --function-selector a=b --trigger-topic a --dryrun").stdout,
+        kubeless(
+            f"trigger http create shop --function-name shop --path {unique()} --dryrun"
+        ).stdout,
+        kubeless(
+            "trigger kafka create shop --function-selector a=b --trigger-topic a --dryrun"
+        ).stdout,
     ]
     manifest = "---\n".join(printed)
     assert next(yaml.safe_load_all(manifest))["spec"]["function"] == ECHO
@@ -263,6 +280,6 @@ def test_the_manuals_first_commands(kubeless):
     folder = kubeless.server.write(files_in(page))
     commands = commands_in(page)
     assert commands
-    for words, output in commands:
-        words = [folder / word if word.endswith(".py") else word for word in words[2:]]
+    for typed, output in commands:
+        words = [folder / word if word.endswith(".py") else word for word in typed[2:]]
         assert re.fullmatch(output, kubeless("", *words).stdout.strip())

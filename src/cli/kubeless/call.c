@@ -21,8 +21,8 @@ static int open_function(const struct arguments *arguments, struct session **ret
         return r;
     AUTO_JSON json_t *entry = NULL;
     if (name_check(name, err) < 0)
-        r = imports_get(*ret_session, (struct foreign_reference){KUBELESS, "Function", name}, &entry,
-                        err);
+        r = imports_get(*ret_session, (struct foreign_reference){KUBELESS, "Function", name},
+                        &entry, err);
     if (r == 0)
         *ret_name = xstrdup(json_text_at(resource_native(entry), "metadata.name", name));
     return r;

@@ -15,7 +15,8 @@ extern const struct foreign_command kubeless_function_command, kubeless_call_com
 extern const struct foreign_flag kubeless_function_flags[];
 int kubeless_edit_function(struct edition *edition, struct error *err);
 
-/* Reads --from-file and --dependencies. old_handler is the one that the stored code was saved for. */
+/* Reads --from-file and --dependencies. old_handler is the one that the stored code was saved for.
+ */
 int kubeless_edit_code(struct edition *edition, const char *old_handler, struct error *err);
 
 /* Appends a file, or what an http or https URL gives, to out. */

@@ -113,9 +113,12 @@ static void take_container_flags(const struct arguments *arguments, json_t *func
     static const struct {
         const char *flag, *field;
     } settings[] = {
-        {"memory", "resources.limits.memory"}, {"memory", "resources.requests.memory"},
-        {"cpu", "resources.limits.cpu"},       {"cpu", "resources.requests.cpu"},
-        {"runtime-image", "image"},            {"image-pull-policy", "imagePullPolicy"},
+        {"memory", "resources.limits.memory"},
+        {"memory", "resources.requests.memory"},
+        {"cpu", "resources.limits.cpu"},
+        {"cpu", "resources.requests.cpu"},
+        {"runtime-image", "image"},
+        {"image-pull-policy", "imagePullPolicy"},
     };
     for (size_t i = 0; i < ARRAY_LEN(settings); i++) {
         const char *value = arguments_value(arguments, settings[i].flag, "");

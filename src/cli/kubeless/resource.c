@@ -54,7 +54,8 @@ int resource_format(const struct arguments *arguments, enum format *ret, struct 
     return format_of(arguments, ret, err);
 }
 
-static int print_objects(const struct arguments *arguments, const json_t *objects, struct error *err)
+static int print_objects(const struct arguments *arguments, const json_t *objects,
+                         struct error *err)
 {
     enum format format;
     int r = format_of(arguments, &format, err);
@@ -68,7 +69,30 @@ static int print_objects(const struct arguments *arguments, const json_t *object
     return 0;
 }
 
-static int edit_and_apply(const struct resource *resource, struct edition edition, struct error *err)
+/* A function stays on its Runtime, which --runtime-for may have chosen, unless a flag names one. */
+static int apply_edition(const struct edition *edition, const json_t *objects, struct error *err)
+{
+    const struct arguments *given = edition->arguments;
+    const char *theirs = json_text_at(edition->object, "spec.runtime", NULL);
+    const char *ours = json_text_at(edition->native, "spec.runtime", NULL);
+    bool stays =
+        theirs && ours && !arguments_has(given, "runtime") && !arguments_has(given, "runtime-for");
+    AUTO_FREE char *choice = stays ? xasprintf("%s=%s", theirs, ours) : NULL;
+
+    AUTO_FREE struct given_flag *flags = xcalloc(given->flag_count + 1, sizeof *flags);
+    struct arguments arguments = {.flags = flags};
+    for (size_t i = 0; i < given->flag_count; i++)
+        flags[arguments.flag_count++] = given->flags[i];
+    const struct flag runtime_for = {.name = "runtime-for"};
+    if (stays)
+        flags[arguments.flag_count++] = (struct given_flag){&runtime_for, choice};
+
+    struct apply_input input = {.objects = objects, .quiet = true};
+    return apply_given(edition->session, &arguments, &input, err);
+}
+
+static int edit_and_apply(const struct resource *resource, struct edition edition,
+                          struct error *err)
 {
     AUTO_JSON json_t *objects = json_pack("[O]", edition.object);
     edition.companions = objects;
@@ -78,8 +102,7 @@ static int edit_and_apply(const struct resource *resource, struct edition editio
     if (arguments_switch(edition.arguments, "dryrun"))
         return print_objects(edition.arguments, objects, err);
 
-    struct apply_input input = {.objects = objects, .quiet = true};
-    r = apply_given(edition.session, edition.arguments, &input, err);
+    r = apply_edition(&edition, objects, err);
     if (r == 0)
         note("%s %s %s in namespace %s", resource->title, edition.arguments->words[0],
              edition.native ? "updated" : "created", edition.session->namespace);
@@ -124,7 +147,8 @@ int resource_update(const void *subject, const struct arguments *arguments, stru
         r = imports_get(session, refer(resource, arguments->words[0]), &entry, err);
     if (r < 0)
         return r;
-    struct edition edition = {session, arguments, json_at(entry, "original"), resource_native(entry)};
+    struct edition edition = {session, arguments, json_at(entry, "original"),
+                              resource_native(entry)};
     return edit_and_apply(resource, edition, err);
 }
 

@@ -1,4 +1,5 @@
-/* resource.h: the verbs that Kubeless's kinds share. Each takes the object's name as its first word.
+/* resource.h: the verbs that Kubeless's kinds share. Each takes the object's name as its first
+ * word.
  *
  * They make or change a Kubeless object, and send it the way that a manifest goes. */
 #pragma once
@@ -42,7 +43,8 @@ const json_t *resource_native(const json_t *entry);
 void edition_take(struct edition *edition, const char *flag, const char *field);
 
 /* The same, but a new object needs the flag. */
-int edition_require(struct edition *edition, const char *flag, const char *field, struct error *err);
+int edition_require(struct edition *edition, const char *flag, const char *field,
+                    struct error *err);
 
 /* Each is the run_on of a verb, whose noun has a struct resource for its subject. */
 int resource_create(const void *subject, const struct arguments *arguments, struct error *err);

@@ -8,16 +8,16 @@
 #define SELECTOR "spec.functionSelector.matchLabels"
 
 /* The verbs of a type, with the flags of its create and update; then any others, and NULL. */
-#define VERBS(own_flags, ...)                                                                  \
-    (const struct foreign_command *const[])                                                    \
-    {                                                                                          \
-        &(const struct foreign_command){"create", .summary = "Create one", ONE_NAME,           \
-                                        .flags = {own_flags, resource_write_flags},            \
-                                        .run_on = resource_create},                            \
-            &(const struct foreign_command){"update", .summary = "Change one", ONE_NAME,       \
-                                            .flags = {own_flags, resource_write_flags},        \
-                                            .run_on = resource_update},                        \
-            &resource_list_verb, &delete_trigger_verb, __VA_ARGS__                             \
+#define VERBS(own_flags, ...)                                                            \
+    (const struct foreign_command *const[])                                              \
+    {                                                                                    \
+        &(const struct foreign_command){"create", .summary = "Create one", ONE_NAME,     \
+                                        .flags = {own_flags, resource_write_flags},      \
+                                        .run_on = resource_create},                      \
+            &(const struct foreign_command){"update", .summary = "Change one", ONE_NAME, \
+                                            .flags = {own_flags, resource_write_flags},  \
+                                            .run_on = resource_update},                  \
+            &resource_list_verb, &delete_trigger_verb, __VA_ARGS__                       \
     }
 
 static const struct foreign_command delete_trigger_verb = {
@@ -59,7 +59,8 @@ static const struct foreign_flag http_flags[] = {
 
 static bool has_same_path(const json_t *trigger, const json_t *other)
 {
-    const char *a = json_text_at(trigger, "spec.path", ""), *b = json_text_at(other, "spec.path", "");
+    const char *a = json_text_at(trigger, "spec.path", ""),
+               *b = json_text_at(other, "spec.path", "");
     return text_equal(a + strspn(a, "/"), b + strspn(b, "/"));
 }
 
@@ -198,7 +199,8 @@ static int take_selector(struct edition *edition, const char *selector, struct e
     for (struct slice rest = slice_of(selector); rest.length;) {
         struct slice term = slice_split(&rest, ','), value = term;
         struct slice key = slice_trim(slice_split(&value, '='));
-        if (!key.length || !memchr(term.data, '=', term.length) || memchr(key.data, '!', key.length))
+        if (!key.length || !memchr(term.data, '=', term.length) ||
+            memchr(key.data, '!', key.length))
             return usage_error(err, "\"%.*s\" is not supported in a selector: only KEY=VALUE is",
                                SLICE_ARGS(term));
         value = slice_trim(slice_skip(value, slice_starts_with(value, SLICE("="))));
@@ -229,7 +231,8 @@ static const char *const subscription_headings[] = {"NAME", "NAMESPACE", "TOPIC"
                                                     "FUNCTION SELECTOR", NULL};
 
 static const struct resource kafka_resource = {
-    "KafkaTrigger", "Kafka trigger", edit_subscription, subscription_headings, add_subscription_cells,
+    "KafkaTrigger",        "Kafka trigger",        edit_subscription,
+    subscription_headings, add_subscription_cells,
 };
 
 static const struct resource nats_resource = {
@@ -266,6 +269,7 @@ static const struct foreign_command kinesis_command = {
 const struct foreign_command kubeless_trigger_command = {
     .name = "trigger",
     .summary = "Connect functions to requests, schedules and topics",
-    .commands = (const struct foreign_command *const[]){&http_command, &cron_command, &kafka_command,
-                                                        &nats_command, &kinesis_command, NULL},
+    .commands =
+        (const struct foreign_command *const[]){&http_command, &cron_command, &kafka_command,
+                                                &nats_command, &kinesis_command, NULL},
 };

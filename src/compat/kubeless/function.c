@@ -22,6 +22,16 @@ static const char *read_handler(struct field *spec)
     return NULL;
 }
 
+/* Read as text, which it is there too. */
+static int64_t read_timeout(struct field *spec)
+{
+    int64_t seconds = USUAL_TIMEOUT_S;
+    const char *text = field_text(spec, "timeout", NULL);
+    if (text && text_parse_number(slice_of(text), &seconds) < 0)
+        field_fault(spec, "timeout", "must be a whole number of seconds");
+    return seconds;
+}
+
 /* Returns the port that the function would have listened on. */
 static int64_t read_service(struct field *service)
 {
@@ -80,7 +90,7 @@ static void read_scale(struct field *spec, struct draft *function)
     read_count(field_at(autoscaler, "spec.minReplicas"), 1, "spec.scale.min", function);
     read_count(field_at(autoscaler, "spec.maxReplicas"), 0, "spec.scale.max", function);
     FIELD_FOR_ITEMS(metric, autoscaler, "spec.metrics")
-        read_metric(metric, function);
+    read_metric(metric, function);
 }
 
 static void read_deployment(struct field *spec, struct draft *function)
@@ -152,7 +162,7 @@ static void translate_image(struct field *spec, int64_t port, struct draft *func
     draft_set(function, "spec.source.port", json_integer(port), field_at(spec, "service"));
     field_skip_if(spec, "function-content-type", "text");
 
-    AUTO_FREE char *timeout = xasprintf("%jd", (intmax_t)field_int(spec, "timeout", USUAL_TIMEOUT_S));
+    AUTO_FREE char *timeout = xasprintf("%jd", (intmax_t)read_timeout(spec));
     set_variable(function, "FUNC_TIMEOUT", timeout);
     const char *handler = field_has(spec, "handler") ? read_handler(spec) : NULL;
     if (handler) {
@@ -179,8 +189,7 @@ void kubeless_translate_function(struct foreign *foreign)
     else
         translate_code(spec, function);
 
-    struct field *timeout = field_at(spec, "timeout");
-    draft_set_seconds(function, "spec.timeout", field_int(timeout, "", USUAL_TIMEOUT_S), timeout);
+    draft_set_seconds(function, "spec.timeout", read_timeout(spec), field_at(spec, "timeout"));
     read_deployment(spec, function);
     read_scale(spec, function);
 

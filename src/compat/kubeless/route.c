@@ -20,8 +20,12 @@ static void read_path(struct field *path, struct draft *route)
 /* An ingress controller's guard would not cover the router's own port. */
 static bool asks_for_guard(const char *annotation)
 {
-    static const char *const signs[] = {"/auth-", "-source-range", "plugin.konghq.com",
-                                        "plugins.konghq.com", "konghq.com/plugins", "middlewares"};
+    static const char *const signs[] = {"/auth-",
+                                        "-source-range",
+                                        "plugin.konghq.com",
+                                        "plugins.konghq.com",
+                                        "konghq.com/plugins",
+                                        "middlewares"};
     for (size_t i = 0; i < ARRAY_LEN(signs); i++)
         if (strstr(annotation, signs[i]))
             return true;
@@ -32,7 +36,8 @@ static void close_if_guarded(struct foreign *foreign, struct draft *route)
 {
     bool guarded = field_has(foreign->root, "spec.basic-auth-secret");
     field_decline(foreign->root, "spec.basic-auth-secret", CLOSED);
-    FIELD_FOR_MEMBERS(annotation, foreign->root, "metadata.annotations") {
+    FIELD_FOR_MEMBERS(annotation, foreign->root, "metadata.annotations")
+    {
         if (asks_for_guard(field_key(annotation))) {
             field_decline(annotation, "", CLOSED);
             guarded = true;
@@ -44,7 +49,8 @@ static void close_if_guarded(struct foreign *foreign, struct draft *route)
 
 static void annotate_ingress(struct foreign *foreign, struct draft *route)
 {
-    FIELD_FOR_MEMBERS(annotation, foreign->root, "metadata.annotations") {
+    FIELD_FOR_MEMBERS(annotation, foreign->root, "metadata.annotations")
+    {
         const char *key = field_key(annotation);
         if (strstr(key, "rewrite-target"))
             field_decline(annotation, "", "the router strips the path");

@@ -53,8 +53,8 @@ void kubeless_translate_cron(struct foreign *foreign)
         draft_set_text(trigger, "spec.delivery.request.method", "GET", NULL);
         return;
     }
-    AUTO_FREE char *text = json_dumps(
-        payload, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
+    AUTO_FREE char *text = json_dumps(payload, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS |
+                                                   JSON_REAL_PRECISION(15));
     draft_set_text(trigger, "spec.config.payload", text, field_at(spec, "payload"));
 }
 
@@ -75,9 +75,9 @@ static void read_expression(struct field *expression, struct draft *trigger)
 static void read_selector(struct field *selector, struct draft *trigger)
 {
     FIELD_FOR_MEMBERS(label, selector, "matchLabels")
-        draft_set_key(trigger, "spec.selector", field_key(label), field_text(label, "", ""), label);
+    draft_set_key(trigger, "spec.selector", field_key(label), field_text(label, "", ""), label);
     FIELD_FOR_ITEMS(expression, selector, "matchExpressions")
-        read_expression(expression, trigger);
+    read_expression(expression, trigger);
     if (!json_at(draft_object(trigger), "spec.selector"))
         draft_set_key(trigger, "spec.selector", LABEL_IMPORTED_FROM, KUBELESS, NULL);
 }
@@ -117,8 +117,8 @@ static struct field *lone_function(struct foreign *foreign)
     if (!field_has(name, "") || field_has(selector, "matchExpressions"))
         return NULL;
     FIELD_FOR_MEMBERS(label, selector, "matchLabels")
-        if (!text_equal(field_key(label), "function") && !text_equal(field_key(label), "created-by"))
-            return NULL;
+    if (!text_equal(field_key(label), "function") && !text_equal(field_key(label), "created-by"))
+        return NULL;
 
     const char *wanted = field_text(name, "", "");
     size_t position = 0;
@@ -152,7 +152,8 @@ void kubeless_translate_kafka(struct foreign *foreign)
     json_t *brokers = find_brokers(foreign, foreign->options->kafka_brokers, "spec.config.brokers");
     struct draft *trigger =
         draft_subscription(foreign, brokers ? "kafka" : NULL, "kafkatriggers.kubeless.io");
-    draft_set_key(trigger, HEADERS, "event-topic", field_text(foreign->root, "spec.topic", ""), NULL);
+    draft_set_key(trigger, HEADERS, "event-topic", field_text(foreign->root, "spec.topic", ""),
+                  NULL);
     if (!brokers) {
         mention_built_in_topic(foreign, "kafka-brokers");
         return;

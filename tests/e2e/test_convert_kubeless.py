@@ -69,7 +69,9 @@ def test_text_is_saved_under_the_handlers_module_and_has_180_seconds():
         "timeout": "180s",
         "env": {"FUNC_RUNTIME": "python"},
     }
-    assert CODE not in json.loads(native["metadata"]["annotations"]["kaon/original"])["spec"].values()
+    assert (
+        CODE not in json.loads(native["metadata"]["annotations"]["kaon/original"])["spec"].values()
+    )
     assert remarks == ""
 
 
@@ -94,10 +96,25 @@ def test_a_runtime_maps_with_a_notice_and_names_the_file_of_deps(theirs, ours, f
     ("content_type", "content", "part", "builds"),
     [
         ("base64", "aG\nk=\n", {"name": "shop.py", "base64": "aGk="}, True),
-        ("url", "https://example.com/a\n", {"name": "shop.py", "url": "https://example.com/a"}, True),
+        (
+            "url",
+            "https://example.com/a\n",
+            {"name": "shop.py", "url": "https://example.com/a"},
+            True,
+        ),
         ("base64+zip", "aGk=", {"name": ".", "base64": "aGk=", "unpack": True}, False),
-        ("base64+compressedtar+deps", "aGk=", {"name": ".", "base64": "aGk=", "unpack": True}, True),
-        ("url+zip+deps", "http://example.com", {"name": ".", "url": "http://example.com", "unpack": True}, True),
+        (
+            "base64+compressedtar+deps",
+            "aGk=",
+            {"name": ".", "base64": "aGk=", "unpack": True},
+            True,
+        ),
+        (
+            "url+zip+deps",
+            "http://example.com",
+            {"name": ".", "url": "http://example.com", "unpack": True},
+            True,
+        ),
     ],
 )
 def test_content_types(content_type, content, part, builds):
@@ -173,7 +190,11 @@ def test_an_image_with_no_code_is_run_as_it_is():
         (function(runtime="go1.10", deps="[[constraint]]"), "spec.deps"),
         (function(function_content_type="text+zip+deps", deps="six"), "spec.deps"),
         (
-            function(horizontalPodAutoscaler={"spec": {"maxReplicas": 2, "metrics": [{"type": "Resource"}]}}),
+            function(
+                horizontalPodAutoscaler={
+                    "spec": {"maxReplicas": 2, "metrics": [{"type": "Resource"}]}
+                }
+            ),
             "metrics.0",
         ),
         (route(cors_enable=True), "spec.cors-enable"),
@@ -202,7 +223,10 @@ def test_what_is_not_honoured_is_named(foreign, field):
         (
             kubeless(
                 "NATSTrigger",
-                {"topic": "a", "functionSelector": {"matchExpressions": [{"key": "a", "operator": "Exists"}]}},
+                {
+                    "topic": "a",
+                    "functionSelector": {"matchExpressions": [{"key": "a", "operator": "Exists"}]},
+                },
             ),
             "only In with one value",
         ),
@@ -258,7 +282,10 @@ def test_cron_posts_its_payload_or_gets_without_one():
 def test_kafka_keeps_its_consumer_group_and_never_retries():
     spec, _ = spec_of(subscription(function="shop"), "--kafka-brokers", "a:1,b:2")
     assert (spec["type"], spec["functions"], spec["delivery"]["retries"]) == ("kafka", ["shop"], 0)
-    assert (spec["config"]["group"], spec["config"]["start"]) == ("default_one_shop_orders", "latest")
+    assert (spec["config"]["group"], spec["config"]["start"]) == (
+        "default_one_shop_orders",
+        "latest",
+    )
     assert "replyTopic" not in spec["delivery"]
 
 
