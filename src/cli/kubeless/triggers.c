@@ -7,18 +7,15 @@
 
 #define SELECTOR "spec.functionSelector.matchLabels"
 
-/* The verbs of a type, with the flags of its create and update; then any others, and NULL. */
-#define VERBS(own_flags, ...)                                                            \
-    (const struct foreign_command *const[])                                              \
-    {                                                                                    \
-        &(const struct foreign_command){"create", .summary = "Create one", ONE_NAME,     \
-                                        .flags = {own_flags, resource_write_flags},      \
-                                        .run_on = resource_create},                      \
-            &(const struct foreign_command){"update", .summary = "Change one", ONE_NAME, \
-                                            .flags = {own_flags, resource_write_flags},  \
-                                            .run_on = resource_update},                  \
-            &resource_list_verb, &delete_trigger_verb, __VA_ARGS__                       \
-    }
+/* A verb that each type has with flags of its own. */
+#define WRITING(verb, help, action, own_flags)                                   \
+    (&(const struct foreign_command){.name = (verb),                             \
+                                     .summary = (help),                          \
+                                     ONE_NAME,                                   \
+                                     .flags = {own_flags, resource_write_flags}, \
+                                     .run_on = (action)})
+#define CREATE(flags) WRITING("create", "Create one", resource_create, flags)
+#define UPDATE(flags) WRITING("update", "Change one", resource_update, flags)
 
 static const struct foreign_command delete_trigger_verb = {
     .name = "delete",
@@ -119,7 +116,9 @@ static const struct foreign_command http_command = {
     .name = "http",
     .summary = "Routes",
     .subject = &http_resource,
-    .commands = VERBS(http_flags, NULL),
+    .commands =
+        (const struct foreign_command *const[]){CREATE(http_flags), UPDATE(http_flags),
+                                                &resource_list_verb, &delete_trigger_verb, NULL},
 };
 
 /* Schedules */
@@ -182,7 +181,9 @@ static const struct foreign_command cron_command = {
     .name = "cronjob",
     .summary = "Schedules",
     .subject = &cron_resource,
-    .commands = VERBS(cron_flags, NULL),
+    .commands =
+        (const struct foreign_command *const[]){CREATE(cron_flags), UPDATE(cron_flags),
+                                                &resource_list_verb, &delete_trigger_verb, NULL},
 };
 
 /* Topics */
@@ -247,7 +248,10 @@ static const struct foreign_command kafka_command = {
         {{"kafka-brokers", "HOST:PORT,...", "By default $KAON_KAFKA_BROKERS"}},
         {{0}},
     }},
-    .commands = VERBS(subscription_flags, NULL),
+    .commands =
+        (const struct foreign_command *const[]){CREATE(subscription_flags),
+                                                UPDATE(subscription_flags), &resource_list_verb,
+                                                &delete_trigger_verb, NULL},
 };
 
 static const struct foreign_command nats_command = {
@@ -258,7 +262,10 @@ static const struct foreign_command nats_command = {
         {{"nats-servers", "HOST:PORT,...", "By default $KAON_NATS_SERVERS"}},
         {{0}},
     }},
-    .commands = VERBS(subscription_flags, &kubeless_nats_publish_command, NULL),
+    .commands = (const struct foreign_command *const[]){CREATE(subscription_flags),
+                                                        UPDATE(subscription_flags),
+                                                        &resource_list_verb, &delete_trigger_verb,
+                                                        &kubeless_nats_publish_command, NULL},
 };
 
 static const struct foreign_command kinesis_command = {
