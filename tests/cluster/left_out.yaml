@@ -40,6 +40,9 @@ Is about the namespaces, cgroups and filters that Kaon sets up on one machine an
   - test_limits.py::test_cgroups_are_used_wherever_they_can_be
   - test_server.py::test_a_fixed_port
 
+Is about what the command line makes of other platforms' objects, which is the same for any server:
+  - test_apply_fission.py
+
 Needs no server:
   - test_convert_fission.py
   - test_manifest_forms.py::test_a_manifest_*

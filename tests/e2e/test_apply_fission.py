@@ -149,6 +149,25 @@ def test_pruning_by_uid_takes_a_function_whose_package_stays(app):
     assert app.names("functions") == set()
 
 
+def test_the_server_takes_every_form_of_schedule_broker_and_watch(app):
+    schedules = ["*/5 * * * * *", "0,30 9-17 ? JAN MON", "CRON_TZ=Asia/Tokyo 0 9 * * 0"]
+    schedules += ["TZ=UTC @midnight", "@annually", "@every 1h30m"]
+    brokers = {
+        "kafka": {"bootstrapServers": "127.0.0.1:1,127.0.0.1:2", "consumerGroup": "g"},
+        "redis": {"address": "127.0.0.1:1", "listName": "l", "databaseIndex": "2"},
+        "nats-jetstream": {"natsServer": "nats://127.0.0.1:1", "stream": "s", "consumer": "c"},
+    }
+    common = {"mqtkind": "keda", "topic": "in", "respTopic": "out", "errorTopic": "bad"}
+    objects = [trigger("TimeTrigger", f"t{i}", cron=cron) for i, cron in enumerate(schedules)]
+    for kind, metadata in brokers.items():
+        fields = common | {"messageQueueType": kind, "metadata": metadata}
+        objects.append(trigger("MessageQueueTrigger", kind, **fields))
+    for kind in ("pod", "Service", "replicationcontroller", "job"):
+        objects.append(trigger("KubernetesWatchTrigger", kind.lower(), type=kind))
+    tried = app.apply(*objects, flags=["--dry-run"])
+    assert (tried.stdout.count(" created"), tried.stderr) == (len(objects), "")
+
+
 def test_what_the_server_refuses_is_shown_at_the_foreign_field(app):
     refused = app.apply(trigger("TimeTrigger", "t", cron="61 * * * *"), check=False)
     lines = (app.folder / "specs/all.yaml").read_text().splitlines()
