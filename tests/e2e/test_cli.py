@@ -25,7 +25,7 @@ COMMANDS = [
     *("trigger set", "trigger types", "trigger preview", "trigger pause", "trigger resume"),
     *("trigger fire", "trigger history", "publish", "topics list", "topics purge"),
     *("dead-letters list", "dead-letters show", "dead-letters replay", "dead-letters purge"),
-    *("secret set", "config set", "get", "apply", "diff", "delete"),
+    *("secret set", "config set", "get", "apply", "diff", "convert", "delete"),
     *("backup", "restore", "runtime test", "help", "version"),
 ]
 

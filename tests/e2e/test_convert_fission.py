@@ -27,7 +27,11 @@ CODE = package(deployment={"type": "literal", "literal": "cGFzcwo="})
 class Converted:
     def __init__(self, folder, *args, status=0):
         done = subprocess.run(
-            [BINARY, "convert", "-o", "json", *args], cwd=folder, capture_output=True, text=True, check=False
+            [BINARY, "convert", "-o", "json", *args],
+            cwd=folder,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         assert done.returncode == status, done.stderr
         self.text, self.remarks = done.stdout, done.stderr
