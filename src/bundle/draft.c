@@ -44,7 +44,7 @@ static int copy_file(struct bundle_draft *draft, const char *path, const struct 
     int r = tree_count_bytes(&draft->tree, path, original->size, err);
     if (r == 0)
         r = tree_add(&draft->tree, path, NODE_FILE, &node, err);
-    if (r < 0)
+    if (r != 0)
         return r;
     node->executable = original->executable;
     node->size = original->size;

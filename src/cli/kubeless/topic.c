@@ -53,7 +53,7 @@ static bool has_trigger(const json_t *topics, const char *name)
 
 static int publish(const struct arguments *arguments, const char *kind, struct error *err)
 {
-    const char *topic, *data;
+    const char *topic = "", *data = "";
     AUTO_SESSION struct session *session = NULL;
     AUTO_JSON json_t *topics = NULL, *receipt = NULL;
     int r = arguments_require(arguments, "topic", &topic, err);
