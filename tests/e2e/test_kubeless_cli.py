@@ -206,6 +206,14 @@ def test_deploy_then_update_one_thing_at_a_time(kubeless):
     assert kubeless.native("functions")["items"] == kubeless.native("triggers")["items"] == []
 
 
+def test_code_that_does_not_load_is_stored_and_says_why(kubeless):
+    assert "absent" in kubeless.deploy("shop", "--handler", "shop.absent").stderr
+    assert kubeless.rows("function ls")[0][-3:] == ["0/1", "NOT", "READY"]
+    kubeless("function update shop --handler shop.echo")
+    assert kubeless.rows("function ls")[0][-2:] == ["1/1", "READY"]
+    kubeless("function delete shop")
+
+
 def test_update_keeps_the_runtime_that_was_chosen(kubeless):
     runtime = kubeless.server.read("runtimes/python") | {"metadata": {"name": "other"}}
     kubeless.server.cli("apply", "-f", "-", "-n", kubeless.namespace, stdin=json.dumps(runtime))

@@ -87,7 +87,7 @@ static int apply_edition(const struct edition *edition, const json_t *objects, s
     if (stays)
         flags[arguments.flag_count++] = (struct given_flag){&runtime_for, choice};
 
-    struct apply_input input = {.objects = objects, .quiet = true};
+    struct apply_input input = {.objects = objects, .quiet = true, .forgiving = true};
     return apply_given(edition->session, &arguments, &input, err);
 }
 
