@@ -52,8 +52,7 @@ static void read_mount(struct field *mount, struct field *pod, struct draft *fun
 {
     const char *name = field_text(mount, "name", "");
     const char *path = field_text(mount, "mountPath", NULL);
-    FIELD_FOR_ITEMS(volume, pod, "volumes")
-    {
+    FIELD_FOR_ITEMS(volume, pod, "volumes") {
         bool is_secret = field_has(volume, "secret");
         if (!text_equal(field_text(volume, "name", NULL), name) ||
             (!is_secret && !field_has(volume, "configMap")) || field_has(mount, "subPath"))
@@ -80,7 +79,7 @@ static json_t *values_of(struct field *name, struct draft *function)
         return json_incref(json_at(config_map->stored, "spec.data"));
     json_t *values = json_object();
     FIELD_FOR_MEMBERS(member, config_map->root, "data")
-    json_object_set_new(values, field_key(member), json_string(field_text(member, "", "")));
+        json_object_set_new(values, field_key(member), json_string(field_text(member, "", "")));
     return values;
 }
 
@@ -141,9 +140,9 @@ static void read_all_variables(struct field *source, struct draft *function, con
 void container_read_variables(struct field *holder, struct draft *function, const char *path)
 {
     FIELD_FOR_ITEMS(source, holder, "envFrom")
-    read_all_variables(source, function, path);
+        read_all_variables(source, function, path);
     FIELD_FOR_ITEMS(variable, holder, "env")
-    read_variable(variable, function, path);
+        read_variable(variable, function, path);
 }
 
 /* Resources */
@@ -188,7 +187,7 @@ void container_read(struct field *container, struct field *pod, struct draft *fu
     container_read_variables(container, function, "spec.env");
     container_read_resources(field_at(container, "resources"), function);
     FIELD_FOR_ITEMS(mount, container, "volumeMounts")
-    read_mount(mount, pod, function);
+        read_mount(mount, pod, function);
 }
 
 void container_read_pod(struct field *pod, struct draft *function)

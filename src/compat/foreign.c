@@ -66,8 +66,8 @@ static void read_texts(struct field *map, json_t *texts)
     /* kubectl keeps the whole object there, with a secret's values. */
     ignore(field_member(map, "kubectl.kubernetes.io/last-applied-configuration"));
     FIELD_FOR_MEMBERS(member, map, "")
-    if (!member->withheld)
-        json_object_set_new(texts, member->key, json_string(field_text(member, "", "")));
+        if (!member->withheld)
+            json_object_set_new(texts, member->key, json_string(field_text(member, "", "")));
 }
 
 static void read_metadata(struct foreign *foreign)

@@ -33,8 +33,7 @@ const char *kubernetes_secret_value(const struct foreign *secret, const char *ke
 static void read_texts(struct field *map, struct draft *draft)
 {
     field_withhold(map, "");
-    FIELD_FOR_MEMBERS(member, map, "")
-    {
+    FIELD_FOR_MEMBERS(member, map, "") {
         json_object_del(json_at(draft_object(draft), "spec.binaryData"), field_key(member));
         draft_set_key(draft, "spec.data", field_key(member), field_text(member, "", ""), member);
     }
@@ -43,8 +42,7 @@ static void read_texts(struct field *map, struct draft *draft)
 static void read_encoded(struct field *map, struct draft *draft)
 {
     field_withhold(map, "");
-    FIELD_FOR_MEMBERS(member, map, "")
-    {
+    FIELD_FOR_MEMBERS(member, map, "") {
         AUTO_BUFFER struct buffer bytes = {0};
         if (!field_base64(member, "", &bytes))
             continue;

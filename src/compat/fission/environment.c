@@ -121,7 +121,7 @@ void fission_environment_furnish_build(const struct fission_environment *environ
 static void copy_words(struct field *words, struct draft *runtime, const char *path)
 {
     FIELD_FOR_ITEMS(word, words, "")
-    draft_append(runtime, path, json_string(field_text(word, "", "")), word);
+        draft_append(runtime, path, json_string(field_text(word, "", "")), word);
 }
 
 static void draft_sidecar(struct field *spec, struct draft *runtime)

@@ -61,8 +61,7 @@ static void scale_as_deployment(struct field *spec, struct draft *draft)
 static void mount_all(struct field *references, enum kind_id kind, struct draft *draft)
 {
     const char *own = field_owner(references)->namespace;
-    FIELD_FOR_ITEMS(reference, references, "")
-    {
+    FIELD_FOR_ITEMS(reference, references, "") {
         const char *name = field_text(reference, "name", "");
         const char *namespace = field_text(reference, "namespace", own);
         const char *mount_path = field_text(reference, "mountPath", NULL);
@@ -94,7 +93,7 @@ static void read_image(struct field *spec, struct draft *draft)
     for (size_t i = 0; i < ARRAY_LEN(lists); i++) {
         AUTO_FREE char *path = xasprintf("spec.source.%s", lists[i]);
         FIELD_FOR_ITEMS(word, container, lists[i])
-        draft_append(draft, path, json_string(field_text(word, "", "")), word);
+            draft_append(draft, path, json_string(field_text(word, "", "")), word);
     }
     field_skip(spec, "environment.namespace");
     field_skip(spec, "package.packageref.namespace");

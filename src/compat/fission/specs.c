@@ -166,8 +166,7 @@ static char *find_root(struct foreign *archive)
 bool fission_archive_match(struct foreign *archive, json_t *parts)
 {
     AUTO_FREE char *root = find_root(archive);
-    FIELD_FOR_ITEMS(pattern, archive->root, "include")
-    {
+    FIELD_FOR_ITEMS(pattern, archive->root, "include") {
         const char *text = field_text(pattern, "", NULL);
         if (text && add_matches(root, text, parts) == 0)
             field_warn(pattern, "", "nothing in %s matches %s",

@@ -20,8 +20,8 @@ struct draft *fission_trigger_new(struct foreign *trigger, const char *type)
     } else if (text_equal(how, "function-weights")) {
         json_t *split = json_object();
         FIELD_FOR_MEMBERS(weight, reference, "functionweights")
-        json_object_set_new(split, foreign_native_name(trigger, field_key(weight)),
-                            json_integer(field_int(weight, "", 0)));
+            json_object_set_new(split, foreign_native_name(trigger, field_key(weight)),
+                                json_integer(field_int(weight, "", 0)));
         if (json_object_size(split) == 0)
             field_required(reference, "functionweights");
         draft_set(draft, "spec.split", split, field_at(reference, "functionweights"));
@@ -76,8 +76,8 @@ static void read_ingress(struct field *spec, const char *url, struct draft *rout
     draft_set_text(route, "spec.config.ingressTlsSecret", field_text(config, "tls", NULL),
                    field_at(config, "tls"));
     FIELD_FOR_MEMBERS(annotation, config, "annotations")
-    draft_set_key(route, "spec.config.ingressAnnotations", field_key(annotation),
-                  field_text(annotation, "", ""), annotation);
+        draft_set_key(route, "spec.config.ingressAnnotations", field_key(annotation),
+                      field_text(annotation, "", ""), annotation);
     if (!text_equal(host, field_text(spec, "host", "*")))
         field_decline(config, "host", "the Ingress has the route's own host");
     if (!text_equal(path, url))
@@ -89,7 +89,7 @@ void fission_translate_route(struct foreign *trigger)
     struct field *spec = field_at(trigger->root, "spec");
     AUTO_JSON json_t *methods = json_array();
     FIELD_FOR_ITEMS(method, spec, "methods")
-    add_method(method, methods);
+        add_method(method, methods);
     add_method(field_at(spec, "method"), methods);
     if (json_array_size(methods) == 0) {
         field_warn(spec, "methods", "there are none, so the route matches nothing and is left out");

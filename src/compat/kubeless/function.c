@@ -90,7 +90,7 @@ static void read_scale(struct field *spec, struct draft *function)
     read_count(field_at(autoscaler, "spec.minReplicas"), 1, "spec.scale.min", function);
     read_count(field_at(autoscaler, "spec.maxReplicas"), 0, "spec.scale.max", function);
     FIELD_FOR_ITEMS(metric, autoscaler, "spec.metrics")
-    read_metric(metric, function);
+        read_metric(metric, function);
 }
 
 static void read_deployment(struct field *spec, struct draft *function)

@@ -36,8 +36,7 @@ static void close_if_guarded(struct foreign *foreign, struct draft *route)
 {
     bool guarded = field_has(foreign->root, "spec.basic-auth-secret");
     field_decline(foreign->root, "spec.basic-auth-secret", CLOSED);
-    FIELD_FOR_MEMBERS(annotation, foreign->root, "metadata.annotations")
-    {
+    FIELD_FOR_MEMBERS(annotation, foreign->root, "metadata.annotations") {
         if (asks_for_guard(field_key(annotation))) {
             field_decline(annotation, "", CLOSED);
             guarded = true;
@@ -49,8 +48,7 @@ static void close_if_guarded(struct foreign *foreign, struct draft *route)
 
 static void annotate_ingress(struct foreign *foreign, struct draft *route)
 {
-    FIELD_FOR_MEMBERS(annotation, foreign->root, "metadata.annotations")
-    {
+    FIELD_FOR_MEMBERS(annotation, foreign->root, "metadata.annotations") {
         const char *key = field_key(annotation);
         if (strstr(key, "rewrite-target"))
             field_decline(annotation, "", "the router strips the path");

@@ -75,9 +75,9 @@ static void read_expression(struct field *expression, struct draft *trigger)
 static void read_selector(struct field *selector, struct draft *trigger)
 {
     FIELD_FOR_MEMBERS(label, selector, "matchLabels")
-    draft_set_key(trigger, "spec.selector", field_key(label), field_text(label, "", ""), label);
+        draft_set_key(trigger, "spec.selector", field_key(label), field_text(label, "", ""), label);
     FIELD_FOR_ITEMS(expression, selector, "matchExpressions")
-    read_expression(expression, trigger);
+        read_expression(expression, trigger);
     if (!json_at(draft_object(trigger), "spec.selector"))
         draft_set_key(trigger, "spec.selector", LABEL_IMPORTED_FROM, KUBELESS, NULL);
 }
@@ -117,8 +117,9 @@ static struct field *lone_function(struct foreign *foreign)
     if (!field_has(name, "") || field_has(selector, "matchExpressions"))
         return NULL;
     FIELD_FOR_MEMBERS(label, selector, "matchLabels")
-    if (!text_equal(field_key(label), "function") && !text_equal(field_key(label), "created-by"))
-        return NULL;
+        if (!text_equal(field_key(label), "function") &&
+            !text_equal(field_key(label), "created-by"))
+            return NULL;
 
     const char *wanted = field_text(name, "", "");
     size_t position = 0;
