@@ -89,12 +89,14 @@ static int compare_templates(const struct route_segment *a, const struct route_s
 /* For two routes of one node. It never depends on which came first, so all routers agree. */
 static bool goes_before(const struct route *a, const struct route *b)
 {
+    if (!a->rest != !b->rest)
+        return a->rest != NULL;
     for (size_t i = 0; i < a->segment_count; i++) {
         int order = compare_templates(&a->segments[i], &b->segments[i]);
         if (order)
             return order < 0;
     }
-    return a->rest && (!b->rest || compare_templates(a->rest, b->rest) < 0);
+    return a->rest && compare_templates(a->rest, b->rest) < 0;
 }
 
 void route_table_add(struct route_table *table, const struct route *route, void *value)

@@ -187,7 +187,9 @@ static bool fits(const struct route *route, const char *host, const char *path)
         if (segment->pattern && !route_pattern_matches(segment->pattern, text))
             return false;
     }
-    return route->prefix || *path == '\0';
+    if (route->rest && route->rest->pattern)
+        return *path && route_pattern_matches(route->rest->pattern, slice_of(path + 1));
+    return route->rest ? *path != '\0' : route->prefix || *path == '\0';
 }
 
 /* Text that sorts as precedence does, the winner first. */
@@ -197,8 +199,8 @@ static char *rank(const struct route *route)
     buffer_append_byte(&text, route->host ? 'a' : 'b');
     for (size_t i = 0; i < route->segment_count; i++)
         buffer_append_byte(&text, route->segments[i].literal ? 'a' : 'b');
-    buffer_append_byte(&text, route->prefix ? 'd' : 'c');
-    for (size_t i = 0; i < route->segment_count; i++)
+    buffer_append_byte(&text, route->rest ? 'd' : route->prefix ? 'e' : 'c');
+    for (size_t i = 0; i < route->segment_count + (route->rest != NULL); i++)
         buffer_printf(&text, "%s ", route->segments[i].regex ? route->segments[i].regex : "~");
     return buffer_take(&text);
 }
@@ -242,9 +244,11 @@ static void add_random_route(struct world *world, unsigned *seed)
         else
             buffer_printf(&path, "/%s", PICK(seed, "a", "b", "1"));
     }
-    if (path.length == 0 || rand_r(seed) % 8 == 0)
-        buffer_append_byte(&path, '/');
     const char *kind = PICK(seed, "path", "path", "prefix");
+    if (strcmp(kind, "path") == 0 && rand_r(seed) % 4 == 0)
+        buffer_printf(&path, "/{rest...%s}", PICK(seed, "", ":a.*", ":.*/1"));
+    else if (path.length == 0 || rand_r(seed) % 8 == 0)
+        buffer_append_byte(&path, '/');
     const char *host = PICK(seed, NULL, NULL, "x", "y");
     add(world, kind, buffer_string(&path), host, PICK(seed, NULL, "GET", "PUT", "POST"));
 }
