@@ -67,6 +67,7 @@ static struct http_body_reader start_body(const struct http_head *head, enum htt
 
 void wire_expect_request(struct wire *wire)
 {
+    wire->reader.is_roomy = true;
     http_head_start(&wire->reader, HTTP_HEAD_OF_REQUEST);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { KEPT_CAPACITY = 4 * KIB, MAX_CONNECTION_OPTIONS = 32, ROOMY_FACTOR = 4 };
+enum { KEPT_CAPACITY = 4 * KIB, MAX_CONNECTION_OPTIONS = 32, ROOMY_FACTOR = 6 };
 
 /* A head while its headers are being understood. */
 struct reading {

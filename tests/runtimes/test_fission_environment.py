@@ -120,6 +120,13 @@ def test_calls_have_fissions_headers_and_cannot_load_again(pod):
     ]
 
 
+def test_a_long_target_may_come_twice(pod):
+    runtime = pod()
+    assert load(runtime, {"hello.py": ECHO}) == {"type": "loaded"}
+    target = "/?q=" + "x" * 60_000
+    assert runtime.call("POST", target, [f"kaon-target: /shop{target}"]).json()["path"] == target
+
+
 def test_the_routers_address_leads_to_the_namespaces_routes(pod, tmp_path):
     def play_gate(listener):
         with listener.accept()[0] as connection, connection.makefile("rb") as stream:
