@@ -28,10 +28,15 @@ static struct piece take_piece(const char **cursor)
 
 static void append_value(struct buffer *out, const json_t *value, bool as_json)
 {
-    if (json_is_string(value) && !as_json)
-        buffer_append(out, (struct slice){json_string_value(value), json_string_length(value)});
-    else if (value || as_json)
+    struct slice bytes = {json_string_value(value), json_string_length(value)};
+    if (bytes.data && as_json) {
+        AUTO_JSON json_t *text = json_text(bytes);
+        json_append(out, text);
+    } else if (bytes.data) {
+        buffer_append(out, bytes);
+    } else if (value || as_json) {
         json_append(out, value ?: json_null());
+    }
 }
 
 void placeholders_fill(const char *text, placeholder_fn *look_up, const void *arg,

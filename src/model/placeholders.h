@@ -6,7 +6,8 @@
 
 #include "base/json.h"
 
-/* The value for a name, which the caller then owns, or NULL for none. */
+/* The value for a name, which the caller then owns, or NULL for none. A string may hold any
+ * bytes: only JSON replaces those that are not UTF-8. */
 typedef json_t *placeholder_fn(struct slice name, const void *arg);
 
 /* Appends text, filled in. No value is nothing, or as JSON null. */

@@ -298,7 +298,7 @@ def test_calls_and_dead_letters_follow_another_convention(workbench, topic):
     errors.subscribe(reader)
     function = workbench.function(lambda _: Answer('not "yet"', 202))
     headers = {"Content-Type": "text/csv", "X-From": "{topic} {CE-Id} {{a}", "X-Old": "{absent}"}
-    body = '{"seen":{"status":{json:status},"body":{json:body}},"said":{json:response}}'
+    body = '{"seen":{"status":{json:status},"body":{json:body}},"said":{json:response}}|{body}'
     topic.subscribe(
         function,
         retries=1,
@@ -308,11 +308,12 @@ def test_calls_and_dead_letters_follow_another_convention(workbench, topic):
         deadLetterTopic=errors.name,
         deadLetterFormat={"body": body, "headers": {"Tries": "{attempts}"}},
     )
-    (cause,) = topic.publish([b"a,\nb"], **{"X-Old": "1", "Content-Type": "text/plain"})
+    (cause,) = topic.publish([b"a,\n\xff"], **{"X-Old": "1", "Content-Type": "text/plain"})
 
     (letter,) = reader.wait_for(1)
-    seen = {"status": 202, "body": "a,\nb"}
-    assert json.loads(letter.body) == {"seen": seen, "said": 'not "yet"'}
+    record, raw = letter.body.split(b"|")
+    seen = {"status": 202, "body": "a,\n\ufffd"}
+    assert (json.loads(record), raw) == ({"seen": seen, "said": 'not "yet"'}, b"a,\n\xff")
     assert letter.headers["tries"] == "2"
     for call in function.calls:
         assert call.headers["content-type"] == "text/csv"

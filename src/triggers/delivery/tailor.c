@@ -74,12 +74,17 @@ static json_t *headers_by_name(const struct event *event)
     return headers;
 }
 
-static json_t *response_text(const json_t *outcome)
+static json_t *string_of_bytes(const struct buffer *bytes)
+{
+    return json_stringn_nocheck(bytes->data ?: "", bytes->length);
+}
+
+static json_t *response_body(const json_t *outcome)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     struct error ignored;
     event_get_bytes(json_at(outcome, "response"), "body", &bytes, &ignored);
-    return json_text(buffer_slice(&bytes));
+    return string_of_bytes(&bytes);
 }
 
 static json_t *look_up_in_failure(struct slice name, const void *arg)
@@ -88,9 +93,9 @@ static json_t *look_up_in_failure(struct slice name, const void *arg)
     if (slice_equal(name, SLICE("status")))
         return json_integer(json_int_at(failure->outcome, "response.status", 0));
     if (slice_equal(name, SLICE("response")))
-        return response_text(failure->outcome);
+        return response_body(failure->outcome);
     if (slice_equal(name, SLICE("body")))
-        return json_text(buffer_slice(&failure->cause->body));
+        return string_of_bytes(&failure->cause->body);
     if (slice_equal(name, SLICE("headers")))
         return headers_by_name(failure->cause);
     if (slice_equal(name, SLICE("topic")))
