@@ -1,5 +1,7 @@
 #include "model/style.h"
 
+#include "model/revision.h"
+
 /* A step of the style's replaces the usual one whole; its tools are needed as well. */
 static void lay_build_over(json_t *spec, json_t *overlay)
 {
@@ -21,7 +23,8 @@ json_t *runtime_for_style(const json_t *runtime, const char *style)
     json_t *styled = json_deep_copy(runtime);
     json_t *spec = json_at(styled, "spec");
     if (!style)
-        style = json_text_at(json_array_get(json_at(spec, "styles"), 0), "", "");
+        style =
+            json_text_at(json_array_get(json_at(spec, "styles"), 0), "", REVISION_DEFAULT_STYLE);
 
     AUTO_JSON json_t *overlay = json_incref(json_object_get(json_at(spec, "byStyle"), style));
     json_object_del(spec, "byStyle");

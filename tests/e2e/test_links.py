@@ -44,10 +44,10 @@ def test_links_lead_to_a_functions_own_files_and_show_to_no_other(host):
     runtime, secret, config = unique("runtime"), unique("secret"), unique("config")
     python = host.read("runtimes/python")["spec"]
     spec = {key: python[key] for key in ("handler", "run")}
-    fill = 'row=$KAON_LIBRARIES/shelf/row; mkdir -p $row; printf book >$row/item'
+    fill = "row=$KAON_LIBRARIES/shelf/row; mkdir -p $row; printf book >$row/item"
     style = {"links": {"/var/app": "/function", "/shelf": "/kaon/libraries/event/shelf"}}
     style |= {"secretsIn": "/", "build": {"libraries": {"command": ["sh", "-c", fill]}}}
-    spec |= {"styles": ["event"], "byStyle": {"event": style}, "pool": {"min": 0, "max": 0}}
+    spec |= {"byStyle": {"event": style}, "pool": {"min": 0, "max": 0}}
     made = {"apiVersion": "kaon/v1", "kind": "Runtime", "metadata": {"name": runtime}, "spec": spec}
     assert host.api("POST", "runtimes", made).status == 201
     host.cli("secret", "set", secret, "key=sesame")
