@@ -230,11 +230,11 @@ def test_go_hands_what_was_to_be_a_plugin_to_the_usual_compile_step(builder, tmp
     script = """
         cd $SRC_PKG/app
         go version > version.txt
-        go build -ldflags '-s -w' -buildmode=plugin -o handler.so .
+        go build -ldflags '-s -w' -buildmode=plugin -o handler.so -mod vendor
         cp handler.so $DEPLOY_PKG
         """
-    files = {"build.sh": script, "app/hello.go": "package main"}
+    files = {"build.sh": script, "app/hello.go": "package main", "app/vendor/modules.txt": ""}
     words = ["sh", RUNTIMES / "go/fission-build/run", "go"]
     log = builder.run(words, files, KAON_RUNTIME=runtime, FISSION_BUILD_COMMAND="./build.sh")
-    assert log == "compiling hello.go version.txt\n"
+    assert log == "compiling hello.go vendor version.txt\n"
     assert builder.read("version.txt").startswith("go version go1.")
