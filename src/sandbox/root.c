@@ -340,12 +340,17 @@ static int move_in(struct error *err)
 /* Only once we have moved in, when no link on the way can lead out to the machine. */
 static int put_planned_links(const struct root_plan *plan, struct error *err)
 {
-    int r = 0;
     const char *path;
     json_t *target;
-    json_object_foreach(plan->links, path, target)
-        r = r < 0 ? r : put_link(path, json_text_at(target, "", ""), err);
-    return r;
+    json_object_foreach(plan->links, path, target) {
+        int r = put_link(path, json_text_at(target, "", ""), err);
+        if (r == -EEXIST || r == -EROFS)
+            return error_say(err, r,
+                             "the link %s would hide or change files that the runtime needs", path);
+        if (r < 0)
+            return r;
+    }
+    return 0;
 }
 
 static int seal(struct error *err)
