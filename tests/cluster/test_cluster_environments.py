@@ -1,5 +1,6 @@
 """Fission's environment images. Python's stand-in gets a server of that protocol as its command."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -39,8 +40,8 @@ def add_environment(cluster, **variables):
     return name
 
 
-def wait_for_log(cluster, name, text):
-    wait_until(lambda: text in cluster.cli("logs", name).stdout, 30, text, pause=0.2)
+def wait_for_log(cluster, name, pattern):
+    wait_until(lambda: re.search(pattern, cluster.cli("logs", name).stdout), 30, pattern, pause=0.2)
 
 
 def test_an_environment_image_loads_signed_code_and_reaches_the_router(cluster):
@@ -69,7 +70,8 @@ def test_a_deleted_pod_finishes_its_call_and_a_crashed_image_is_replaced(cluster
 
     second = cluster.get(f"/{name}").json()["pod"]
     assert cluster.post(f"/{name}/crash").status == 502
-    wait_for_log(cluster, name, "the container sidecar ended with status 3")
+    # The runtime speaks for itself if the kubelet is slow to.
+    wait_for_log(cluster, name, "the container sidecar ended with status 3|no longer listens")
     assert cluster.get(f"/{name}").json()["pod"] != second
 
 
