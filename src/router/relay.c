@@ -50,7 +50,8 @@ static void take_head(struct call *call, const struct http_head *head)
     struct slice failure = {0};
     if (head->status == 500)
         failure = http_header_find(head->headers, head->header_count, SLICE("kaon-failure"));
-    if (failure.data) {
+    bool is_public = slice_equal(failure, SLICE("public")); /* its body is for every caller */
+    if (failure.data && !is_public) {
         bool starved = slice_equal(failure, SLICE("out-of-memory"));
         call->reports_failure = true;
         call->failure = starved ? PROBLEM_OUT_OF_MEMORY : PROBLEM_HANDLER;
@@ -63,7 +64,10 @@ static void take_head(struct call *call, const struct http_head *head)
         timer_start(call->deadline, call->slot->instance->timeout_ms);
     if (!call->request)
         return;
-    http_response_begin(call->request, head->status);
+    if (is_public)
+        problem_begin(call->request, PROBLEM_HANDLER);
+    else
+        http_response_begin(call->request, head->status);
     call_tell_start(call);
     headers_for_caller(call->request, head);
     http_response_body(call->request, head->content_length);

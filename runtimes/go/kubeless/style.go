@@ -100,7 +100,7 @@ func (s *server) call(w *lentWriter, request *http.Request, data string) {
 	select {
 	case err := <-outcome:
 		if err != nil {
-			w.WriteHeader(http.StatusInternalServerError)
+			w.use(func() { serve.BeginFailure(w.own) })
 			result = "Error: " + err.Error()
 		}
 		io.WriteString(w, result)

@@ -22,6 +22,16 @@ func AddStyle(name string, wrap func(Handler) (http.Handler, error)) {
 	}
 }
 
+// BeginFailure begins the reply of a call that failed, whose body is for every caller. The writer
+// is the one that the style was given.
+func BeginFailure(w http.ResponseWriter) {
+	if watched := w.(*watchedWriter); !watched.started {
+		watched.start()
+		watched.Header().Set("Kaon-Failure", "public")
+		watched.WriteHeader(http.StatusInternalServerError)
+	}
+}
+
 // Go does some of a call's work on a new goroutine. The channel gets its error, which has been
 // logged. A panic is logged with its trace, and becomes ErrPanic.
 func Go(requestID string, work func() error) <-chan error {

@@ -33,8 +33,8 @@ function makeApp(order, makeParsers) {
  */
 function fail(response, error, words) {
   failures.log(error, "");
-  if (failures.isOutOfMemory(error) && !response.headersSent) {
-    response.setHeader("kaon-failure", "out-of-memory");
+  if (!response.headersSent) {
+    response.setHeader("kaon-failure", failures.isOutOfMemory(error) ? "out-of-memory" : "public");
   }
   interrupt(response, 500, words);
 }
