@@ -10,7 +10,7 @@ const { serveApp } = require("./style-http.js");
 
 /** @typedef {import("./loader.js").Order} Order */
 
-const SET_BY_ROUTER = /^x-fission-(function-|params-)/;
+const VARIABLE = "x-fission-params-";
 
 /** @param {any} library */
 function makeParsers({ json, raw, text, urlencoded }) {
@@ -29,9 +29,12 @@ function makeParsers({ json, raw, text, urlencoded }) {
  * @param {Order["function"]} about
  */
 function addHeaders({ headers, url }, about) {
-  for (const name in headers) if (SET_BY_ROUTER.test(name)) delete headers[name];
+  // Only a direct call, as from `fission fn test`, may bring variables of its own.
+  if (headers["kaon-trigger"]) {
+    for (const name in headers) if (name.startsWith(VARIABLE)) delete headers[name];
+  }
   for (const [name, value] of new URLSearchParams(headers["kaon-params"]?.toString())) {
-    headers[`x-fission-params-${name.toLowerCase()}`] = value.replace(/\p{Cc}/gu, " ");
+    headers[VARIABLE + name.toLowerCase()] = value.replace(/\p{Cc}/gu, " ");
   }
   headers["x-fission-function-uid"] = about.uid;
   headers["x-fission-function-name"] = about.name;
@@ -97,7 +100,7 @@ async function load(order) {
   });
   // Of a lone file, a bare word may as well name an export.
   const bare = !name && typeof loaded.exports?.[file] === "function" && !loaded.exports.default;
-  const handler = code.findExport(loaded, bare ? file : name);
+  const { handler } = code.findExport(loaded, bare ? file : name);
 
   app.use((/** @type {express.Request} */ request, /** @type {express.Response} */ response) => {
     addHeaders(request, order.function);

@@ -145,7 +145,9 @@ async function load(order) {
     app = express.makeApp(order, makeParsers);
   });
   const isBare = typeof loaded.exports === "function"; // then the handler's name does not matter
-  return serveApp(app.use(adapt(code.findExport(loaded, isBare ? "" : name))), order);
+  const found = code.findExport(loaded, isBare ? "" : name);
+  if (found.name && !order.env.FUNC_HANDLER) process.env.FUNC_HANDLER = found.name;
+  return serveApp(app.use(adapt(found.handler)), order);
 }
 
 module.exports = { load };

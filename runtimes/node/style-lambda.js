@@ -152,9 +152,11 @@ async function load(order, ownSockets) {
   // The export starts at the first dot of the last part, and may be nested.
   const [, file, name = ""] = /^((?:.*\/)?[^.]*)(?:\.(.*))?$/s.exec(order.handler) ?? [];
   const entry = code.findEntry(order.root, file);
-  const fullName = `${file || path.parse(entry).name}.${name || "handler"}`;
+  const stem = file || path.parse(entry).name;
+  const fullName = `${stem}.${name || "handler"}`;
   const loaded = await code.loadFile(order, entry, () => setVariables(order, fullName));
-  const handler = code.findExport(loaded, name);
+  const { handler, name: found } = code.findExport(loaded, name);
+  if (found && !name && !order.env._HANDLER) process.env._HANDLER = `${stem}.${found}`;
 
   const idleness = new Idleness();
   for (const socket of ownSockets) socket.unref();

@@ -8,7 +8,7 @@ from harness import REPOSITORY
 from routes_gateway import routes_gateway
 from stand_in import FUNCTION
 
-LIBRARIES = str(REPOSITORY / "build/node-libraries/fission")
+LIBRARIES = str((REPOSITORY / "build/node-libraries/fission").resolve())
 JSON = "content-type: application/json"
 
 
@@ -82,6 +82,7 @@ def test_with_one_parameter_the_result_is_the_reply(fission):
     }.items():
         reply = runtime.call("GET", f"/{name}")
         assert (reply.status, reply.headers["content-type"], reply.body) == expected
+        assert reply.headers["kaon-failure"] == ("public" if reply.status == 500 else None)
     assert runtime.wait_for_log("Error: later") == runtime.slot.request_id
     assert runtime.call("GET", "/text").headers["x-a"] == "b"
 
@@ -133,7 +134,9 @@ def test_the_request_is_expresss_with_the_headers_of_fissions_router(fission):
     runtime = fission(source, function={**FUNCTION, "uid": "u-1"})
     headers = ["kaon-params: userId=a%20b", "kaon-target: /users/a%20b?q=1"]
     headers += ["x-forwarded-host: example.com", "x-fission-params-role: admin"]
-    seen = json.loads(runtime.call("GET", "/?q=1", headers).text)
+    direct = runtime.call("GET", "/", ["x-fission-params-userid: 7"]).json()
+    assert direct["id"] == "7"
+    seen = runtime.call("GET", "/?q=1", [*headers, "kaon-trigger: users"]).json()
     added = {k: v for k, v in seen.pop("headers").items() if k.startswith(("x-fission", "forw"))}
     assert seen == {"real": True, "url": "/?q=1", "query": {"q": "1"}, "id": "a b"}
     assert added == {

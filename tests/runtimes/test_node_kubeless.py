@@ -44,6 +44,11 @@ def test_the_context_and_the_variables_describe_the_function(kubeless):
     assert [found["env"][name] for name in names] == ["index", "run", "9", "8080"]
 
 
+def test_without_a_handler_the_only_export_is_called_and_named(kubeless):
+    found = seen(kubeless(ECHO, handler=""))
+    assert found["context"]["function-name"] == found["env"]["FUNC_HANDLER"] == "run"
+
+
 def test_the_event_comes_from_the_headers_and_the_body(kubeless):
     runtime = kubeless(ECHO)
     assert seen(runtime)["event"] == {"data": {}}
@@ -95,6 +100,7 @@ def test_results_of_a_bare_function_and_cors(kubeless):
         reply = runtime.call("GET", f"/?case={name}")
         assert (reply.status, reply.headers["content-type"], reply.text) == expected
         assert reply.headers["access-control-allow-origin"] == "*"
+        assert reply.headers["kaon-failure"] == ("public" if reply.status == 500 else None)
     assert runtime.wait_for_log("Error: later") == runtime.slot.request_id
 
     asked = ["access-control-request-method: PUT", "access-control-request-headers: x-a"]

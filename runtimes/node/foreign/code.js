@@ -58,7 +58,7 @@ function splitHandler(handler) {
 /**
  * @param {{entry: string, exports: any}} code
  * @param {string} name Empty for the default export, or else the obvious one.
- * @returns {Function}
+ * @returns {{handler: Function, name: string}} The default export has no name.
  */
 function findExport({ entry, exports }, name) {
   // An ES module's view of CommonJS, and CommonJS that was compiled from one, add a level.
@@ -68,12 +68,12 @@ function findExport({ entry, exports }, name) {
     .filter((key, index, all) => key !== "module.exports" && all.indexOf(key) === index);
 
   const unnamed = [...places, exports?.default?.default].find((it) => typeof it === "function");
-  if (!name && unnamed) return unnamed;
+  if (!name && unnamed) return { handler: unnamed, name };
   name ||= names.length === 1 ? names[0] : "handler";
   for (const place of places) {
     const handler = name.split(".").reduce((owner, key) => owner?.[key], place);
     const isBuiltIn = handler === Reflect.get(Function.prototype, name);
-    if (typeof handler === "function" && !isBuiltIn) return handler;
+    if (typeof handler === "function" && !isBuiltIn) return { handler, name };
   }
   const lack = `${entry} exports no function '${name}'`;
   throw new LoadError(`${lack}; it exports: ${listing(names)}\n${HANDLER_ADVICE}`);
