@@ -6,10 +6,11 @@
 
 enum { MOST_ADDED = 7 }; /* but for the route's variables */
 
-static bool is_routers_to_set(const char *name)
+/* Only a direct call, as from `fission fn test`, may bring variables of its own. */
+static bool is_routers_to_set(const char *name, bool is_direct)
 {
     return slice_starts_with(slice_of(name), SLICE("x-fission-function-")) ||
-           slice_starts_with(slice_of(name), SLICE("x-fission-params-")) ||
+           (!is_direct && slice_starts_with(slice_of(name), SLICE("x-fission-params-"))) ||
            text_equal(name, "x-fission-full-url") || text_equal(name, "x-fission-request-id");
 }
 
@@ -32,8 +33,9 @@ struct kaon_fields fission_headers(struct arena *arena, const json_t *load,
     struct kaon_fields own = event->headers;
     size_t most = own.count + event->params.count + MOST_ADDED, count = 0;
     struct kaon_field *all = arena_allocate(arena, most * sizeof *all);
+    bool is_direct = !event_find(own, "kaon-trigger");
     for (size_t i = 0; i < own.count; i++)
-        if (!is_routers_to_set(own.items[i].name))
+        if (!is_routers_to_set(own.items[i].name, is_direct))
             all[count++] = own.items[i];
     for (size_t i = 0; i < event->params.count; i++)
         all[count++] = header_of_variable(arena, &event->params.items[i]);

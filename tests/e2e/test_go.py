@@ -227,6 +227,8 @@ def test_fission_with_a_vendor_folder_from_before_modules(server):
     }
     relayed = server.get(f"/{name}/a?relay=/{name}/inner").json()
     assert relayed["X-Fission-Params-Userid"] == ["inner"]
+    direct = server.api("GET", f"functions/{name}/invoke", headers={"X-Fission-Params-Id": "7"})
+    assert direct.json()["X-Fission-Params-Id"] == ["7"]
 
 
 def test_fission_takes_a_handler_variable_as_a_deployment_archive_but_no_plugin(server):
@@ -290,6 +292,7 @@ def test_kubeless_needs_nothing_of_kubelesss_own_module(server):
     for body, text in ("error", "no luck"), ("panic", "the function panicked"):
         reply = server.post(f"/{name}", body)
         assert (reply.status, reply.text) == (500, f"Error: {text}")
+        assert reply.headers["Kaon-Error"] == "handler"
         assert reply.headers["Access-Control-Allow-Origin"] == "*"
     assert logged(server, name, "run.go:1")
     asked = {"Access-Control-Request-Method": "PUT"}

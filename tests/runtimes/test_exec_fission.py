@@ -48,6 +48,7 @@ def test_a_non_zero_exit_gives_500_even_after_slow_and_long_output(run):
 def test_variables_keep_their_hyphens(run):
     headers = ["x-two: first", "x-two: second", "proxy: elsewhere", "x-forwarded-host: example.com"]
     headers += [
+        "kaon-trigger: users",
         "kaon-params: userId=a%0Ab",
         "kaon-target: /u/a?q=1",
         "x-fission-params-own: forged",
@@ -73,6 +74,12 @@ def test_variables_keep_their_hyphens(run):
         "X-FISSION-FUNCTION-NAMESPACE": "shop",
         "X-FISSION-FUNCTION-RESOURCEVERSION": "7",
     }
+
+
+def test_a_direct_call_may_bring_route_variables(run):
+    assert (
+        run("printenv HTTP_X-FISSION-PARAMS-ID", headers=["x-fission-params-id: 7"]).text == "7\n"
+    )
 
 
 def test_a_script_has_busyboxs_syntax_no_options_and_its_folder_on_the_path(run):

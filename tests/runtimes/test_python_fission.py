@@ -116,12 +116,14 @@ API = """
     """
 
 ROUTED = [
+    "kaon-trigger: users",
     "kaon-target: /users/7/caf%C3%A9?view=headers",
     "kaon-params: userId=7&the_name=a+b%2B",
     "x-forwarded-for: 192.0.2.1",
     "x-forwarded-host: shop.example.com",
     "x-fission-function-name: forged",
     "x-fission-params-userid: forged",
+    "x-fission-params-role: forged",
     "x-fission-timer-name: nightly",
 ]
 
@@ -241,8 +243,11 @@ def test_the_routers_headers_are_added(site):
     seen = json.loads(view(site, "headers", "GET", ROUTED).text.lower().replace("%c3%a9", "%C3%A9"))
     assert seen.items() >= expected_headers(site).items()
     assert seen["x-fission-params-the-name"] == "a b+"
+    assert "forged" not in seen.values()
 
-    direct = view(site, "headers", "GET", ["forwarded: host=first"]).json()
+    own = ["forwarded: host=first", "x-fission-params-id: 7"]
+    direct = view(site, "headers", "GET", own).json()
+    assert direct["X-Fission-Params-Id"] == "7"
     assert (direct["Forwarded"], direct["X-Fission-Full-Url"]) == ("host=first", "/?view=headers")
     assert "X-Forwarded-Host" not in direct
 
@@ -292,6 +297,7 @@ def test_fastapi_calls_an_async_main_with_the_request(serve):
     seen = api.call("PUT", "/docs", ROUTED).json()
     assert seen.items() >= (expected_headers(api) | {"method": "PUT", "path": "/docs"}).items()
     assert seen["x-fission-params-the_name"] == "a b+"
+    assert "forged" not in seen.values()
     assert api.wait_for_log("INFO - was called") == api.slot.request_id
 
     form = api.call("POST", "/form", ["content-type: application/x-www-form-urlencoded"], b"item=a")

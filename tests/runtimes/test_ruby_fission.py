@@ -91,6 +91,7 @@ def test_exceptions_give_500(function):
 def test_the_context_has_env_a_logger_and_a_request_with_the_routers_headers(function):
     headers = ["kaon-target: /users/7?a=1", "kaon-params: userId=7", "content-type: text/plain"]
     headers += ["x-forwarded-host: shop.example.com", "x-fission-function-name: forged"]
+    headers += ["kaon-trigger: users", "x-fission-params-role: admin"]
     seen = function.call("PATCH", "/describe?a=1", headers, b"tea").json()
     added = {
         "X-Fission-Function-Uid": "u-1",
@@ -111,6 +112,9 @@ def test_the_context_has_env_a_logger_and_a_request_with_the_routers_headers(fun
         "method": "PATCH",
     }
     assert function.wait_for_log("was called") == function.slot.request_id
+
+    direct = function.call("GET", "/describe", ["x-fission-params-id: 7"]).json()
+    assert direct["path_parameters"] == {"id": "7"}
 
 
 def test_gems_that_came_in_the_archive_can_be_required(function):

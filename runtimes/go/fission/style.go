@@ -30,8 +30,10 @@ func adapt(found serve.Handler) (http.Handler, error) {
 
 // addHeaders adds what Fission's router would have.
 func addHeaders(headers http.Header, target string) {
+	// Only a direct call, as from `fission fn test`, may bring variables of its own.
+	isDirect := headers.Get("Kaon-Trigger") == ""
 	for name := range headers {
-		if strings.HasPrefix(name, "X-Fission-Params-") {
+		if !isDirect && strings.HasPrefix(name, "X-Fission-Params-") {
 			delete(headers, name)
 		}
 	}

@@ -12,6 +12,8 @@ from _kaon.loader import Code
 METHODS = ["GET", "HEAD", "POST", "PUT", "DELETE", "OPTIONS"]
 LOG_LAYOUT = "%(asctime)s - %(levelname)s - %(message)s"
 LONE_MODULE = "mod"
+# Only a direct call, as from `fission fn test`, may bring variables of its own.
+VARIABLE = "x-fission-params-"
 
 
 def load_handler(order: dict[str, Any]) -> Callable[..., Any]:
@@ -49,7 +51,7 @@ def call_headers(target: str, header: Callable[[str], str | None]) -> dict[str, 
     if variables := header("kaon-params"):
         for pair in variables.replace("+", " ").split("&"):
             name, _, value = pair.partition("=")
-            added[f"x-fission-params-{_unquote(name).lower()}"] = _unquote(value)
+            added[VARIABLE + _unquote(name).lower()] = _unquote(value)
     return added
 
 

@@ -63,8 +63,12 @@ def _key(header: str) -> str:
 
 def _with_headers(app: Any, function: dict[str, Any]) -> Callable[..., Iterable[bytes]]:
     constants = {_key(name): value for name, value in fission.function_headers(function).items()}
+    variable = _key(fission.VARIABLE)
 
     def application(environ: dict[str, Any], start_response: Any) -> Any:
+        if "HTTP_KAON_TRIGGER" in environ:
+            for key in [key for key in environ if key.startswith(variable)]:
+                del environ[key]
         added = fission.call_headers(environ["REQUEST_URI"], lambda name: environ.get(_key(name)))
         for name, value in added.items():
             environ[_key(name)] = value

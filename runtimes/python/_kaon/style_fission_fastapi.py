@@ -54,4 +54,7 @@ def _add_headers(scope: dict[str, Any], constants: dict[str, str]) -> None:
     added = {**fission.call_headers(target.decode("latin-1"), known.get), **constants}
     headers = {name.encode("latin-1"): value.encode("latin-1") for name, value in added.items()}
     kept = [(name, value) for name, value in scope["headers"] if name not in headers]
+    if "kaon-trigger" in known:
+        variable = fission.VARIABLE.encode()
+        kept = [(name, value) for name, value in kept if not name.startswith(variable)]
     scope["headers"] = [*kept, *headers.items()]

@@ -51,6 +51,8 @@ module Kaon
 
     def answer(request)
       env = @environment.for(request).update(@fixed)
+      # Only a direct call, as from `fission fn test`, may bring variables of its own.
+      env.delete_if { |name, _| name.start_with?(VARIABLE) } if request.header("kaon-trigger")
       env.update(call_variables(request, env))
       arguments = @handler.arity.zero? ? [] : [Context.new(@request_class.new(env))]
       status, headers, body = triple(@handler.call(*arguments))
