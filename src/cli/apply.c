@@ -1,10 +1,12 @@
 #include "cli/apply.h"
 
+#include "base/text.h"
 #include "cli/imports.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
 #include "cli/plan.h"
 #include "cli/trigger_wait.h"
+#include "compat/import.h"
 
 struct application {
     struct session *session;
@@ -104,6 +106,21 @@ static int await_functions(struct application *application, struct error *err)
         application->forgiven += application->forgiving;
     }
     return r;
+}
+
+/* In Kubernetes a pod waits for its Secrets and ConfigMaps, so scripts make them in any order. */
+static int retry_users_of_imports(struct application *application, struct error *err)
+{
+    const struct manifests *manifests = &application->plan->manifests;
+    AUTO_JSON json_t *values = json_array();
+    for (size_t i = 0; i < manifests->count; i++) {
+        const struct item *item = manifests->items[i];
+        const json_t *labels = json_at(item->object, "metadata.labels");
+        if (item->change != CHANGE_NONE && !item->failed &&
+            text_equal(json_text_at(labels, LABEL_IMPORTED_FROM, NULL), "kubernetes"))
+            json_array_append(values, item->object);
+    }
+    return manifests->faults ? 0 : outcome_retry_users(application->session, values, err);
 }
 
 static int await_values(struct application *application, struct error *err)
@@ -207,6 +224,8 @@ static int carry_out(struct application *application, struct error *err)
     int r = write_all(application, err);
     if (r == 0)
         r = await_functions(application, err);
+    if (r == 0)
+        r = retry_users_of_imports(application, err);
     if (r == 0)
         r = prune(application, err);
     if (r < 0)

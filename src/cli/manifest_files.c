@@ -73,7 +73,7 @@ static bool is_meant_as_manifest(const struct yaml_file *yaml)
         const json_t *value = yaml->documents[i].value;
         if (list_in(value))
             value = json_array_get(list_in(value), 0);
-        if (json_at(value, "apiVersion") || json_at(value, "kind") || import_claims(value))
+        if (json_at(value, "apiVersion") || json_at(value, "kind") || import_claims(value, NULL))
             return true;
     }
     return false;

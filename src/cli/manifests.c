@@ -239,7 +239,7 @@ static void add_item(struct manifests *manifests, struct item candidate, const j
 void manifests_add(struct manifests *manifests, const json_t *value, struct place place,
                    const char *folder)
 {
-    if (!import_claims(value)) {
+    if (!import_claims(value, folder)) {
         add_item(manifests, (struct item){.place = place}, value);
         return;
     }

@@ -316,21 +316,67 @@ static int await_replacement(struct session *session, const json_t *function, st
                      reference.name, reference.name);
 }
 
-int outcome_await_values(struct session *session, const json_t *changed, struct error *err)
+/* The functions that name any of these Secrets and Configs. */
+static int find_users(struct session *session, const json_t *values, json_t **ret,
+                      struct error *err)
 {
     AUTO_MAP struct map paths = {0};
     size_t i;
     json_t *object;
-    json_array_foreach(changed, i, object) {
+    json_array_foreach(values, i, object) {
         AUTO_FREE char *path = reference_path(reference_of(object), "");
         map_put(&paths, slice_of(path), object);
     }
 
     AUTO_JSON json_t *list = NULL;
     int r = map_size(&paths) ? session_list(session, ALL_FUNCTIONS, &list, err) : 0;
+    if (r < 0)
+        return r;
+    *ret = json_array();
     json_array_foreach(json_at(list, "items"), i, object)
-        if (r == 0 &&
-            (names_any(object, KIND_SECRET, &paths) || names_any(object, KIND_CONFIG, &paths)))
-            r = await_replacement(session, object, err);
+        if (names_any(object, KIND_SECRET, &paths) || names_any(object, KIND_CONFIG, &paths))
+            json_array_append(*ret, object);
+    return 0;
+}
+
+int outcome_await_values(struct session *session, const json_t *changed, struct error *err)
+{
+    AUTO_JSON json_t *users = NULL;
+    int r = find_users(session, changed, &users, err);
+    for (size_t i = 0; i < json_array_size(users) && r == 0; i++)
+        r = await_replacement(session, json_array_get(users, i), err);
+    return r;
+}
+
+/* Writing a function that has failed has it tried again. Adds the result to retried. */
+static int retry(struct session *session, const json_t *function, json_t *retried,
+                 struct error *err)
+{
+    AUTO_FREE char *path = reference_path(reference_of(function), "");
+    struct client_request request = {.method = "PUT", .path = path, .json = function};
+    json_t *written = NULL;
+    int r = session_call(session, &request, NULL, &written, err);
+    if (r == 0)
+        json_array_append_new(retried, written);
+    return r == -ESTALE || r == -ENOENT ? 0 : r;
+}
+
+int outcome_retry_users(struct session *session, const json_t *values, struct error *err)
+{
+    AUTO_JSON json_t *users = NULL;
+    AUTO_JSON json_t *retried = json_array();
+    int r = find_users(session, values, &users, err);
+    size_t i;
+    json_t *function;
+    json_array_foreach(users, i, function)
+        if (r == 0 && outcome_of(function) == OUTCOME_FAILED)
+            r = retry(session, function, retried, err);
+    if (r < 0 || json_array_size(retried) == 0)
+        return r;
+
+    r = outcome_await(session, retried, NULL, err);
+    json_array_foreach(retried, i, function)
+        note("Function %s had failed, and was tried again: %s.", reference_of(function).name,
+             outcome_name(outcome_of(function)));
     return r;
 }

@@ -31,3 +31,7 @@ int outcome_require(struct session *session, json_t *function, const struct awai
 /* changed is an array of Secrets and Configs. Waits until the functions that name them have let go
  * of the old values. Call it after a sync. */
 int outcome_await_values(struct session *session, const json_t *changed, struct error *err);
+
+/* Has the failed functions that name any of these Secrets and Configs tried again, and says how
+ * that went. It is no error if they still fail. */
+int outcome_retry_users(struct session *session, const json_t *values, struct error *err);

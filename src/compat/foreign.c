@@ -53,6 +53,19 @@ struct foreign *foreign_next(const struct foreign *from, const struct platform *
     return NULL;
 }
 
+bool foreign_move(struct foreign *foreign, const char *namespace)
+{
+    const char *kind = foreign->kind->name;
+    if (foreign_find(foreign, foreign->platform, kind, namespace, foreign->name))
+        return false;
+    AUTO_FREE char *old = identity(foreign->platform, kind, foreign->namespace, foreign->name);
+    AUTO_FREE char *new = identity(foreign->platform, kind, namespace, foreign->name);
+    map_remove(&foreign->import->by_identity, slice_of(old));
+    map_put(&foreign->import->by_identity, slice_of(new), entry_of(foreign));
+    foreign->namespace = import_keep(foreign->import, namespace);
+    return true;
+}
+
 /* Metadata */
 
 static void ignore(struct field *field)

@@ -17,6 +17,9 @@ struct foreign_kind {
     /* Tells its native objects from another kind's of the same name: "timer" gives NAME-timer. */
     const char *suffix;
 
+    /* If set, is called for each that is given, before any is translated. It may foreign_move. */
+    void (*settle)(struct foreign *given);
+
     bool flat; /* it has a name at its top, no metadata, and perhaps no apiVersion */
 };
 
@@ -53,6 +56,9 @@ struct foreign *foreign_find(const struct foreign *from, const struct platform *
 /* The next of a kind, in any namespace, given or stored. *position starts at 0. */
 struct foreign *foreign_next(const struct foreign *from, const struct platform *platform,
                              const char *kind, size_t *position);
+
+/* Puts a given object in another namespace. False if one of its kind and name is given there. */
+bool foreign_move(struct foreign *foreign, const char *namespace);
 
 /* The native object of that kind that was made of it earlier, or NULL. */
 const json_t *foreign_stored(const struct foreign *foreign, enum kind_id kind);

@@ -39,11 +39,23 @@ static const struct foreign_kind *find_kind(const json_t *object, const struct p
     return NULL;
 }
 
-bool import_claims(const json_t *object)
+/* Fission passes over whatever else is kept among its specs, such as a chart's values. */
+static bool is_stray(const json_t *object, const char *folder)
+{
+    if (!folder || !json_is_object(object) || text_in_any_case(object, "apiVersion") ||
+        kind_by_name(text_in_any_case(object, "kind") ?: ""))
+        return false;
+    AUTO_FREE char *config = xasprintf("%s/" FISSION_CONFIG_FILE, folder);
+    return access(config, F_OK) == 0;
+}
+
+bool import_claims(const json_t *object, const char *folder)
 {
     const char *version = text_in_any_case(object, "apiVersion");
     const char *name = text_in_any_case(object, "kind");
     const struct platform *platform;
+    if (is_stray(object, folder))
+        return true;
     if (!name || (version && strncasecmp(version, "kaon", strlen("kaon")) == 0))
         return false;
 
@@ -77,9 +89,14 @@ void import_add(struct import *import, const json_t *object, struct import_origi
     const struct platform *platform = NULL;
     const struct foreign_kind *kind = find_kind(object, &platform);
     struct entry *entry = entry_add(import, json_deep_copy(object), platform, kind, &origin);
-    if (!kind)
+    if (kind)
+        return;
+    const char *version = text_in_any_case(object, "apiVersion");
+    if (version)
         field_warn(entry->foreign.root, "kind", "%.80s of %.80s is not imported",
-                   text_in_any_case(object, "kind"), text_in_any_case(object, "apiVersion"));
+                   text_in_any_case(object, "kind"), version);
+    else
+        field_warn(entry->foreign.root, "", "it has no apiVersion, and is not imported");
 }
 
 /* After all that is given, since an original counts only if it was not given again. */
@@ -120,8 +137,9 @@ static void translate_kind(struct import *import, const struct foreign_kind *kin
 static void hand_on_remarks(const struct entry *entry, const struct import_sink *sink)
 {
     const struct foreign *foreign = &entry->foreign;
-    AUTO_FREE char *subject = xasprintf("%.80s%s%.100s", text_in_any_case(entry->object, "kind"),
-                                        *foreign->name ? " " : "", foreign->name);
+    AUTO_FREE char *subject =
+        xasprintf("%.80s%s%.100s", text_in_any_case(entry->object, "kind") ?: "document",
+                  *foreign->name ? " " : "", foreign->name);
     const char *key;
     json_t *remark;
     json_object_foreach(entry->remarks, key, remark) {
@@ -159,6 +177,11 @@ static void hand_on_objects(const struct entry *entry, const struct import_sink 
 
 void import_translate(struct import *import, const struct import_sink *sink)
 {
+    for (size_t i = 0; i < import->count; i++) {
+        struct foreign *given = &import->entries[i]->foreign;
+        if (given->kind && given->kind->settle && !given->failed)
+            given->kind->settle(given);
+    }
     for (size_t i = 0; import->count && i < json_array_size(import->options.stored); i++)
         add_stored(import, json_array_get(import->options.stored, i));
     for (size_t i = 0; i < ARRAY_LEN(platforms); i++)

@@ -12,6 +12,9 @@
 /* The uid of the DeploymentConfig among whose specs a Fission object was given. */
 #define LABEL_FISSION_UID "kaon/fission-uid"
 
+/* Where a folder of Fission's specs has its DeploymentConfig. */
+#define FISSION_CONFIG_FILE "fission-deployment-config.yaml"
+
 struct import;
 
 /* Borrowed by the import. Every part but namespace may be NULL. */
@@ -52,8 +55,9 @@ struct import_sink {
     void *arg;
 };
 
-/* Whether an object is another platform's, even of a kind that we can only warn of. */
-bool import_claims(const json_t *object);
+/* Whether an object is another platform's, even of a kind that we can only warn of. folder is
+ * as in an import_origin. */
+bool import_claims(const json_t *object, const char *folder);
 
 /* The foreign object that a native one was made of, which the caller owns; or NULL. It is tidy:
  * nothing in it is empty, and known keys and values are spelt and typed as their platform's

@@ -125,6 +125,20 @@ def test_objects_refer_to_those_of_earlier_applies(app):
     assert app.cli("call", "hello").stdout == "again\n"
 
 
+def test_a_route_joins_its_function_and_a_secret_may_come_last(app, server):
+    stray = route(relativeurl=f"/{app.namespace}")
+    stray["metadata"]["namespace"] = "elsewhere"
+    secrets = [{"name": "db", "mountPath": "database"}]
+    objects = [binary(), *app.code, function(env="sh", entrypoint="echo.sh", secrets=secrets)]
+    first = app.apply(*objects, stray, check=False)
+    assert "the trigger joins it" in first.stderr and '"db" does not exist' in first.stderr
+
+    late = app.apply(kubernetes("Secret", "db", stringData={"password": "open"}))
+    assert "tried again: ready" in late.stderr
+    assert server.get(f"/{app.namespace}").text.endswith("opennote")
+    assert "trigger hello unchanged" in app.apply(*objects, stray).stdout
+
+
 def test_a_flag_settles_a_stored_environment_whose_image_tells_nothing(app):
     app.apply(environment("sh", "example.com/runner"), *app.code)
     own = function(env="sh", entrypoint="sink.sh")
@@ -165,7 +179,9 @@ def test_the_server_takes_every_form_of_schedule_broker_and_watch(app):
     for kind in ("pod", "Service", "replicationcontroller", "job"):
         objects.append(trigger("KubernetesWatchTrigger", kind.lower(), type=kind))
     tried = app.apply(*objects, flags=["--dry-run"])
-    assert (tried.stdout.count(" created"), tried.stderr) == (len(objects), "")
+    assert tried.stdout.count(" created") == len(objects)
+    remarks = tried.stderr.splitlines()
+    assert len(remarks) == len(objects) and all("no Function hello" in line for line in remarks)
 
 
 def test_what_the_server_refuses_is_shown_at_the_foreign_field(app):

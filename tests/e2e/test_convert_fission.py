@@ -226,6 +226,13 @@ def test_a_reference_may_lead_to_another_namespace(convert):
     assert made.warned() == {"spec.secrets.0.namespace"}
 
 
+def test_whatever_else_is_kept_among_specs_only_gets_a_warning(convert):
+    config = {"specs/fission-deployment-config.yaml": saved(deployment_config())}
+    made = convert(environment(), {"kind": "Kustomization"}, {"replicas": 3}, files=config)
+    assert made.remarks.count("has no apiVersion") == 2
+    convert({"kind": "Function", "spec": {}}, status=1)
+
+
 def test_a_function_has_its_environments_settings_under_its_own(convert):
     variables = [{"name": "A", "value": "environment"}, {"name": "B", "value": 2}]
     shared = environment(
@@ -436,7 +443,8 @@ def test_timers_and_watches(convert):
     )
     timer, watch = made.spec("Trigger", "t"), made.spec("Trigger", "w")
     assert timer["config"] == {"schedule": "TZ=Asia/Tokyo 0 0 9 * * ?", "missed": "skip"}
-    request = {"method": "GET", "path": "/a", "headers": {"X-Fission-Timer-Name": "t"}}
+    headers = {"X-Fission-Timer-Name": "t", "Content-Type": ""}
+    request = {"method": "GET", "path": "/a", "headers": headers}
     assert timer["delivery"] == {"retries": 0, "request": request}
     assert watch["config"] == {"kind": "Job", "apiVersion": "batch/v1", "namespace": "default"}
     assert watch["delivery"]["request"]["headers"] == {

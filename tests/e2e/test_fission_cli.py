@@ -387,7 +387,7 @@ def test_specs_from_init_to_destroy(user):
     user(f"route create --name r --url /{user.namespace}/one --function one {spec}")
     assert "already exists" in user.refused(f"fn create --name one --pkg p {spec}")
     assert sorted(path.name for path in (user.folder / "app").iterdir()) == [
-        *("env-sh.yaml", "fission-deployment-config.yaml", "function-one.yaml"),
+        *("README", "env-sh.yaml", "fission-deployment-config.yaml", "function-one.yaml"),
         *("function-two.yaml", "package-p.yaml", "route-r.yaml"),
     ]
 

@@ -10,7 +10,9 @@
 #include "model/scalar.h"
 #include "model/yaml.h"
 
-#define CONFIG_FILE "fission-deployment-config.yaml"
+#define README                                                                                  \
+    "These files declare an application. \"fission spec apply\" makes the server match them,\n" \
+    "and --spec on a create command adds to them.\n"
 
 enum { LOOK_EVERY_MS = 250 };
 
@@ -31,7 +33,7 @@ static char *invent_uid(void)
 static int init_folder(const struct arguments *arguments, struct error *err)
 {
     const char *folder = spec_folder_of(arguments);
-    AUTO_FREE char *path = xasprintf("%s/" CONFIG_FILE, folder);
+    AUTO_FREE char *path = xasprintf("%s/" FISSION_CONFIG_FILE, folder);
     if (access(path, F_OK) == 0)
         return error_say(err, -EEXIST, "%s already exists", path);
 
@@ -50,6 +52,9 @@ static int init_folder(const struct arguments *arguments, struct error *err)
     int r = fs_make_folders(AT_FDCWD, folder, 0755, err);
     if (r == 0)
         r = fs_replace_file(AT_FDCWD, path, 0644, buffer_slice(&text), err);
+    AUTO_FREE char *readme = xasprintf("%s/README", folder);
+    if (r == 0 && access(readme, F_OK) < 0)
+        r = fs_replace_file(AT_FDCWD, readme, 0644, SLICE(README), err);
     if (r == 0)
         print("Created the folder of specs '%s'", folder);
     return r;

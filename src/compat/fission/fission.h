@@ -68,6 +68,9 @@ void fission_set_build_command(struct field *command, struct draft *function);
 
 /* Triggers */
 
+/* Moves a trigger to its function, if that was given with no namespace and is not in its own. */
+void fission_trigger_settle(struct foreign *trigger);
+
 /* Starts a Trigger of that type, which calls what spec.functionref names. */
 struct draft *fission_trigger_new(struct foreign *trigger, const char *type);
 

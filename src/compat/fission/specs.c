@@ -9,7 +9,6 @@
 #include "compat/fission/fission.h"
 
 #define USUAL_FOLDER "specs"
-#define USUAL_CONFIG "fission-deployment-config.yaml"
 
 /* Paths. Those that are not const are for the caller to free. */
 
@@ -76,7 +75,7 @@ void fission_translate_deployment(struct foreign *config)
 
 static bool is_specs_folder(const char *folder)
 {
-    AUTO_FREE char *config = path_in(folder, USUAL_CONFIG);
+    AUTO_FREE char *config = path_in(folder, FISSION_CONFIG_FILE);
     return text_equal(last_segment(folder), USUAL_FOLDER) || access(config, F_OK) == 0;
 }
 

@@ -6,6 +6,46 @@
 
 #define HEADERS "spec.delivery.request.headers"
 
+static bool is_function_stored(const struct foreign *trigger, const char *name)
+{
+    size_t i;
+    json_t *native;
+    json_array_foreach(trigger->options->stored, i, native)
+        if (text_equal(json_text_at(native, "kind", NULL), kinds[KIND_FUNCTION].name) &&
+            text_equal(json_text_at(native, "metadata.namespace", NULL), trigger->namespace) &&
+            text_equal(json_text_at(native, "metadata.name", NULL), name))
+            return true;
+    return false;
+}
+
+/* Such specs were applied with the trigger's namespace as kubectl's current one. */
+void fission_trigger_settle(struct foreign *trigger)
+{
+    const char *own = trigger->namespace, *usual = trigger->options->namespace;
+    const char *name = field_text(trigger->root, "spec.functionref.name", "");
+    const struct foreign *function =
+        foreign_find(trigger, &platform_fission, "Function", usual, name);
+    if (!function || field_has(function->root, "metadata.namespace") ||
+        foreign_find(trigger, &platform_fission, "Function", own, name) ||
+        is_function_stored(trigger, foreign_native_name(trigger, name)))
+        return;
+    if (foreign_move(trigger, usual))
+        field_warn(trigger->root, "metadata.namespace",
+                   "is not honoured: %s has no function %s, so the trigger joins it in %s", own,
+                   name, usual);
+}
+
+/* The native name of a trigger's function. With no server, what exists is not known. */
+static const char *refer_to(struct field *cause, const char *name)
+{
+    struct foreign *trigger = field_owner(cause);
+    if (trigger->options->stored && *name &&
+        !foreign_find(trigger, &platform_fission, "Function", trigger->namespace, name))
+        field_notice(cause, "", "no Function %s has been imported into the namespace %s", name,
+                     trigger->namespace);
+    return foreign_native_name(trigger, name);
+}
+
 struct draft *fission_trigger_new(struct foreign *trigger, const char *type)
 {
     struct field *reference = field_at(trigger->root, "spec.functionref");
@@ -14,13 +54,13 @@ struct draft *fission_trigger_new(struct foreign *trigger, const char *type)
 
     const char *how = field_text(reference, "type", "name");
     if (text_equal(how, "name")) {
-        const char *name = field_required(reference, "name");
-        draft_append(draft, "spec.functions", json_string(foreign_native_name(trigger, name ?: "")),
-                     field_at(reference, "name"));
+        struct field *name = field_at(reference, "name");
+        draft_append(draft, "spec.functions",
+                     json_string(refer_to(name, field_required(name, "") ?: "")), name);
     } else if (text_equal(how, "function-weights")) {
         json_t *split = json_object();
         FIELD_FOR_MEMBERS(weight, reference, "functionweights")
-            json_object_set_new(split, foreign_native_name(trigger, field_key(weight)),
+            json_object_set_new(split, refer_to(weight, field_key(weight)),
                                 json_integer(field_int(weight, "", 0)));
         if (json_object_size(split) == 0)
             field_required(reference, "functionweights");
@@ -129,6 +169,7 @@ void fission_translate_timer(struct foreign *trigger)
     draft_set_text(timer, "spec.config.missed", "skip", NULL);
     draft_set(timer, "spec.delivery.retries", json_integer(0), NULL);
     fission_trigger_add_header(timer, "X-Fission-Timer-Name", trigger->name, NULL);
+    fission_trigger_add_header(timer, "Content-Type", "", NULL);
 
     struct field *method = field_at(spec, "method"), *subpath = field_at(spec, "subpath");
     if (strcasecmp(field_text(method, "", "POST"), "POST") != 0)
