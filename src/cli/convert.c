@@ -65,7 +65,7 @@ const struct command convert_command = {
         "It needs no server. What is not honoured is named on standard error. Paths are as\n"
         "seen from the working folder, so save the result there. It holds the values of any\n"
         "secrets.",
-    .example = "kaon convert -f specs > app.yaml",
+    .example = "kaon convert -f app.yaml",
     .flags = {convert_flags, import_flags, format_flags, namespace_flags},
     .run = convert,
 };
