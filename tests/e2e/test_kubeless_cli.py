@@ -134,9 +134,14 @@ def test_cronjob_triggers(shop):
     assert tick["event-time"]
 
     shop("trigger cronjob update tick --function b --payload", '{"n": []}')
-    tick = shop.events("b", 1, "cronjobtrigger")[0]
+
+    # A tick from before the update may still reach b.
+    def with_payload():
+        return [each for each in shop.events("b", 1, "cronjobtrigger") if each["data"] == {"n": []}]
+
+    tick = wait_until(with_payload, 30, "a tick with the payload")[0]
     shop("trigger cronjob delete tick")
-    assert (tick["method"], tick["data"], tick["event-type"]) == ("POST", {"n": []}, OBJECT)
+    assert (tick["method"], tick["event-type"]) == ("POST", OBJECT)
 
 
 def test_with_no_broker_kafka_triggers_meet_topic_publish_in_the_built_in_queue(shop):

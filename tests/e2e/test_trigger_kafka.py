@@ -254,6 +254,17 @@ def test_a_reply_that_the_broker_refuses_is_a_dead_letter(workbench, broker, top
     assert "too large" in letter["error"]
 
 
+def test_a_dead_letters_headers_are_spelt_as_written(workbench, broker, topic, subscribe):
+    dead_topic = unique("dead")
+    letters = broker.follow(dead_topic)
+    shape = {"body": "{status}", "headers": {"MessageSource": "{topic}"}}
+    function = workbench.function(lambda _: Answer("no", 500))
+    subscribe(function, retries=0, deadLetterTopic=dead_topic, deadLetterFormat=shape)
+    broker.produce(topic, into(0, [b"a"]))
+    letter = wait_until(letters, 30)[0]
+    assert (letter.value(), dict(letter.headers())["MessageSource"]) == (b"500", topic.encode())
+
+
 @pytest.mark.parametrize("mode", ["binary", "structured"])
 def test_cloudevents_in_and_out(workbench, broker, topic, subscribe, mode):
     def event(name, **more):

@@ -103,10 +103,26 @@ static json_t *look_up_in_failure(struct slice name, const void *arg)
     return json_incref(json_object_getn(failure->outcome, name.data, name.length));
 }
 
+/* A broker's names are case-sensitive. Those that we read ourselves must stay in lower case. */
+static void spell_as_written(struct event *event, const json_t *headers)
+{
+    struct slice rest = buffer_slice(&event->headers), name, value;
+    while (event_next_header(&rest, &name, &value)) {
+        if (slice_equal(name, SLICE("content-type")) || slice_starts_with(name, SLICE("ce-")))
+            continue;
+        const char *written;
+        json_t *unused;
+        json_object_foreach((json_t *)headers, written, unused)
+            if (slice_equal_nocase(name, slice_of(written)))
+                memcpy((char *)name.data, written, name.length);
+    }
+}
+
 void tailor_dead_letter(const struct event *cause, const json_t *outcome, const json_t *format,
                         struct event *ret)
 {
     struct failure failure = {cause, outcome};
     placeholders_fill(json_text_at(format, "body", ""), look_up_in_failure, &failure, &ret->body);
     set_headers(ret, json_at(format, "headers"), look_up_in_failure, &failure);
+    spell_as_written(ret, json_at(format, "headers"));
 }
