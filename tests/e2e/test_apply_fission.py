@@ -113,6 +113,7 @@ def test_specs_answer_and_neither_they_nor_their_conversion_change_anything_agai
 def test_objects_refer_to_those_of_earlier_applies(app):
     custom = binary()
     custom["spec"]["runtime"]["image"] = "example.com/runner"
+    custom["spec"]["version"] = 1  # whose entry points count only for several files
     app.apply(custom, *app.code, flags=["--runtime-for", "sh=exec"])
     (app.folder / "src").rename(app.folder / "moved")
     (app.folder / "src").mkdir()

@@ -63,6 +63,9 @@ void fission_package_furnish(struct foreign *package, const struct fission_envir
 /* Whether it holds sources to build, rather than what is ready to run. */
 bool fission_package_is_built(struct foreign *package);
 
+/* Whether it is known to hold a folder or an archive, rather than one file. */
+bool fission_package_is_tree(struct foreign *package);
+
 /* Makes the command in that field, if there is one, the function's. */
 void fission_set_build_command(struct field *command, struct draft *function);
 

@@ -141,8 +141,10 @@ static void read_code(struct field *spec, struct draft *draft)
     draft_set_text(draft, "spec.style", environment.style, field_at(spec, "environment.name"));
 
     struct field *entrypoint = field_at(spec, "package.functionName");
-    if (environment.version == 1 && !fission_package_is_built(package))
-        field_decline(entrypoint, "", "an Environment of version 1 has no entry points");
+    if (environment.version == 1 && !fission_package_is_built(package) &&
+        !fission_package_is_tree(package))
+        field_decline(entrypoint, "",
+                      "in an Environment of version 1, one file has no entry points");
     else
         draft_set_text(draft, "spec.handler", field_text(entrypoint, "", NULL), entrypoint);
     fission_package_furnish(package, &environment, draft, field_at(reference, "name"));

@@ -6,6 +6,7 @@
 #include "compat/kubernetes.h"
 
 #define ARCHIVE_SCHEME "archive://"
+#define IS_TREE "spec.data.tree"
 #define BUILD_COMMAND "FISSION_BUILD_COMMAND"
 
 /* Changing it builds the package afresh. */
@@ -132,6 +133,17 @@ static json_t *source_of(struct foreign *package)
     return json_pack("{so}", "parts", parts);
 }
 
+/* Once the source is only a digest, its Config remembers. */
+bool fission_package_is_tree(struct foreign *package)
+{
+    if (kept_digest(package))
+        return json_at(package->stored, IS_TREE) != NULL;
+    AUTO_JSON json_t *source = source_of(package);
+    const json_t *parts = json_at(source, "parts"), *first = json_array_get(parts, 0);
+    return json_array_size(parts) > 1 || bundle_archive_suffix(json_text_at(first, "name", "")) ||
+           (json_at(first, "path") && is_folder(json_text_at(first, "path", "")));
+}
+
 void fission_set_build_command(struct field *command, struct draft *function)
 {
     static const char *const stock[] = {"build", "/build", "/usr/local/bin/build",
@@ -170,11 +182,13 @@ void fission_translate_package(struct foreign *package)
     struct draft *config = draft_new(package, KIND_CONFIG, "package");
     AUTO_JSON json_t *source = source_of(package);
     if (json_at(source, "digest")) {
-        draft_set(config, "spec.data", json_incref(source), NULL);
+        draft_set(config, "spec.data", json_copy(source), NULL);
         field_skip(archive, "");
     } else {
         draft_set(config, "spec.source", json_incref(source), archive);
     }
+    if (fission_package_is_tree(package))
+        draft_set_text(config, IS_TREE, "true", NULL);
     fission_follow(field_at(spec, "environment"), "Environment");
 
     /* The original must still tell which of the two archives it had. */
