@@ -57,9 +57,10 @@ static void append_target(struct buffer *out, const struct http_request *request
 {
     buffer_append(out, SLICE("kaon-target: "));
     buffer_append(out, request->path);
-    if (request->query.data)
+    if (request->query.data) {
         buffer_append_byte(out, '?');
-    buffer_append(out, request->query);
+        buffer_append(out, request->query);
+    }
     buffer_append(out, SLICE("\r\n"));
 }
 
