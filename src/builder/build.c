@@ -1,9 +1,10 @@
-/*   lookups queue ─► survey ─ the layers are cached, and are all that is needed ──────────┐
- *                      │                                                                  ▼
- *   runs queue ◄───────┘                                                        store the log,
- * report └─► Running ─► survey ─► libraries* ─► secrets ─► dependencies* ─► compile ───────┘
- *                                                                          * unless cached
- * The functions below are in the opposite order, each before the one that leads to it. */
+/*   lookups queue ─► survey ─ all that is needed is cached ─► report
+ *                      │
+ *   runs queue ◄───────┘
+ *     └─► survey ─► libraries* ─► secrets ─► dependencies* ─► compile ─► report
+ *
+ * (*) Unless cached. A report first stores the log. The functions below are in the opposite order,
+ * each before the one that leads to it. */
 #include "builder/build.h"
 
 #include <inttypes.h>
