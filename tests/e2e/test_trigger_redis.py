@@ -80,6 +80,19 @@ def test_lag_counts_what_is_unread(workbench, broker, topic, subscribe):
     assert pending(broker, topic) == 0
 
 
+def test_lag_falls_when_a_late_acknowledgement_is_confirmed(workbench, broker, topic, subscribe):
+    gate = Gate()
+    function = workbench.function(gate)
+    trigger = subscribe(function)
+    broker.publish(topic, [b"0"])
+    function.wait_for(1)
+    trigger.wait_for_lag(1)
+    with frozen(broker.process.pid):
+        gate.open()
+        time.sleep(1)  # The status is summed up meanwhile, with the event still counted.
+    trigger.wait_for_lag(0)
+
+
 def test_f18_a_long_call_is_not_claimed(workbench, broker, topic, subscribe):
     function = workbench.function(lambda call: time.sleep(scaled(2.5)))
     trigger = subscribe(function, f"reclaimAfter={scaled(1):g}s")

@@ -56,6 +56,8 @@ static struct inlet *open_owner(const struct parcel *parcel)
 static void forget(struct parcel *parcel)
 {
     struct inlet *inlet = parcel->owner;
+    if (inlet)
+        status_touch(inlet->lane->binding->status); /* Until now it has counted as lag. */
     if (inlet && inlet->retired)
         step_soon(inlet);
     parcel_free(parcel);
@@ -118,6 +120,7 @@ static void close_source(struct inlet *inlet)
     inlet->driver->close(take_ptr(&inlet->source));
     LIST_FOR_EACH(parcel, &inlet->held, struct parcel, of_owner)
         disown(parcel);
+    status_touch(inlet->lane->binding->status);
     LIST_FOR_EACH(posting, &inlet->postings, struct posting, node)
         inlet_published(inlet, &posting->publication, -ECONNRESET, "the connection was lost");
 }
