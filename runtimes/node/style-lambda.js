@@ -49,7 +49,10 @@ class Idleness {
 function setVariables({ root, function: about }, handler) {
   const region = process.env.AWS_REGION ?? process.env.AWS_DEFAULT_REGION ?? "us-east-1";
   const day = new Date().toISOString().slice(0, 10).replaceAll("-", "/");
-  const isLinked = fs.existsSync(TASK_ROOT) && fs.realpathSync(TASK_ROOT) === root;
+  // In a pod the link is a mount, which no path resolves through.
+  const linked = fs.statSync(TASK_ROOT, { throwIfNoEntry: false });
+  const own = fs.statSync(root);
+  const isLinked = linked?.dev === own.dev && linked.ino === own.ino;
   code.defaultVariables({
     AWS_REGION: region,
     AWS_DEFAULT_REGION: region,

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/text.h"
@@ -18,10 +19,13 @@ static PRINTF_LIKE(2, 3) void offer(const char *name, const char *format, ...)
     setenv(name, value, false);
 }
 
+/* In a pod the link is a mount, which no path resolves through. */
 static const char *task_root(const char *root)
 {
-    AUTO_FREE char *linked = realpath(TASK_ROOT, NULL);
-    return text_equal(linked, root) ? TASK_ROOT : root;
+    struct stat linked, code;
+    bool is_linked = stat(TASK_ROOT, &linked) == 0 && stat(root, &code) == 0 &&
+                     linked.st_dev == code.st_dev && linked.st_ino == code.st_ino;
+    return is_linked ? TASK_ROOT : root;
 }
 
 /* As on Lambda the system's come first, or a package with its own libc would break the shell. */
