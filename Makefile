@@ -7,23 +7,33 @@ PYTEST := $(TOOLS)/python -m pytest -n 4 --dist loadgroup
 # With ASan's default quarantine, servers spend much of their time faulting in fresh pages.
 SANITIZED := KAON_BINARY=build/asan/kaon KAON_TIME_SCALE=2 \
   ASAN_OPTIONS=quarantine_size_mb=8:malloc_context_size=8:allocator_release_to_os_interval_ms=-1
+# `sudo make install` builds as the user who owns the build, and so leaves no file of root's in it.
+OWNER = $(shell stat -c %u $(firstword $(wildcard build) .))
+AS_BUILDER = $(if $(filter 0:$(OWNER),$(shell id -u):$(SUDO_UID)),sudo -Hu '$(SUDO_USER)')
 
-.PHONY: all run images test test-cluster test-vm lint bench install clean sanitized test-tools
+.PHONY: all console run images install uninstall deb lint fuzz bench soak clean sanitized
+.PHONY: test test-api test-cluster test-debian test-packages test-tools test-vm
 
 all:
+	@console/install-libraries || echo "Building without the console. The next make tries again." >&2
 	@test -e build/build.ninja || meson setup build
 	@ninja -C build programs
+
+# For the targets that must not go without the console.
+console:
+	@scripts/install-packages console
+	@console/install-libraries
 
 sanitized:
 	@test -e build/asan/build.ninja || meson setup build/asan -Db_sanitize=address,undefined
 	@ninja -C build/asan programs
 
-test-tools:
-	@scripts/install-packages build brokers run test
+test-tools: console
+	@scripts/install-packages build brokers run test deb
 	@scripts/install-tools test
 
 run:
-	@scripts/install-packages build brokers run
+	@scripts/install-packages build brokers run console
 	@$(MAKE) --no-print-directory all
 	@scripts/serve-examples $(ARGS)
 
@@ -35,7 +45,7 @@ test: test-tools
 	$(PYTEST) tests/e2e -m toolchain $(ARGS)
 	$(SANITIZED) $(PYTEST) tests/e2e -m 'not toolchain' $(ARGS)
 
-images: all
+images: console all
 	@scripts/install-packages image stand-ins
 	@scripts/images $(ARGS)
 
@@ -43,25 +53,55 @@ test-cluster: test-tools
 	@scripts/install-packages image stand-ins
 	@scripts/test-cluster $(ARGS)
 
+test-api: test-tools
+	@$(MAKE) --no-print-directory all
+	@PYTHONPATH=tests/e2e $(TOOLS)/python tests/schemathesis/trial.py $(ARGS)
+
 test-vm: test-tools
 	@$(MAKE) --no-print-directory all
 	@scripts/test-vm $(ARGS)
 
-lint:
+test-debian:
+	@scripts/install-packages debian-lab
+	@scripts/test-debian $(ARGS)
+
+test-packages:
+	@scripts/install-packages debian-lab
+	@scripts/test-packages $(ARGS)
+
+lint: console
 	@scripts/install-packages build brokers run test lint
 	@scripts/install-tools test lint
 	@$(MAKE) --no-print-directory all
 	@scripts/lint $(ARGS)
 
+fuzz:
+	@scripts/install-packages build fuzz
+	@scripts/fuzz $(ARGS)
+
 bench:
 	@scripts/install-packages build brokers run test bench image stand-ins
-	@scripts/install-tools test bench
+	@scripts/install-tools test
+	@scripts/install-peers
 	@$(MAKE) --no-print-directory all
 	@PYTHONPATH=tests/e2e $(TOOLS)/python -m bench $(ARGS)
 
-install: all
-	meson configure build --prefix $(abspath $(PREFIX))
-	meson install -C build
+soak:
+	@scripts/install-packages build brokers run
+	@$(MAKE) --no-print-directory all
+	@PYTHONPATH=tests:tests/e2e python3 -m soak $(ARGS)
+
+install:
+	@$(AS_BUILDER) $(MAKE) --no-print-directory all
+	@scripts/install --prefix '$(PREFIX)' --destdir '$(DESTDIR)'
+
+uninstall:
+	@scripts/install --prefix '$(PREFIX)' --destdir '$(DESTDIR)' --undo
+
+deb: console
+	@scripts/install-packages build brokers deb
+	@$(MAKE) --no-print-directory all
+	@scripts/deb
 
 clean:
-	rm -rf build
+	rm -rf build console/node_modules

@@ -24,8 +24,13 @@ add_project_arguments(
   sanitized ? '-fno-sanitize-recover=all' : ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2'],
   language: 'c',
 )
+if get_option('fuzz')
+  # Clang takes a variable that is there only for its cleanup to be unused.
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-Wno-unused-variable', language: 'c')
+endif
 add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language: 'c')
 
+subdir('console')
 subdir('src')
 subdir('runtimes')
 
@@ -43,9 +48,15 @@ if libnats.found()
 endif
 
 subdir('tests/unit')
+subdir('tests/fuzz')
 subdir('tests/simulator')
 
 kaon = executable('kaon', 'src/cli/main.c', dependencies: cli, install: true)
+subdir('src/cli/manual')
+
+kaon_supervisor = executable(
+  'kaon-supervisor', 'src/supervisor/main.c', dependencies: supervisor, install: true, install_dir: 'lib/kaon',
+)
 kaon_simulate = executable('kaon-simulate', 'tests/simulator/main.c', dependencies: simulator)
 
 # Static, so that it needs nothing from a sandbox's root and is small and quick to fork. The address
@@ -80,5 +91,14 @@ foreach type, trigger : triggers
   endif
 endforeach
 
+summary('Trigger types', triggers.keys(), list_sep: ', ')
+
+# For the programs in place. scripts/install writes another for where it puts them.
+configure_file(
+  input: 'deploy/apparmor/kaon.apparmor',
+  output: 'kaon.apparmor',
+  configuration: {'PREFIX': meson.current_build_dir()},
+)
+
 # What `make` builds: Meson's default would compile every unit test too.
-alias_target('programs', kaon, kaon_agent, kaon_pod, kaon_simulate, runtime_programs, trigger_programs, queue_modules)
+alias_target('programs', kaon, man_pages, kaon_supervisor, kaon_agent, kaon_pod, kaon_simulate, runtime_programs, trigger_programs, queue_modules)

@@ -5,7 +5,9 @@ info:
   description: >-
     The API of a Kaon server. docs/api.md explains how the parts work together, and docs/objects.md
     what each field means. The schemas give the form in which values come back; a write may also
-    quote a number or a boolean, and give a list as "A,B". An unknown field or parameter is an error.
+    quote a number or a boolean, give one for a string, give a list as "A,B", and null for nothing.
+    An unknown field or parameter is an error. A body that fits its schema still gets 422 if its fields
+    do not go together, and 400 if it has an integer beyond 64 bits or a key with a NUL in it.
   license: {name: Apache-2.0, identifier: Apache-2.0}
 servers:
   - url: http://127.0.0.1:8090
@@ -30,6 +32,37 @@ paths:
         "503":
           $ref: "#/components/responses/Problem"
           description: A cluster's controller has not reached the store yet.
+  /:
+    get:
+      operationId: getConsole
+      summary: The web console's page
+      security: []
+      responses: &console
+        "200":
+          description: The file, gzipped if the request accepts that.
+          content: {"*/*": {}}
+        "304": {description: It is as If-None-Match has it.}
+        "404":
+          $ref: "#/components/responses/Problem"
+          description: There is no such file, or the server was built without the console.
+    head:
+      operationId: checkConsole
+      summary: The headers of the console's page
+      security: []
+      responses: *console
+  /console/{file}:
+    parameters:
+      - {name: file, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getConsoleFile
+      summary: A file that the console's page loads, or licenses.txt
+      security: []
+      responses: *console
+    head:
+      operationId: checkConsoleFile
+      summary: The headers of a file of the console
+      security: []
+      responses: *console
 
   /v1/server:
     get:
@@ -49,6 +82,38 @@ paths:
           description: The keys.
           content: {application/json: {schema: {$ref: "#/components/schemas/Keys"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/keys/rotate:
+    post:
+      operationId: rotateKeys
+      summary: Replace the keys that sign revisions and encrypt secrets
+      description: >-
+        Answers once all that depended on the old keys has been rewritten. In a cluster the keys are
+        changed in the release's Secret, and this only rewrites.
+      parameters:
+        - {name: key, in: query, description: Both by default., schema: {type: string, enum: [signing, secrets]}}
+      responses:
+        "200":
+          description: The keys as they now are.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Keys"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/gc:
+    post:
+      operationId: collectGarbage
+      summary: Remove old revisions and unused bundles now
+      responses:
+        "200":
+          description: What was removed.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [revisions, bundles, bytes]
+                properties:
+                  revisions: {type: integer}
+                  bundles: {type: integer}
+                  bytes: {type: integer, description: Of those bundles.}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/node:
     get:
       operationId: getNode
@@ -66,7 +131,11 @@ paths:
         - name: kinds
           in: query
           description: Plurals between commas. All kinds by default.
-          schema: {type: string}
+          style: form
+          explode: false
+          schema:
+            type: array
+            items: {enum: [secrets, configs, runtimes, revisions, functions, triggertypes, triggers]}
         - name: member
           in: query
           description: For the platform's roles only. Makes /v1/sync wait for the caller.
@@ -210,6 +279,85 @@ paths:
       responses:
         "204": {description: Noted.}
         default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: scrapeMetrics
+      summary: Every role's metrics, for Prometheus
+      responses:
+        "200":
+          description: Prometheus's text format.
+          content: {"text/plain; version=0.0.4; charset=utf-8": {}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/metrics:
+    get:
+      operationId: getAllMetrics
+      summary: The same as JSON
+      responses:
+        "200":
+          description: Every series.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Metrics"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/metrics:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: getMetrics
+      summary: The metrics of a namespace's functions, triggers and events
+      responses:
+        "200":
+          description: The series that have this namespace as a label.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Metrics"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/members/{name}/metrics:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: reportMetrics
+      summary: Answer a scrape
+      description: >-
+        A member whose watch has the header `Kaon-Reports: ROLE` is sent a line of the type `REPORT`
+        for each scrape, with a `ticket` and perhaps a `namespace`.
+      security: [roleToken: []]
+      parameters:
+        - {name: ticket, in: query, required: true, schema: {type: integer}}
+      requestBody:
+        description: A row for each series, of its name, its labels' values and its numbers.
+        content: {text/tab-separated-values: {}}
+      responses:
+        "204": {description: "Taken, or too late."}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/usage:
+    get:
+      operationId: listUsage
+      summary: What each function has done lately, in every namespace that the token may view
+      responses:
+        "200":
+          description: The functions that have had a call or an instance in the last hour.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "#/components/schemas/RecentUsage"}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: addUsage
+      summary: Add to the history of usage, up to 4 MiB at a time
+      security: [roleToken: []]
+      parameters:
+        - name: batch
+          in: query
+          required: true
+          description: A random number. A batch that is sent again counts once.
+          schema: {type: integer}
+      requestBody:
+        description: Rows as src/metrics/usage.h has them. Those of an unknown function are dropped.
+        content: {text/tab-separated-values: {}}
+      responses:
+        "204": {description: Taken.}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/logs:
     post:
       operationId: addLogs
@@ -299,7 +447,7 @@ paths:
         - name: resourceVersion
           in: query
           description: Delete only if the object still has this version.
-          schema: {type: string}
+          schema: {$ref: "#/components/schemas/Version"}
       responses:
         "200": {$ref: "#/components/responses/Written"}
         "409": {$ref: "#/components/responses/Conflict"}
@@ -375,12 +523,16 @@ paths:
       responses:
         "200": {description: It has.}
         "404": {description: It has not.}
+        default: {description: The request failed.}
 
   /v1/namespaces/{namespace}/functions/{target}/invoke:
     summary: Call a function
     description: >-
       Any method is passed on, with its query, headers and body. With "Prefer: respond-async" the
       call is queued, takes the headers that publishing does, and its result's path is in Location.
+      With "Kaon-Wrap-Reply: true" the reply to a call that is not queued has status 200, its own
+      status in Kaon-Reply-Status, and each of its headers in a Kaon-Reply-Header, as a
+      percent-encoded NAME=VALUE.
     parameters:
       - $ref: "#/components/parameters/namespace"
       - $ref: "#/components/parameters/target"
@@ -420,6 +572,20 @@ paths:
           description: The activity.
           content: {application/json: {schema: {$ref: "#/components/schemas/Activity"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/functions/{name}/usage:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    get:
+      operationId: getUsage
+      summary: A function's calls, latencies, instances and starts over the last hour or day
+      parameters:
+        - {name: range, in: query, schema: {type: string, enum: [1h, 24h], default: 1h}}
+      responses:
+        "200":
+          description: The series.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/namespaces/{namespace}/functions/{name}/logs:
     parameters:
       - $ref: "#/components/parameters/namespace"
@@ -432,16 +598,24 @@ paths:
         - {name: request, in: query, description: A Kaon-Request-Id., schema: {type: string}}
         - name: build
           in: query
-          description: Read the log of this revision's build instead.
-          schema: {type: integer, minimum: 1}
+          description: Unless it is 0, read the log of this revision's build instead.
+          schema: {$ref: "#/components/schemas/Count"}
         - name: tail
           in: query
           description: Start this many matching lines before the end.
-          schema: {type: integer, minimum: 0}
+          schema: {$ref: "#/components/schemas/Count"}
         - name: follow
           in: query
           description: Go on with new lines until the function is deleted.
           schema: {type: boolean}
+        - name: positions
+          in: query
+          description: Give each line its `position`.
+          schema: {type: boolean}
+        - name: after
+          in: query
+          description: Only the lines after the one with this `position`.
+          schema: {$ref: "#/components/schemas/Count"}
       responses:
         "200":
           description: One record a line. A blank line is a heartbeat.
@@ -488,6 +662,45 @@ paths:
           $ref: "#/components/responses/Problem"
           description: Nothing is being built.
         default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/functions/{name}/canary/promote:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: promoteCanary
+      summary: Give the canary all calls
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: There is no canary that has loaded.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/functions/{name}/canary/abort:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: abortCanary
+      summary: Roll the canary back
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: There is no canary, or it has been promoted.
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/functions/{name}/canary/retry:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    post:
+      operationId: retryCanary
+      summary: Make a new revision like the canary that was rolled back
+      responses:
+        "200": {$ref: "#/components/responses/Written"}
+        "409":
+          $ref: "#/components/responses/Problem"
+          description: No canary was rolled back.
+        default: {$ref: "#/components/responses/Problem"}
   /v1/namespaces/{namespace}/functions/{name}/status:
     parameters:
       - $ref: "#/components/parameters/namespace"
@@ -506,6 +719,9 @@ paths:
               properties:
                 metadata: {type: object, required: [uid], properties: {uid: {type: string}}}
                 status: {type: object}
+                revision:
+                  type: integer
+                  description: The one that a function's `conditions` are about, which a later deploy may have overtaken.
       responses:
         "200": {$ref: "#/components/responses/Written"}
         "409": {$ref: "#/components/responses/Conflict"}
@@ -552,11 +768,154 @@ paths:
     get:
       operationId: getSecretData
       summary: Read a secret with its values
+      description: A router or a trigger controller gets only one that a trigger of its type names.
       security: [roleToken: []]
+      parameters:
+        - name: trigger
+          in: query
+          description: That trigger. Without this, all of the namespace's are searched.
+          schema: {$ref: "#/components/schemas/Name"}
       responses:
         "200":
           description: The secret.
           content: {application/json: {schema: {$ref: "#/components/schemas/Secret"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/identity:
+    get:
+      operationId: getIdentity
+      summary: Whose the request's token is
+      responses:
+        "200":
+          description: Its name and rights.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tickets:
+    post:
+      operationId: createTicket
+      summary: Make a ticket, which starts one session within two minutes
+      responses:
+        "201":
+          description: The ticket.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [ticket, expiresAt]
+                properties:
+                  ticket: {type: string}
+                  expiresAt: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sessions:
+    post:
+      operationId: createSession
+      summary: Start a session of up to 12 hours, with the rights of the request's token or ticket
+      responses:
+        "201":
+          description: What to send as the bearer token.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [token, expiresAt]
+                properties:
+                  token: {type: string}
+                  expiresAt: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sessions/current:
+    delete:
+      operationId: endSession
+      summary: End the session that makes the request
+      responses:
+        "204": {description: It has ended.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/audit:
+    get:
+      operationId: readAudit
+      summary: The latest changes and refusals in every namespace that the caller's token is for
+      parameters: &auditParameters
+        - {name: since, in: query, schema: {$ref: "#/components/schemas/Time"}}
+        - {name: before, in: query, schema: {$ref: "#/components/schemas/Time"}}
+        - {name: token, in: query, description: A token's name., schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+      responses: &auditResponses
+        "200":
+          description: The records, oldest first.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Audit"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/audit:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: readNamespaceAudit
+      summary: The latest changes and refusals in one namespace
+      parameters: *auditParameters
+      responses: *auditResponses
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      summary: List the tokens of every namespace that the caller's is for
+      responses:
+        "200":
+          description: The tokens, without their texts.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Tokens"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createToken
+      summary: Make a token for all namespaces
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TokenOrder"}}}
+      responses:
+        "201":
+          description: The token. Its text is never shown again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tokens/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+    delete:
+      operationId: revokeToken
+      summary: Revoke a token for all namespaces
+      responses:
+        "200":
+          description: The token that was.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/tokens:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+    get:
+      operationId: listNamespaceTokens
+      summary: List a namespace's tokens
+      responses:
+        "200":
+          description: The tokens, without their texts.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Tokens"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createNamespaceToken
+      summary: Make a token for one namespace
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TokenOrder"}}}
+      responses:
+        "201":
+          description: The token. Its text is never shown again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/namespaces/{namespace}/tokens/{name}:
+    parameters:
+      - $ref: "#/components/parameters/namespace"
+      - $ref: "#/components/parameters/name"
+    delete:
+      operationId: revokeNamespaceToken
+      summary: Revoke a token for one namespace
+      responses:
+        "200":
+          description: The token that was.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/queue:
     get:
@@ -576,6 +935,7 @@ paths:
     post:
       operationId: writeQueue
       summary: Settle, publish and record, in one commit
+      description: An item that is not valid gets 422 in the report, and the others go ahead.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/QueueItems"}}}
@@ -633,7 +993,7 @@ paths:
         - name: position
           in: query
           description: A duplicate unless this is above the trigger's position, which it becomes.
-          schema: {type: integer, minimum: 0}
+          schema: {$ref: "#/components/schemas/Count"}
         - name: overlap
           in: query
           description: With forbid, a lane that has a due event skips this one.
@@ -653,7 +1013,7 @@ paths:
         - name: limit
           in: query
           description: Only the last so many.
-          schema: {type: integer, minimum: 0}
+          schema: {$ref: "#/components/schemas/Count"}
       responses:
         "200":
           description: Oldest first.
@@ -662,6 +1022,7 @@ paths:
     post:
       operationId: appendHistory
       summary: Add records, unless a position is given and is not above the trigger's
+      description: A record needs its time and outcome. Any other field that does not fit is left out.
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}
@@ -681,7 +1042,7 @@ paths:
         - name: wait
           in: query
           description: How long to wait for it, such as 30s. More than 5m counts as 5m.
-          schema: {type: string}
+          schema: {$ref: "#/components/schemas/Duration"}
       responses:
         "200":
           description: It has finished.
@@ -689,6 +1050,32 @@ paths:
         "202":
           description: It has not.
           content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/dead-letters:
+    get:
+      operationId: listAllDeadLetters
+      summary: List the dead letters of every namespace that the caller's token is for
+      parameters:
+        - &deadOrder {name: newestFirst, in: query, schema: {type: boolean}}
+        - &deadLimit
+          name: limit
+          in: query
+          description: 100 by default, and at most 1,000.
+          schema: {$ref: "#/components/schemas/Count"}
+        - $ref: "#/components/parameters/continue"
+      responses:
+        "200":
+          description: Oldest first, unless asked otherwise. Each has its namespace.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DeadLetters"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/dead-letters/counts:
+    get:
+      operationId: countDeadLetters
+      summary: Count the dead letters of each trigger and function, in the same namespaces
+      responses:
+        "200":
+          description: Up to 5,000 counts.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DeadLetterCounts"}}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/namespaces/{namespace}/dead-letters:
     parameters:
@@ -699,14 +1086,12 @@ paths:
       parameters:
         - $ref: "#/components/parameters/deadTrigger"
         - $ref: "#/components/parameters/deadFunction"
-        - name: limit
-          in: query
-          description: 100 by default, and at most 1,000.
-          schema: {type: integer, minimum: 0}
+        - *deadOrder
+        - *deadLimit
         - $ref: "#/components/parameters/continue"
       responses:
         "200":
-          description: Oldest first.
+          description: Oldest first, unless asked otherwise.
           content: {application/json: {schema: {$ref: "#/components/schemas/DeadLetters"}}}
         default: {$ref: "#/components/responses/Problem"}
     delete:
@@ -764,7 +1149,9 @@ components:
     token:
       type: http
       scheme: bearer
-      description: The contents of admin.token in the data folder.
+      description: >-
+        The contents of admin.token in the data folder, or a token or session made here. docs/access.md says
+        which role each operation needs; any other gets 403.
     roleToken:
       type: http
       scheme: bearer
@@ -793,7 +1180,7 @@ components:
       name: limit
       in: query
       description: The most items in a page. Without it, or with 0, the list is whole.
-      schema: {type: integer, minimum: 0}
+      schema: {$ref: "#/components/schemas/Count"}
     continue:
       name: continue
       in: query
@@ -803,7 +1190,9 @@ components:
       name: labelSelector
       in: query
       description: KEY=VALUE, KEY!=VALUE, KEY or !KEY, between commas. All must hold.
-      schema: {type: string}
+      schema:
+        type: string
+        pattern: "^( *(!?[A-Za-z0-9_./-]{1,253}|[A-Za-z0-9_./-]{1,253} *!?=[^,]*) *(,|$))*$"
     watch:
       name: watch
       in: query
@@ -818,8 +1207,12 @@ components:
       name: resourceVersion
       in: query
       description: For a watch, the version to go on from. By default, now.
-      schema: {type: string}
-    topic: {name: topic, in: path, required: true, schema: {type: string, maxLength: 200}}
+      schema: {$ref: "#/components/schemas/Version"}
+    topic:
+      name: topic
+      in: path
+      required: true
+      schema: {type: string, pattern: "^[A-Za-z0-9_.-]{1,200}$", not: {enum: [".", ".."]}}
     result: {name: result, in: path, required: true, schema: {type: string}}
     letter: {name: letter, in: path, required: true, schema: {type: string, pattern: "^[0-9]+$"}}
     deadTrigger: {name: trigger, in: query, schema: {type: string}}
@@ -828,12 +1221,12 @@ components:
       name: Kaon-Key
       in: header
       description: Percent-encoded. Events with one key are delivered in order.
-      schema: {type: string}
+      schema: {type: string, pattern: "^([^%]|%(0[1-9A-Fa-f]|[1-9A-Fa-f][0-9A-Fa-f]))*$"}
     eventDelay:
       name: Kaon-Delay
       in: header
       description: A duration of up to 30d.
-      schema: {type: string}
+      schema: {$ref: "#/components/schemas/Duration"}
     idempotencyKey:
       name: Idempotency-Key
       in: header
@@ -920,8 +1313,16 @@ components:
     Texts: {type: array, items: {type: string}}
     TextMap: {type: object, additionalProperties: {type: string}}
     Digest: {type: string, pattern: "^sha256:[0-9a-f]{64}$"}
-    Duration: {type: string, examples: [250ms, 30s, 1h30m]}
-    Size: {type: [string, number], examples: [256Mi, 1.5Gi]}
+    Count: {type: integer, format: int64, minimum: 0}
+    Version: {type: string, pattern: "^[0-9]{1,18}$", description: A resourceVersion.}
+    Duration:
+      type: string
+      pattern: "^(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(d|h|m|s|ms))+)$"
+      examples: [250ms, 30s, 1h30m]
+    Size:
+      type: [string, number]
+      pattern: "^([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGT]i?|k)?B?$"
+      examples: [256Mi, 1.5Gi]
     Time: {type: string, format: date-time}
     NoStatus: {type: object, maxProperties: 0}
 
@@ -993,6 +1394,7 @@ components:
             build: &build {$ref: "#/components/schemas/BuildOptions"}
             queueTimeout: {$ref: "#/components/schemas/Duration", default: 60s}
             scale: {$ref: "#/components/schemas/Scale"}
+            canary: {$ref: "#/components/schemas/CanaryRules"}
         status:
           type: object
           readOnly: true
@@ -1002,6 +1404,33 @@ components:
             readyRevision: {type: integer}
             observedGeneration: {type: integer}
             conditions: {type: array, items: {$ref: "#/components/schemas/Condition"}}
+            canary: {$ref: "#/components/schemas/CanaryStatus"}
+
+    CanaryRules:
+      type: object
+      additionalProperties: false
+      description: If present, even empty, each new revision gets its calls in steps.
+      properties:
+        steps: {type: array, items: {type: integer, minimum: 1, maximum: 100}, default: [10, 25, 50]}
+        interval: {$ref: "#/components/schemas/Duration", default: 1m}
+        minCalls: {type: integer, minimum: 1, maximum: 1000000000, default: 20}
+        maxErrors: {type: [number, string], default: 5, examples: [0.5, 1%]}
+        maxSlowdown: {type: [number, string], default: 2, examples: [1.5, 3x]}
+        maxLatency: {$ref: "#/components/schemas/Duration"}
+        deadline: {$ref: "#/components/schemas/Duration"}
+
+    CanaryStatus:
+      type: object
+      additionalProperties: false
+      required: [revision, phase, weight, reason, message]
+      properties:
+        revision: {type: integer}
+        phase: {type: string, enum: [Pending, Running, Promoted, RolledBack]}
+        weight: {type: integer, minimum: 0, maximum: 100}
+        reason: {type: string}
+        message: {type: string}
+        startedAt: {type: string, format: date-time}
+        finishedAt: {type: string, format: date-time}
 
     Source:
       type: object
@@ -1105,6 +1534,15 @@ components:
           additionalProperties: false
           properties:
             build: {$ref: "#/components/schemas/Build"}
+            restores: {type: integer, description: The revision that a rollback copied to make this one.}
+            servedAt: {$ref: "#/components/schemas/Time"}
+            loadFailure:
+              type: object
+              additionalProperties: false
+              properties:
+                message: {type: string}
+                time: {$ref: "#/components/schemas/Time"}
+            canary: {$ref: "#/components/schemas/CanaryStatus"}
             signatures:
               type: array
               items:
@@ -1502,6 +1940,7 @@ components:
       properties:
         function: {type: string, writeOnly: true}
         build: {type: boolean, writeOnly: true}
+        position: {type: integer, readOnly: true, description: Rises from line to line.}
         time: {$ref: "#/components/schemas/Time"}
         revision: {type: integer}
         instance: {type: string}
@@ -1516,6 +1955,14 @@ components:
       properties:
         version: {type: string}
         listen: {type: string}
+        scheme: {enum: [http, https], description: What is spoken at `listen`.}
+        api:
+          type: object
+          additionalProperties: false
+          description: Where the API and the console are. Absent in a cluster, or if that is a Unix socket.
+          properties:
+            listen: {type: string}
+            scheme: {enum: [http, https]}
         cluster: {const: true, description: "Absent on one machine, as are the next three."}
         controller: {type: string, description: The pod that answered.}
         leader: {type: string, description: "The leading controller, if one is known."}
@@ -1528,6 +1975,62 @@ components:
             maxBundle: {type: integer}
             maxBundleFiles: {type: integer}
 
+    Audit:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: docs/access.md explains the fields.
+            additionalProperties: false
+            required: [time]
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              token: {type: string}
+              role: {type: string}
+              scope: {type: string}
+              peer: {type: string}
+              method: {type: string}
+              path: {type: string}
+              query: {type: string}
+              status: {type: integer}
+              namespace: {type: string}
+              name: {type: string}
+              change: {type: string}
+              fields: {type: string}
+              omitted: {type: integer}
+    TokenOrder:
+      type: object
+      additionalProperties: false
+      required: [name, role]
+      properties:
+        name: {$ref: "#/components/schemas/Name"}
+        role: {type: string, enum: [view, invoke, deploy, admin]}
+        expiresIn:
+          anyOf: [$ref: "#/components/schemas/Duration", const: never]
+          default: 90d
+    Token:
+      type: object
+      additionalProperties: false
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {type: string}
+        namespace: {type: string, description: Absent if it is for all.}
+        expires: {$ref: "#/components/schemas/Time"}
+        expired: {type: boolean}
+        created: {$ref: "#/components/schemas/Time"}
+        createdBy: {type: string}
+        token: {type: string}
+    Tokens:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items: {type: array, items: {$ref: "#/components/schemas/Token"}}
     Lease:
       type: object
       additionalProperties: false
@@ -1540,10 +2043,16 @@ components:
     Keys:
       type: object
       additionalProperties: false
-      required: [items]
+      required: [items, secrets]
       properties:
+        rewritten: {type: integer, description: How many objects a rotation changed.}
+        secrets:
+          type: array
+          description: The keys that open secrets. The first encrypts them.
+          items: {type: object, additionalProperties: false, required: [id], properties: {id: {type: string}}}
         items:
           type: array
+          description: The keys whose signatures are trusted. The first signs.
           items:
             type: object
             additionalProperties: false
@@ -1563,6 +2072,22 @@ components:
         replaceError:
           type: string
           description: Present when a changed secret, config or runtime failed to load. It says why.
+        canary:
+          description: The present step of a canary that is running.
+          type: object
+          additionalProperties: false
+          properties:
+            weight: {type: integer}
+            elapsedMs: {type: integer}
+            new: &canarySide
+              type: object
+              additionalProperties: false
+              properties:
+                revision: {type: integer}
+                calls: {type: integer}
+                errors: {type: integer}
+                p90Us: {type: integer}
+            old: *canarySide
         problems: {$ref: "#/components/schemas/Texts"}
         notes: {$ref: "#/components/schemas/Texts"}
         instances:
@@ -1597,6 +2122,7 @@ components:
             additionalProperties: false
             properties:
               time: {$ref: "#/components/schemas/Time"}
+              revision: {type: integer, description: Each revision is scaled by itself.}
               from: {type: integer}
               to: {type: integer}
               reason: {type: string}
@@ -1626,6 +2152,81 @@ components:
               time: {$ref: "#/components/schemas/Time"}
               message: {type: string}
 
+    UsageTotal:
+      type: object
+      additionalProperties: false
+      required: [calls, errors, p50Ms, p95Ms, p99Ms]
+      properties:
+        calls: {type: integer}
+        errors: {type: integer, description: Calls with a status of 5xx.}
+        p50Ms: {type: [number, "null"], description: Null if no call was timed.}
+        p95Ms: {type: [number, "null"]}
+        p99Ms: {type: [number, "null"]}
+
+    Usage:
+      description: Each array has a value for each step, oldest first.
+      type: object
+      additionalProperties: false
+      required: [range, start, time, stepSeconds, total, calls, errors, p50Ms, p95Ms, p99Ms,
+                 instances, starts]
+      properties:
+        range: {type: string, enum: [1h, 24h]}
+        start: {$ref: "#/components/schemas/Time", description: When the first step began.}
+        time: {$ref: "#/components/schemas/Time", description: "Now, which is in the last step."}
+        stepSeconds: {type: integer}
+        total: {$ref: "#/components/schemas/UsageTotal"}
+        calls: &counts {type: array, items: {type: integer}}
+        errors: *counts
+        p50Ms: &latencies {type: array, items: {type: [number, "null"]}}
+        p95Ms: *latencies
+        p99Ms: *latencies
+        instances: {type: array, items: {type: integer}, description: The most at once.}
+        starts:
+          type: object
+          additionalProperties: false
+          properties: {pool: *counts, fresh: *counts, fork: *counts, thaw: *counts}
+
+    RecentUsage:
+      description: The total is of the last hour, and so are the arrays, in 20 steps.
+      type: object
+      additionalProperties: false
+      required: [namespace, name, callsPerSecond, errorsPerSecond, instances, total, calls, errors]
+      properties:
+        namespace: {type: string}
+        name: {type: string}
+        callsPerSecond: {type: number, description: Over the last 30 to 60 seconds.}
+        errorsPerSecond: {type: number}
+        instances: {type: integer, description: Now.}
+        total: {$ref: "#/components/schemas/UsageTotal"}
+        calls: *counts
+        errors: *counts
+
+    Metrics:
+      type: object
+      additionalProperties: false
+      required: [time, complete, bounds, items]
+      properties:
+        time: {type: string, format: date-time}
+        complete: {type: boolean, description: False if a process did not give its figures.}
+        bounds:
+          type: array
+          items: {type: number}
+          description: The most seconds that each bucket of a histogram takes, but for the last.
+        items:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [name, labels]
+            properties:
+              name: {type: string}
+              labels: {type: object, additionalProperties: {type: string}}
+              value: {type: number, description: Of a counter or a gauge.}
+              sum: {type: number, description: "Of a histogram, in seconds."}
+              buckets:
+                type: array
+                items: {type: integer}
+                description: Of a histogram. Unlike Prometheus's, each counts only its own range.
     Node:
       type: object
       additionalProperties: false
@@ -1758,6 +2359,7 @@ components:
       properties:
         id: {type: string}
         time: {type: string, format: date-time}
+        namespace: {type: string, description: Only in the list of all namespaces.}
         trigger: {type: string}
         function: {type: string}
         attempts: {type: integer}
@@ -1775,6 +2377,24 @@ components:
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/DeadLetter"}}
         metadata: {type: object, properties: {continue: {type: string}}}
+    DeadLetterCounts:
+      type: object
+      additionalProperties: false
+      required: [items, metadata]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [namespace, function, count, latest]
+            properties:
+              namespace: {type: string}
+              trigger: {type: string, description: Absent for async calls.}
+              function: {type: string, description: Without a revision.}
+              count: {type: integer}
+              latest: {type: string, format: date-time}
+        metadata: {type: object, properties: {truncated: {type: boolean}}}
     QueueLine:
       description: An event with its receipt, or a lag. See docs/trigger-protocol.md.
       type: object

@@ -4,7 +4,9 @@ archive = dependency('libarchive', include_type: 'system')
 curl = dependency('libcurl', include_type: 'system')
 jansson = dependency('jansson', version: '>=2.14')
 libm = cc.find_library('m')
-libnats = dependency('libnats', version: '>=3.4', required: false)
+libnats = dependency('libnats', version: '>=3.4', required: get_option('nats'))
+nghttp2 = dependency('libnghttp2')
+openssl = dependency('openssl', version: '>=3.0')
 pcre2 = dependency('libpcre2-8')
 seccomp = dependency('libseccomp')
 sodium = dependency('libsodium')
@@ -30,7 +32,7 @@ endif
 
 # Each folder sets sources and uses, and becomes a library and a dependency of its own name.
 # A library uses only those before it, and no role uses another.
-libraries = ['base', 'http', 'model', 'bundle', 'client', 'store', 'queue', 'kube', 'sandbox']
+libraries = ['base', 'http', 'metrics', 'model', 'bundle', 'guard', 'client', 'edge', 'trace', 'store', 'queue', 'kube', 'sandbox']
 roles = ['controller', 'router', 'executor', 'builder', 'ingress', 'agent', 'pod', 'supervisor']
 
 foreach module : libraries + roles + ['compat', 'cli']

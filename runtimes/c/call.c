@@ -177,6 +177,7 @@ static bool answer(const struct function *function, struct reply *reply)
 void call_attend(struct wire *wire, void *arg)
 {
     CLEANUP(reply_release) struct reply reply = {.wire = wire};
+    wire->takes_trays = true;
     while (wire_read_request(wire) && answer(arg, &reply))
         continue;
 }

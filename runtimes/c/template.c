@@ -120,14 +120,14 @@ static void reseed(void)
     srand48(seeds[1]);
 }
 
-static void start_instance(json_t *instance, const struct control_fds *given)
+static void start_instance(json_t *instance, const struct rights *given)
 {
     for (size_t i = GIVEN_CGROUPS; i < given->count; i++)
-        if (write(given->items[i], "0", 1) < 0)
+        if (write(given->fds[i], "0", 1) < 0)
             _exit(1);
     setsid();
-    dup2(given->items[GIVEN_STDOUT], STDOUT_FILENO);
-    dup2(given->items[GIVEN_STDERR], STDERR_FILENO);
+    dup2(given->fds[GIVEN_STDOUT], STDOUT_FILENO);
+    dup2(given->fds[GIVEN_STDERR], STDERR_FILENO);
     control_send(json_pack("{ss sO}", "type", "started", "instance", instance));
     close(CONTROL_FD);
     reopen_files();
@@ -142,7 +142,7 @@ static void report_exit(json_t *instance, int status)
 /* instances holds each one's id by its pid. Returns a listener in the child, and -1 here. */
 static int fork_as_asked(json_t *instances)
 {
-    struct control_fds given;
+    AUTO_RIGHTS struct rights given = {0};
     AUTO_JSON json_t *message = control_receive("fork", &given);
     json_t *instance = json_at(message, "instance");
     pid_t pid = given.count >= GIVEN_CGROUPS ? fork() : -1;
@@ -150,15 +150,13 @@ static int fork_as_asked(json_t *instances)
     int listener = -1;
     if (pid == 0) {
         start_instance(instance, &given);
-        listener = take_fd(&given.items[GIVEN_LISTENER]);
+        listener = take_fd(&given.fds[GIVEN_LISTENER]);
     } else if (pid < 0) {
         report_exit(instance, FORK_FAILED);
     } else {
         AUTO_FREE char *key = xasprintf("%d", pid);
         json_object_set(instances, key, instance);
     }
-    for (size_t i = 0; i < given.count; i++)
-        close_fd(&given.items[i]);
     return listener;
 }
 

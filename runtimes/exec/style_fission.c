@@ -90,8 +90,8 @@ static void describe_header(json_t *variables, const struct kaon_field *header)
 {
     /* As HTTP_PROXY, the first would send the program's own requests wherever a caller likes. */
     if (slice_starts_with(slice_of(header->name), SLICE("proxy")) ||
-        slice_starts_with(slice_of(header->name), SLICE("kaon-")) ||
-        text_equal(header->name, "transfer-encoding") || text_equal(header->name, "host"))
+        event_is_own_header(header->name) || text_equal(header->name, "transfer-encoding") ||
+        text_equal(header->name, "host"))
         return;
     AUTO_FREE char *name = xasprintf("HTTP_%s", header->name);
     for (char *at = name; *at; at++)

@@ -30,8 +30,8 @@ static bool is_made_of(const char *text, const char *marks)
 static bool is_passed_on(const char *header)
 {
     return is_made_of(header, "-") && !slice_starts_with(slice_of(header), SLICE("proxy")) &&
-           !slice_starts_with(slice_of(header), SLICE("kaon-")) &&
-           !text_equal(header, "transfer-encoding") && !text_equal(header, "content-length");
+           !event_is_own_header(header) && !text_equal(header, "transfer-encoding") &&
+           !text_equal(header, "content-length");
 }
 
 static void set_header(json_t *variables, const struct kaon_field *header)

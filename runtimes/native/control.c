@@ -31,36 +31,23 @@ static size_t measure_line(char *space)
     return end ? (size_t)(end - space) + 1 : (size_t)got;
 }
 
-static void read_part(struct buffer *line, struct control_fds *fds)
+static void read_part(struct buffer *line, struct rights *fds)
 {
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE(sizeof fds->items)];
-    } extras;
+    struct rights enclosed;
     char *space = buffer_reserve(line, READ_SIZE);
-    struct iovec vector = {space, measure_line(space)};
-    struct msghdr header = {
-        .msg_iov = &vector,
-        .msg_iovlen = 1,
-        .msg_control = &extras,
-        .msg_controllen = sizeof extras,
-    };
-    ssize_t got = TEMP_FAILURE_RETRY(recvmsg(CONTROL_FD, &header, MSG_CMSG_CLOEXEC));
+    ssize_t got = rights_receive(CONTROL_FD, space, measure_line(space), 0, &enclosed);
     if (got <= 0)
         _exit(0);
     line->length += (size_t)got;
-
-    if (CMSG_FIRSTHDR(&header) && extras.header.cmsg_type == SCM_RIGHTS) {
-        fds->count = (extras.header.cmsg_len - CMSG_LEN(0)) / sizeof(int);
-        memcpy(fds->items, CMSG_DATA(&extras.header), fds->count * sizeof(int));
-    }
+    if (enclosed.count > 0)
+        *fds = enclosed;
 }
 
-json_t *control_receive(const char *type, struct control_fds *ret_fds)
+json_t *control_receive(const char *type, struct rights *ret_fds)
 {
     for (;;) {
         AUTO_BUFFER struct buffer line = {0};
-        *ret_fds = (struct control_fds){0};
+        *ret_fds = (struct rights){0};
         do
             read_part(&line, ret_fds);
         while (line.data[line.length - 1] != '\n');
@@ -70,8 +57,7 @@ json_t *control_receive(const char *type, struct control_fds *ret_fds)
         if (json_parse(buffer_slice(&line), &message, &err) == 0 &&
             text_equal(json_text_at(message, "type", ""), type))
             return take_ptr(&message);
-        for (size_t i = 0; i < ret_fds->count; i++)
-            close(ret_fds->items[i]);
+        rights_release(ret_fds);
     }
 }
 
@@ -92,7 +78,7 @@ const json_t *control_await_load(void)
     timestamp_of(0); /* The first use reads the time zone, which no call should wait for. */
     control_send(json_pack("{ss}", "type", "ready"));
 
-    struct control_fds none;
+    struct rights none;
     const json_t *load = control_receive("load", &none);
     const char *root = json_text_at(load, "root", "");
     if (chdir(root) < 0)

@@ -149,3 +149,9 @@ void event_read(const struct wire *wire, struct arena *arena, struct kaon_event 
     context->deadline = read_number(event->headers, "kaon-deadline", 0);
     read_attributes(arena, event, context);
 }
+
+bool event_is_own_header(const char *name)
+{
+    return slice_starts_with(slice_of(name), SLICE("kaon-")) && strcmp(name, "kaon-auth") != 0 &&
+           strcmp(name, "kaon-user") != 0 && strcmp(name, "kaon-claims") != 0;
+}

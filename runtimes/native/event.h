@@ -22,3 +22,6 @@ const char *event_target(struct arena *arena, const struct kaon_event *event);
 
 /* The first value of exactly that name, or NULL. */
 const char *event_find(struct kaon_fields fields, const char *name);
+
+/* Whether a request's header is only for the runtime: the platform's, but for who has called. */
+bool event_is_own_header(const char *name);

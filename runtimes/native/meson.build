@@ -24,6 +24,7 @@ native = declare_dependency(
     'reply.c',
     'script.c',
     'slots.c',
+    'tunnel.c',
     'wire.c',
     '../../src/base/alloc.c',
     '../../src/base/buffer.c',
@@ -35,12 +36,15 @@ native = declare_dependency(
     '../../src/base/json.c',
     '../../src/base/net.c',
     '../../src/base/process.c',
+    '../../src/base/rights.c',
     '../../src/base/text.c',
     '../../src/base/units.c',
     '../../src/http/body.c',
     '../../src/http/head.c',
     '../../src/http/message.c',
+    '../../src/http/pairing.c',
     '../../src/http/percent.c',
+    '../../src/http/tray.c',
     include_directories: native_headers,
     dependencies: native_uses,
   ),
@@ -51,6 +55,7 @@ native = declare_dependency(
 )
 
 subdir('lambda')
+subdir('python')
 
 # A sandbox shows one runtime's folder, so each that needs one of these links its own.
 native_tools = {'kaon-call': files('call_main.c'), 'kaon-tidy': files('tidy_main.c')}

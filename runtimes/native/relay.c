@@ -4,7 +4,9 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "http/websocket.h"
 #include "native/reply.h"
+#include "native/tunnel.h"
 
 enum {
     /* A larger body passes through in pieces, and so cannot be sent again. */
@@ -17,12 +19,10 @@ enum {
     DRAIN_MS = 200,
 };
 
-#define NOT_FOUND SLICE("HTTP/1.1 404 \r\ncontent-length: 0\r\n\r\n")
-
 enum outcome {
     UNDER_WAY,
     ANSWERED,
-    ABANDONED,  /* the caller has gone, or its reply has broken off */
+    ABANDONED,  /* the caller has gone, its reply has broken off, or its WebSocket is over */
     UNANSWERED, /* the program closed the connection without a word */
     MALFORMED,
 };
@@ -39,9 +39,16 @@ struct exchange {
 
 static void append_headers(struct buffer *out, const struct http_head *head)
 {
-    for (size_t i = 0; i < head->header_count; i++)
-        if (!head->headers[i].hop_by_hop)
-            http_append_header(out, head->headers[i].name, head->headers[i].value);
+    for (size_t i = 0; i < head->header_count; i++) {
+        const struct http_header *header = &head->headers[i];
+        if (!header->hop_by_hop && !slice_equal_nocase(header->name, SLICE(HTTP_HEADER_REPLY_TO)))
+            http_append_header(out, header->name, header->value);
+    }
+}
+
+static bool asks_for_websocket(const struct wire *router)
+{
+    return websocket_is_named(wire_header(router, "upgrade"));
 }
 
 /* Many small servers cannot read chunks, so such a body is gathered and given a length. */
@@ -60,6 +67,8 @@ static int gather_request(const struct relay *relay, struct wire *router, struct
         http_append_header(out, SLICE("host"), head->host);
         append_headers(out, head);
     }
+    if (asks_for_websocket(router))
+        buffer_append(out, WEBSOCKET_UPGRADE_HEADERS);
     int64_t length = head->chunked ? (int64_t)body.length : head->content_length;
     if (length != HTTP_LENGTH_UNKNOWN)
         http_append_number_header(out, SLICE("content-length"), length);
@@ -82,11 +91,11 @@ static void append_reply_head(struct exchange *exchange)
 {
     const struct http_head *head = wire_head(exchange->program);
     struct buffer *out = &exchange->outgoing;
-    buffer_append(out, SLICE("HTTP/1.1 "));
-    buffer_append_number(out, (uint64_t)head->status);
-    buffer_append(out, SLICE(" \r\n"));
+    wire_begin_reply(exchange->router, head->status, out);
     append_headers(out, head);
-    if (goes_in_chunks(exchange->program))
+    if (head->status == 101)
+        buffer_append(out, WEBSOCKET_UPGRADE_HEADERS);
+    else if (goes_in_chunks(exchange->program))
         buffer_append(out, SLICE("transfer-encoding: chunked\r\n"));
     else if (head->content_length != HTTP_LENGTH_UNKNOWN)
         http_append_number_header(out, SLICE("content-length"), head->content_length);
@@ -114,6 +123,21 @@ static int append_reply_body(struct exchange *exchange)
     return 0;
 }
 
+static enum outcome carry_websocket(struct exchange *exchange)
+{
+    if (wire_send(exchange->router, buffer_slice(&exchange->outgoing), SLICE("")) == 0)
+        tunnel_carry(exchange->router, exchange->program);
+    return ABANDONED;
+}
+
+static int check_pairing(struct exchange *exchange)
+{
+    struct wire *program = exchange->program;
+    struct http_asked asked = {wire_header(exchange->router, "kaon-request-id"),
+                               program->may_switch};
+    return http_pairing_check(&program->pairing, asked, wire_head(program), &exchange->fault);
+}
+
 static enum outcome hear_program(struct exchange *exchange)
 {
     struct wire *program = exchange->program;
@@ -127,7 +151,11 @@ static enum outcome hear_program(struct exchange *exchange)
             return MALFORMED;
         if (!program->reader.complete)
             return UNDER_WAY;
+        if (check_pairing(exchange) < 0)
+            return MALFORMED;
         append_reply_head(exchange);
+        if (wire_head(program)->status == 101)
+            return carry_websocket(exchange);
         has_body_to_read = program->unread.length && wire_has_more_body(program);
     }
     if (has_body_to_read && append_reply_body(exchange) < 0)
@@ -189,8 +217,16 @@ static bool can_be_kept(const struct exchange *exchange)
     bool may_send_more = is_bodiless && (head->chunked || head->content_length > 0);
     bool has_all =
         !exchange->unsent.length && !exchange->is_refused && !wire_has_more_body(exchange->router);
-    return head->keep_alive && has_all && !may_send_more && !exchange->program->unread.length &&
+    return head->keep_alive && has_all && !may_send_more &&
            exchange->program->body.framing != HTTP_FRAMED_BY_CLOSE;
+}
+
+/* What spoils a reply on a used connection may be the rest of the one before. */
+static bool said_too_much(const struct exchange *exchange, enum outcome outcome, bool is_reused)
+{
+    if (outcome == ANSWERED)
+        return exchange->program->unread.length > 0;
+    return outcome == MALFORMED && is_reused;
 }
 
 /* A full queue drops the attempt, which TCP would repeat only after a second; some servers queue
@@ -239,13 +275,16 @@ static bool forward(struct relay *relay, struct wire *router, struct slice reque
             return false; /* It listens no more, and the router will replace the instance. */
 
         enum outcome outcome = UNDER_WAY;
+        exchange.program->may_switch = asks_for_websocket(router);
         wire_expect_response(exchange.program);
         while (outcome == UNDER_WAY)
             outcome = step(&exchange);
 
         if (outcome == UNANSWERED && is_reused && went_unseen(&exchange))
             continue;
-        if (outcome == ANSWERED && can_be_kept(&exchange))
+        if (said_too_much(&exchange, outcome, is_reused))
+            relay->is_careless = true;
+        if (outcome == ANSWERED && !relay->is_careless && can_be_kept(&exchange))
             *kept = take_ptr(&exchange.program);
         if (outcome == ANSWERED || outcome == ABANDONED)
             return outcome == ANSWERED;
@@ -265,11 +304,21 @@ static bool skip_body(struct wire *router)
 }
 
 /* Waits for the next call, for as long as the connection to the program is worth keeping. */
-static void keep_briefly(const struct wire *router, struct wire **kept)
+static void keep_briefly(struct relay *relay, const struct wire *router, struct wire **kept)
 {
     struct pollfd polls[] = {{router->fd, POLLIN}, {(*kept)->fd, POLLIN}};
-    if (poll(polls, ARRAY_LEN(polls), KEPT_IDLE_MS) <= 0 || polls[1].revents)
-        wire_close(kept);
+    if (poll(polls, ARRAY_LEN(polls), KEPT_IDLE_MS) > 0 && !polls[1].revents)
+        return;
+    char unasked;
+    if (recv((*kept)->fd, &unasked, 1, MSG_DONTWAIT) > 0)
+        relay->is_careless = true;
+    wire_close(kept);
+}
+
+static bool bar(struct wire *router)
+{
+    CLEANUP(reply_release) struct reply reply = {.wire = router, .status = 404};
+    return skip_body(router) && reply_finish(&reply);
 }
 
 void relay_attend(struct wire *router, void *arg)
@@ -279,7 +328,7 @@ void relay_attend(struct wire *router, void *arg)
     int64_t kept_since_ms = 0;
     while (wire_read_request(router)) {
         if (relay->is_barred && relay->is_barred(wire_head(router))) {
-            if (!skip_body(router) || wire_send(router, NOT_FOUND, SLICE("")) < 0)
+            if (!bar(router))
                 return;
             continue;
         }
@@ -297,7 +346,7 @@ void relay_attend(struct wire *router, void *arg)
             return;
         kept_since_ms = clock_now_ms();
         if (kept)
-            keep_briefly(router, &kept);
+            keep_briefly(relay, router, &kept);
     }
 }
 

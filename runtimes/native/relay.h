@@ -24,6 +24,7 @@ struct relay {
 
     pthread_mutex_t connecting;
     atomic_int open_calls;
+    atomic_bool is_careless; /* it has sent what nobody asked for, so no connection is kept */
 };
 
 /* For struct slots. arg is the relay. */

@@ -5,6 +5,7 @@
 #include "native/output.h"
 
 enum { KEPT_CAPACITY = 64 * KIB, LARGEST_HEADERS = HTTP_MAX_HEAD_SIZE - KIB };
+enum { MOST_HEADERS = HTTP_MAX_HEADERS - 1 }; /* one more names the request */
 
 static void empty(struct buffer *buffer)
 {
@@ -20,6 +21,7 @@ void reply_reset(struct reply *reply)
     empty(&reply->outgoing);
     reply->default_type = NULL;
     reply->status = 0;
+    reply->header_count = 0;
     reply->has_type = reply->is_streaming = reply->is_cut = false;
 }
 
@@ -74,9 +76,14 @@ int reply_add_header(struct reply *reply, struct slice name, struct slice value,
         return error_say(err, -E2BIG, "the reply's headers are larger than the limit of %d KiB",
                          (int)(LARGEST_HEADERS / KIB));
 
+    if (is_for_the_platform(name))
+        return 0;
+    if (reply->header_count == MOST_HEADERS)
+        return error_say(err, -E2BIG, "the reply has more than %d headers", MOST_HEADERS);
+
     reply->has_type |= slice_equal_nocase(name, SLICE("content-type"));
-    if (!is_for_the_platform(name))
-        http_append_header(&reply->headers, name, value);
+    reply->header_count++;
+    http_append_header(&reply->headers, name, value);
     return 0;
 }
 
@@ -94,9 +101,7 @@ static bool wants_head_only(const struct reply *reply)
 static void append_head(struct reply *reply)
 {
     struct buffer *out = &reply->outgoing;
-    buffer_append(out, SLICE("HTTP/1.1 "));
-    buffer_append_number(out, reply->status ? (uint64_t)reply->status : 200);
-    buffer_append(out, SLICE(" \r\n"));
+    wire_begin_reply(reply->wire, reply->status ?: 200, out);
     buffer_append(out, buffer_slice(&reply->headers));
     if (reply->default_type && !reply->has_type && !forbids_body(reply))
         http_append_header(out, SLICE("content-type"), slice_of(reply->default_type));

@@ -14,6 +14,7 @@ struct reply {
 
     int status; /* 0 until it is set */
     struct buffer headers, outgoing;
+    int header_count;
     bool has_type;
     bool is_streaming; /* the head has gone */
     bool is_cut;       /* the connection must be closed */

@@ -5,6 +5,8 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "base/rights.h"
+#include "http/tray.h"
 
 struct wire *wire_new(int fd)
 {
@@ -21,6 +23,7 @@ void wire_close(struct wire **wire)
         return;
     close((*wire)->fd);
     http_head_release(&(*wire)->reader);
+    tray_free((*wire)->tray);
     free(take_ptr(wire));
 }
 
@@ -37,6 +40,17 @@ static int await(const struct wire *wire, short events)
     }
 }
 
+static ssize_t receive(struct wire *wire)
+{
+    AUTO_RIGHTS struct rights rights = {0};
+    ssize_t got = rights_receive(wire->fd, wire->space, sizeof wire->space, MSG_DONTWAIT, &rights);
+    if (rights.count > 0 && wire->takes_trays) {
+        tray_free(wire->tray);
+        wire->tray = tray_accept(rights.fds[0]);
+    }
+    return got;
+}
+
 /* A thread that sleeps in recv instead is also woken, for nothing, whenever its last reply is read.
  * That costs more than the poll does. */
 int wire_fill(struct wire *wire)
@@ -45,13 +59,13 @@ int wire_fill(struct wire *wire)
         int r = await(wire, POLLIN);
         if (r < 0)
             return r;
-        ssize_t got = recv(wire->fd, wire->space, sizeof wire->space, MSG_DONTWAIT);
+        ssize_t got = receive(wire);
         if (got == 0)
             return -ENODATA;
         if (got > 0)
             wire->unread = (struct slice){wire->space, (size_t)got};
-        else if (errno != EAGAIN)
-            return -errno;
+        else if (got != -EAGAIN)
+            return (int)got;
     }
     return 0;
 }
@@ -84,6 +98,8 @@ bool wire_read_request(struct wire *wire)
     struct error err;
     int r = 0;
     wire_expect_request(wire);
+    if (wire->tray)
+        wire->unread = tray_take(wire->tray);
     while (r == 0 && !wire->reader.complete)
         if ((r = wire_fill(wire)) == 0)
             r = wire_take_request(wire, &err);
@@ -106,9 +122,9 @@ int wire_take_response(struct wire *wire, bool to_head, struct error *err)
         int r = http_head_read(&wire->reader, &wire->unread, err);
         if (r < 0 || !wire->reader.complete)
             return r;
-        if (head->status == 101)
+        if (head->status == 101 && !wire->may_switch)
             return error_say(err, -EINVAL, "it switches protocols unasked");
-        if (head->status >= 200)
+        if (head->status >= 200 || head->status == 101)
             break;
         wire_expect_response(wire);
     }
@@ -186,6 +202,16 @@ int wire_send(struct wire *wire, struct slice first, struct slice second)
 bool wire_peer_has_left(const struct wire *wire)
 {
     return poll(&(struct pollfd){.fd = wire->fd, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
+void wire_begin_reply(const struct wire *wire, int status, struct buffer *out)
+{
+    buffer_append(out, SLICE("HTTP/1.1 "));
+    buffer_append_number(out, (uint64_t)status);
+    buffer_append(out, SLICE(" \r\n"));
+    struct slice id = wire_header(wire, "kaon-request-id");
+    if (id.data)
+        http_append_header(out, SLICE(HTTP_HEADER_REPLY_TO), id);
 }
 
 void wire_append_chunk(struct buffer *out, struct slice bytes)

@@ -6,11 +6,18 @@
 
 #include "http/body.h"
 #include "http/head.h"
+#include "http/pairing.h"
+
+struct tray;
 
 struct wire {
     int fd;
-    int64_t deadline;    /* as clock_wall_ms; 0 where the router keeps it and closes the socket */
-    struct slice unread; /* within space */
+    int64_t deadline; /* as clock_wall_ms; 0 where the router keeps it and closes the socket */
+    bool may_switch;  /* a 101 is a final response, and no error */
+    bool takes_trays; /* set by an owner that answers each request before it reads the next */
+    struct tray *tray;
+    struct http_pairing pairing; /* for the owner, if the peer is a server */
+    struct slice unread;         /* within space, or on the tray */
     struct http_head_reader reader;
     struct http_body_reader body;
     char space[64 * KIB];
@@ -70,6 +77,9 @@ int wire_send(struct wire *wire, struct slice first, struct slice second);
 
 /* Whether the peer has ended its side, which is how the router says that the caller has gone. */
 bool wire_peer_has_left(const struct wire *wire);
+
+/* Appends the first line of the reply to the latest request, and the header that names it. */
+void wire_begin_reply(const struct wire *wire, int status, struct buffer *out);
 
 /* Appends nothing for no bytes, as an empty chunk would end the body. */
 void wire_append_chunk(struct buffer *out, struct slice bytes);

@@ -11,6 +11,7 @@ class Call {
   /** @type {"waiting" | "streaming" | "ended"} */
   state = "waiting";
   arrival = Date.now();
+  isLasting = false; // an event stream, which has no deadline
 
   /**
    * @param {Connection} connection

@@ -5,7 +5,7 @@ const http = require("node:http");
 const { parseBody } = require("./event.js");
 const { encode } = require("./replies.js");
 
-const PASSED_ON = ["kaon-deadline", "kaon-depth", "traceparent", "tracestate"];
+const PASSED_ON = ["kaon-depth", "traceparent", "tracestate"];
 const GRACE_MS = 1000; // lets the router report a timeout first
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const LONGEST_QUOTE = 2000;
@@ -56,7 +56,7 @@ function post(options, content) {
  * @param {string} name
  * @param {unknown} [data]
  */
-async function invoke(call, { namespace, call: gateway }, name, data) {
+async function invoke(call, { namespace, timeout, call: gateway }, name, data) {
   if (!gateway) throw new Error("this server offers no context.call()");
   if (typeof name !== "string" || !/^\w[\w.-]*(@\d+)?$/.test(name)) {
     throw new TypeError(`${JSON.stringify(name)} is not a function's name`);
@@ -69,7 +69,9 @@ async function invoke(call, { namespace, call: gateway }, name, data) {
     const value = call.header(header);
     if (value !== undefined) headers[header] = Buffer.from(value).toString("latin1");
   }
-  const remaining = Math.max(Number(call.header("kaon-deadline")) - Date.now(), 0);
+  const deadline = call.isLasting ? Date.now() + timeout : Number(call.header("kaon-deadline"));
+  headers["kaon-deadline"] = String(deadline);
+  const remaining = Math.max(deadline - Date.now(), 0);
   const options = {
     socketPath: gateway.socket,
     path: `/v1/namespaces/${namespace}/functions/${name}/invoke`,

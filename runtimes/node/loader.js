@@ -16,7 +16,7 @@ const { LoadError } = require("./failures.js");
  * @property {number} revision
  * @property {string} runtime
  * @property {number} memory
- * @property {number} [timeout]
+ * @property {number} timeout
  */
 
 /**
@@ -27,6 +27,7 @@ const { LoadError } = require("./failures.js");
  * @property {string} root
  * @property {string} handler
  * @property {string} style
+ * @property {number} [concurrency]
  * @property {Record<string, string>} env
  * @property {Identity} function
  * @property {Gateway} [call]

@@ -5,7 +5,7 @@ const { AsyncLocalStorage } = require("node:async_hooks");
 const fs = require("node:fs");
 const { Writable } = require("node:stream");
 
-/** @typedef {Pick<import("./call.js").Call, "header" | "fail">} Call Of any style. */
+/** @typedef {Pick<import("./call.js").Call, "header" | "fail" | "isLasting">} Call Of any style. */
 
 // Following calls through their awaits slows every promise. So it stops after this many calls in
 // a row that neither logged nor overlapped another, and starts again as soon as one does. At most

@@ -11,7 +11,7 @@ async function handler(event) {
 
 /** @returns {Promise<void>} */
 async function rehearse() {
-  const about = { name: "", namespace: "", revision: 1, runtime: "", memory: 1 };
+  const about = { name: "", namespace: "", revision: 1, runtime: "", memory: 1, timeout: 0 };
   const order = { root: __dirname, handler: "rehearsal.handler", style: "event", env: {} };
   const serve = await load({ ...order, function: about });
 

@@ -96,13 +96,23 @@ function isStream(value) {
 }
 
 /**
+ * Older web Headers, such as Debian 12's, join cookies with commas, which a date also has.
+ * @param {[string, string]} header
+ * @returns {[string, string][]}
+ */
+function partCookies([name, value]) {
+  if (name !== "set-cookie") return [[name, value]];
+  return value.split(/, (?=[^\s;,=]+=)/).map((cookie) => [name, cookie]);
+}
+
+/**
  * It is recognised by its tag, because naming the global Response would load all of fetch().
  * @param {globalThis.Response} web
  */
 function fromWeb({ body, status, headers, url }) {
   // fetch() has decoded what it fetched, but keeps the header.
   const kept = [...headers].filter(([name]) => !url || name !== "content-encoding");
-  return new Response(body, status, kept);
+  return new Response(body, status, "getSetCookie" in headers ? kept : kept.flatMap(partCookies));
 }
 
 /**

@@ -58,7 +58,9 @@ async function pump(call, response, items) {
     const [type, content] = encodeItem(next.done ? "" : next.value);
     if (call.state === "waiting") {
       call.state = "streaming";
-      socket.write(`${response.head(type)}transfer-encoding: chunked\r\n\r\n`);
+      const head = response.head(type);
+      call.isLasting = head.includes("text/event-stream");
+      socket.write(`${head}transfer-encoding: chunked\r\n\r\n`);
       if (!call.wantsBody) return;
     }
     writeTogether(socket, ...(next.done ? ["0\r\n\r\n"] : chunk(content)));

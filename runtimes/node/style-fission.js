@@ -1,11 +1,13 @@
 // The `fission` style: (context) returns {status, body, headers}, or (context, callback) calls back.
 "use strict";
 
+const http = require("node:http");
 const { Readable, pipeline } = require("node:stream");
 const failures = require("./failures.js");
 const code = require("./foreign/code.js");
 const express = require("./foreign/express.js");
 const { divertConnections } = require("./foreign/fission-router.js");
+const { serveSockets } = require("./foreign/fission-sockets.js");
 const { serveApp } = require("./style-http.js");
 
 /** @typedef {import("./loader.js").Order} Order */
@@ -106,7 +108,7 @@ async function load(order) {
     addHeaders(request, order.function);
     call(handler, request, response);
   });
-  return serveApp(app, order);
+  return serveApp(http.createServer(app).on("upgrade", serveSockets(handler, order)), order);
 }
 
 module.exports = { load };

@@ -22,6 +22,19 @@ const SERVER_SETTINGS = {
 /** As behind any local proxy. Apps that limit or log by address fail without one. */
 const PEER = { remoteAddress: { value: "127.0.0.1" }, remoteFamily: { value: "IPv4" } };
 
+/**
+ * The function holds the socket, so the router is told which replies are real. The header goes in
+ * behind the status line, where the function can neither see nor remove it.
+ * @param {any} response
+ * @param {string | undefined} id
+ */
+function nameRequest(response, id) {
+  if (id === undefined) return;
+  const storeHeader = response._storeHeader;
+  response._storeHeader = (/** @type {string} */ statusLine, /** @type {unknown} */ headers) =>
+    storeHeader.call(response, `${statusLine}kaon-reply-to: ${id}\r\n`, headers);
+}
+
 /** What the log and the context need of a call. */
 class Exchange {
   /**
@@ -31,11 +44,17 @@ class Exchange {
   constructor(request, response) {
     this.headers = request.headers;
     this.response = response;
+    nameRequest(response, this.header("kaon-request-id"));
   }
 
   /** @param {string} name */
   header(name) {
     return this.headers[name]?.toString();
+  }
+
+  /** Only the head's text has the headers that were given to writeHead(). */
+  get isLasting() {
+    return Boolean(Reflect.get(this.response, "_header")?.includes("text/event-stream"));
   }
 
   /** @param {unknown} error */
@@ -59,10 +78,46 @@ class Exchange {
   }
 }
 
+/** The same for a WebSocket, whose handshake and frames are the function's own affair. */
+class Upgrade {
+  isLasting = true;
+  /** @type {(() => void) | undefined} Says goodbye, where a style knows how. */
+  onFailure;
+
+  /**
+   * @param {http.IncomingMessage} request
+   * @param {import("node:net").Socket} socket
+   */
+  constructor(request, socket) {
+    this.headers = request.headers;
+    this.socket = socket;
+    this.writtenBefore = socket.bytesWritten;
+  }
+
+  /** @param {string} name */
+  header(name) {
+    return this.headers[name]?.toString();
+  }
+
+  /** @param {unknown} error */
+  fail(error) {
+    const trace = failures.log(error, "", this);
+    this.onFailure?.();
+    if (this.socket.bytesWritten === this.writtenBefore) {
+      const length = `content-length: ${Buffer.byteLength(trace)}`;
+      this.socket.write(`HTTP/1.1 500 \r\nkaon-failure: handler\r\n${length}\r\n\r\n${trace}`);
+    }
+    this.socket.destroySoon();
+  }
+}
+
+/** The server's events that begin a call. Node emits "upgrade" only if it has a listener. */
+const CALLS = new Map(Object.entries({ request: Exchange, upgrade: Upgrade }));
+
 /**
  * The parser emits a body's events outside any call, but their listeners belong to this one.
- * @param {http.IncomingMessage | http.ServerResponse} stream
- * @param {Exchange} exchange
+ * @param {import("node:events").EventEmitter} stream
+ * @param {logs.Call} exchange
  */
 function claimEvents(stream, exchange) {
   const { emit } = stream;
@@ -78,15 +133,15 @@ function claimEvents(stream, exchange) {
 }
 
 /**
- * @param {Function[]} listeners
  * @param {http.Server} server
- * @param {http.IncomingMessage} request
- * @param {Exchange} exchange
+ * @param {string} event
+ * @param {unknown[]} values
+ * @param {logs.Call} exchange
  */
-function dispatch(listeners, server, request, exchange) {
+function dispatch(server, event, values, exchange) {
   try {
-    for (const listener of listeners) {
-      const result = listener.call(server, request, exchange.response);
+    for (const listener of server.rawListeners(event)) {
+      const result = listener.apply(server, values);
       if (result instanceof Promise) result.catch((error) => exchange.fail(error));
     }
   } catch (error) {
@@ -102,15 +157,15 @@ function dispatch(listeners, server, request, exchange) {
 function takeOver(server, about) {
   const { emit } = server;
   server.emit = (/** @type {string} */ event, /** @type {any[]} */ ...values) => {
-    if (event !== "request") return Reflect.apply(emit, server, [event, ...values]);
-    const [request, response] = values;
-    const exchange = new Exchange(request, response);
+    const Kind = CALLS.get(event);
+    if (!Kind) return Reflect.apply(emit, server, [event, ...values]);
+    const [request, output] = values; // a response, or the socket
+    const exchange = new Kind(request, output);
     request.kaon = new Context(exchange, about);
     claimEvents(request, exchange);
-    claimEvents(response, exchange);
-    response.once("close", () => logs.endCall(exchange));
-    const listeners = server.rawListeners("request");
-    logs.beginCall(exchange, () => dispatch(listeners, server, request, exchange));
+    claimEvents(output, exchange);
+    output.once("close", () => logs.endCall(exchange));
+    logs.beginCall(exchange, () => dispatch(server, event, values, exchange));
     return true;
   };
   Object.assign(server, SERVER_SETTINGS);
@@ -147,4 +202,4 @@ async function load(order) {
   return serveApp(await loadApp(order, "http"), order);
 }
 
-module.exports = { load, serveApp };
+module.exports = { Upgrade, load, serveApp };

@@ -1,4 +1,4 @@
-"""A step of the build: `dependencies`, or the one that the argument names. See docs/builds.md."""
+"""A build step (docs/build-contract.md): `dependencies`, or the one that the argument names."""
 
 import os
 import sys

@@ -25,7 +25,7 @@ enum { STACK_SIZE = 64 * KIB };
 struct seclusion {
     in_port_t port; /* in the network's byte order */
     int notices;
-    sem_t installed;
+    sem_t running, installed;
     /* The socket that was last told to take only IPv6, which is done just before its bind. */
     struct {
         pid_t thread;
@@ -90,6 +90,7 @@ static void review(struct seclusion *seclusion, const struct seccomp_notif *call
 static void *supervise(void *arg)
 {
     AUTO_FREE struct seclusion *seclusion = arg;
+    sem_post(&seclusion->running);
     TEMP_FAILURE_RETRY(sem_wait(&seclusion->installed));
     while (seclusion->notices >= 0) {
         struct seccomp_notif call = {0};
@@ -138,12 +139,15 @@ int seclusion_begin(in_port_t port)
     /* The thread comes first, as a filter that nobody answers for could not be taken back. */
     struct seclusion *seclusion = xmalloc(sizeof *seclusion);
     *seclusion = (struct seclusion){.port = htons(port)};
+    sem_init(&seclusion->running, false, 0);
     sem_init(&seclusion->installed, false, 0);
     int r = slots_start_thread(STACK_SIZE, supervise, seclusion);
     if (r < 0) {
         free(seclusion);
         return r;
     }
+    /* A fork comes next, and a thread that is starting holds locks that the child would need. */
+    TEMP_FAILURE_RETRY(sem_wait(&seclusion->running));
     r = seclusion->notices = install_filter();
     sem_post(&seclusion->installed);
     return MIN(r, 0);

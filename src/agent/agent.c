@@ -9,6 +9,7 @@
 
 #include "agent/drain.h"
 #include "agent/measure.h"
+#include "agent/runtime_link.h"
 #include "agent/specialize.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -16,9 +17,7 @@
 
 enum {
     LARGEST_REQUEST = 256 * 1024 * 1024,
-    LONGEST_RUNTIME_LINE = 64 * 1024,
     LONGEST_MESSAGE = 8 * 1024,
-    RUNTIME_TIMEOUT_S = 5, /* for it to take a message */
     FORK_FAILED = -1,
     MOST_OPEN_FILES = 16384,
 };
@@ -36,8 +35,7 @@ struct agent {
     const struct agent_setup *setup;
     struct drain drain;
     int child_signals;
-    int runtime;
-    struct buffer runtime_line;
+    struct runtime_link runtime;
     struct list instances;
     int64_t last_number;
     int64_t memory_rlimit; /* 0 where a cgroup limits memory */
@@ -56,13 +54,7 @@ static void tell_executor(struct agent *agent, json_t *message, int fd)
 
 static int tell_runtime(struct agent *agent, json_t *message, const int *fds, size_t fd_count)
 {
-    AUTO_BUFFER struct buffer line = {0};
-    json_append(&line, message);
-    buffer_append_byte(&line, '\n');
-    json_decref(message);
-
-    ssize_t sent = packet_send_bytes(agent->runtime, buffer_slice(&line), fds, fd_count);
-    if (sent == (ssize_t)line.length)
+    if (runtime_link_send(&agent->runtime, message, fds, fd_count) == 0)
         return 0;
     /* It is stuck or gone. Its end is reported when it is reaped. */
     kill(LIST_FIRST(&agent->instances, struct instance, node)->pid, SIGKILL);
@@ -156,18 +148,14 @@ static int start_first(struct agent *agent, const struct command *command, struc
 
 static int start_runtime(struct agent *agent, struct command command, struct error *err)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_set(err, -errno, "make the runtime's control socket");
-    agent->runtime = ends[0];
-    AUTO_CLOSE int theirs = ends[1];
+    AUTO_CLOSE int theirs = -1;
+    int r = runtime_link_open(&agent->runtime, &theirs, err);
+    if (r < 0)
+        return r;
     AUTO_CLOSE int listener = agent->setup->listener;
-    setsockopt(agent->runtime, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
-    setsockopt(agent->runtime, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){RUNTIME_TIMEOUT_S},
-               sizeof(struct timeval));
 
     int fds[] = {-1, -1, -1, theirs, listener};
-    int r = drain_add_instance(&agent->drain, 0, fds + 1, err);
+    r = drain_add_instance(&agent->drain, 0, fds + 1, err);
     if (r < 0)
         return r;
 
@@ -380,54 +368,17 @@ static void on_runtime_message(struct agent *agent, const json_t *message, pid_t
     }
 }
 
-/* The kernel never joins the bytes of two senders in one read. */
-static ssize_t receive_with_sender(int socket, struct buffer *out, pid_t *ret_sender)
+static bool take_runtime_message(const json_t *message, pid_t sender, void *arg)
 {
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE(sizeof(struct ucred))];
-    } control;
-    struct iovec vector = {buffer_reserve(out, 1024), 1024};
-    struct msghdr header = {
-        .msg_iov = &vector,
-        .msg_iovlen = 1,
-        .msg_control = &control,
-        .msg_controllen = sizeof control,
-    };
-    ssize_t got = recvmsg(socket, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
-    if (got <= 0)
-        return got;
-
-    struct ucred sender = {0};
-    if (CMSG_FIRSTHDR(&header) && control.header.cmsg_type == SCM_CREDENTIALS)
-        memcpy(&sender, CMSG_DATA(&control.header), sizeof sender);
-    *ret_sender = sender.pid;
-    out->length += (size_t)got;
-    return got;
+    struct agent *agent = arg;
+    on_runtime_message(agent, message, sender);
+    return !agent->is_done;
 }
 
 /* False once there is nothing more to read for now. */
 static bool hear_runtime(struct agent *agent)
 {
-    struct buffer *input = &agent->runtime_line;
-    pid_t sender = 0;
-    ssize_t got = receive_with_sender(agent->runtime, input, &sender);
-    if (got < 0 && errno == EAGAIN)
-        return false;
-    if (got <= 0 || input->length > LONGEST_RUNTIME_LINE) {
-        close_fd(&agent->runtime);
-        return false;
-    }
-
-    for (char *end; !agent->is_done && (end = memchr(input->data, '\n', input->length));) {
-        struct slice line = {input->data, (size_t)(end - input->data)};
-        AUTO_JSON json_t *message = NULL;
-        struct error err;
-        if (json_parse(line, &message, &err) == 0)
-            on_runtime_message(agent, message, sender);
-        buffer_consume(input, line.length + 1);
-    }
-    return !agent->is_done;
+    return runtime_link_receive(&agent->runtime, take_runtime_message, agent);
 }
 
 /* As process 1 we also inherit every orphan of the sandbox. */
@@ -449,7 +400,7 @@ static void reap(struct agent *agent)
                             usage.ru_maxrss * KIB >= agent->memory_rlimit;
 
         /* It may have said why before it went. */
-        for (int reads = 0; reads < LONGEST_RUNTIME_LINE / 1024 && hear_runtime(agent); reads++)
+        for (int reads = 0; reads < RUNTIME_LINK_READS_IN_A_LINE && hear_runtime(agent); reads++)
             continue;
         end_instance(agent, first, status);
         return;
@@ -472,7 +423,7 @@ static void wait_and_act(struct agent *agent)
     enum { EXECUTOR, RUNTIME, CHILDREN, DRAIN };
     struct pollfd polls[DRAIN + DRAIN_POLL_COUNT] = {
         [EXECUTOR] = {.fd = agent->setup->control, .events = POLLIN},
-        [RUNTIME] = {.fd = agent->runtime, .events = POLLIN},
+        [RUNTIME] = {.fd = agent->runtime.socket, .events = POLLIN},
         [CHILDREN] = {.fd = agent->child_signals, .events = POLLIN},
     };
     if (poll(polls, ARRAY_LEN(polls), drain_prepare(&agent->drain, polls + DRAIN)) < 0)
@@ -500,7 +451,7 @@ static int boot(struct agent *agent, struct error *err)
 
 int agent_run(const struct agent_setup *setup, struct error *err)
 {
-    struct agent agent = {.setup = setup, .runtime = -1};
+    struct agent agent = {.setup = setup, .runtime.socket = -1};
     int r = drain_open(&agent.drain, setup->log, err);
     if (r == 0)
         r = watch_children(&agent, err);

@@ -1,5 +1,6 @@
 #include "agent/measure.h"
 
+#include "base/footprint.h"
 #include "base/fs.h"
 #include "base/text.h"
 #include "sandbox/gauge.h"
@@ -32,11 +33,14 @@ json_t *measure_family(pid_t process, bool (*is_apart)(pid_t process, void *arg)
     struct family family = {{process}, 1, is_apart, arg};
     AUTO_BUFFER struct buffer threads = {0};
     int64_t bytes = gauge_memory(process);
+    int64_t ran_us = 0;
 
     for (size_t i = 0; i < family.count; i++) {
         pid_t member = family.processes[i];
         int64_t more = i > 0 && bytes >= 0 ? gauge_memory(member) : 0;
         bytes += MAX(more, 0);
+        struct footprint footprint = footprint_of(member);
+        ran_us += MAX(footprint.family_cpu_us, 0);
 
         size_t others = threads.length;
         gauge_list_threads(member, &threads);
@@ -46,6 +50,7 @@ json_t *measure_family(pid_t process, bool (*is_apart)(pid_t process, void *arg)
     }
 
     struct cpu_demand demand = gauge_cpu_demand(buffer_slice(&threads));
-    return json_pack("{sI sI sI sb}", "bytes", (json_int_t)bytes, "cpuUs", (json_int_t)demand.us,
-                     "sleeps", (json_int_t)demand.sleeps, "runnable", demand.runnable);
+    return json_pack("{sI sI sI sI sb}", "bytes", (json_int_t)bytes, "ranUs", (json_int_t)ran_us,
+                     "cpuUs", (json_int_t)demand.us, "sleeps", (json_int_t)demand.sleeps,
+                     "runnable", demand.runnable);
 }

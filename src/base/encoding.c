@@ -20,12 +20,33 @@ char *base64_encode(struct slice bytes)
                              sodium_base64_VARIANT_ORIGINAL);
 }
 
-int base64_decode(struct slice text, struct buffer *out)
+static int decode_variant(struct slice text, int variant, const char *ignored, struct buffer *out)
 {
     size_t length;
     unsigned char *room = (unsigned char *)buffer_reserve(out, text.length);
-    if (sodium_base642bin(room, text.length, (const char *)bytes_of(text), text.length, "\r\n",
-                          &length, NULL, sodium_base64_VARIANT_ORIGINAL) < 0)
+    if (sodium_base642bin(room, text.length, (const char *)bytes_of(text), text.length, ignored,
+                          &length, NULL, variant) < 0)
+        return -EINVAL;
+    out->length += length;
+    return 0;
+}
+
+int base64_decode(struct slice text, struct buffer *out)
+{
+    return decode_variant(text, sodium_base64_VARIANT_ORIGINAL, "\r\n", out);
+}
+
+int base64url_decode(struct slice text, struct buffer *out)
+{
+    return decode_variant(text, sodium_base64_VARIANT_URLSAFE_NO_PADDING, NULL, out);
+}
+
+int hex_decode(struct slice text, struct buffer *out)
+{
+    size_t length;
+    unsigned char *room = (unsigned char *)buffer_reserve(out, text.length);
+    if (sodium_hex2bin(room, text.length, (const char *)bytes_of(text), text.length, NULL, &length,
+                       NULL) < 0)
         return -EINVAL;
     out->length += length;
     return 0;

@@ -8,3 +8,7 @@ char *base64_encode(struct slice bytes);
 
 /* Appends the bytes to out. -EINVAL, with out unchanged, unless text is padded standard base64. */
 int base64_decode(struct slice text, struct buffer *out);
+
+/* The same for the alphabet of URLs without padding, and for hex digits in either case. */
+int base64url_decode(struct slice text, struct buffer *out);
+int hex_decode(struct slice text, struct buffer *out);

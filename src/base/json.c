@@ -1,6 +1,12 @@
 #include "base/json.h"
 
+#include <math.h>
+
 #include "base/text.h"
+
+/* Fifteen digits hide the errors of arithmetic, but round anything above this past every double. */
+#define LARGEST_ROUNDED 1.79769313486231e308
+enum { ROUNDED_DIGITS = 15, EXACT_DIGITS = 17 };
 
 json_t *json_at(const json_t *root, const char *path)
 {
@@ -147,6 +153,12 @@ static void append_object(struct buffer *out, json_t *object)
     buffer_append(out, SLICE("}"));
 }
 
+static void append_scalar(struct buffer *out, const json_t *value)
+{
+    int digits = fabs(json_real_value(value)) > LARGEST_ROUNDED ? EXACT_DIGITS : ROUNDED_DIGITS;
+    json_dump_callback(value, append_piece, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits));
+}
+
 /* Jansson's own writer checks each string's UTF-8 again and each collection for cycles, which took
  * a fifth of the time of accepting an event. */
 void json_append(struct buffer *out, const json_t *value)
@@ -160,5 +172,5 @@ void json_append(struct buffer *out, const json_t *value)
     else if (json_is_integer(value) && json_integer_value(value) >= 0)
         buffer_append_number(out, (uint64_t)json_integer_value(value));
     else
-        json_dump_callback(value, append_piece, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+        append_scalar(out, value);
 }

@@ -68,6 +68,14 @@ int process_spawn(const struct process_spec *spec, pid_t *ret, struct error *err
     return r < 0 ? error_set(err, r, "run %s", spec->path) : 0;
 }
 
+char **process_split_arguments(struct slice line)
+{
+    char **argv = xcalloc(line.length + 1, sizeof *argv);
+    for (size_t at = 0, count = 0; at < line.length; at += strlen(line.data + at) + 1)
+        argv[count++] = (char *)line.data + at;
+    return argv;
+}
+
 int process_start_afresh(struct error *err)
 {
     AUTO_BUFFER struct buffer line = {0};
@@ -75,9 +83,7 @@ int process_start_afresh(struct error *err)
     if (r < 0)
         return r;
 
-    AUTO_FREE char **argv = xcalloc(line.length + 1, sizeof *argv);
-    for (size_t at = 0, count = 0; at < line.length; at += strlen(line.data + at) + 1)
-        argv[count++] = line.data + at;
+    AUTO_FREE char **argv = process_split_arguments(buffer_slice(&line));
     execv("/proc/self/exe", argv);
     return error_set(err, -errno, "start afresh");
 }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "base/slice.h"
 
 enum { PROCESS_MAX_FDS = 8 };
 
@@ -20,6 +21,10 @@ int process_spawn(const struct process_spec *spec, pid_t *ret, struct error *err
 
 /* Raises this process's limit of open files as far as a server can use. */
 void process_allow_many_descriptors(void);
+
+/* The words of a /proc/PID/cmdline, which they borrow, and then NULL. The caller frees the array.
+ */
+char **process_split_arguments(struct slice line);
 
 /* Becomes a new run of this program, with the same arguments. Returns only if it cannot. */
 int process_start_afresh(struct error *err);

@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/controls.h"
+
 static bool is_continuation(unsigned char byte)
 {
     return (byte & 0xc0) == 0x80;
@@ -71,20 +73,14 @@ void text_append_utf8(struct buffer *out, struct slice bytes)
     }
 }
 
-static bool is_control(uint32_t point)
-{
-    if (point == '\n' || point == '\t')
-        return false;
-    return point < 0x20 || (point >= 0x7f && point <= 0x9f);
-}
-
 void text_append_printable(struct buffer *out, struct slice bytes)
 {
     while (bytes.length) {
         uint32_t point = (unsigned char)bytes.data[0];
         size_t length = decode(bytes, &point);
-        if (length == 0 || is_control(point))
-            buffer_printf(out, "\\x%02x", point);
+        bool is_obeyed = point != '\n' && point != '\t' && control_at(bytes, &(uint32_t){0});
+        if (length == 0 || is_obeyed)
+            buffer_printf(out, point > 0xff ? "\\u%04x" : "\\x%02x", point);
         else
             buffer_append(out, (struct slice){bytes.data, length});
         bytes = slice_skip(bytes, MAX(length, 1));

@@ -12,6 +12,7 @@
 #include "builder/build.h"
 #include "client/follower.h"
 #include "client/leadership.h"
+#include "metrics/registry.h"
 #include "model/revision.h"
 
 enum { STOP_TIMEOUT_MS = 3000, STOP_POLL_MS = 10, TRIM_AFTER_MS = 1000 };
@@ -195,7 +196,7 @@ int builder_start(const struct role *role, struct error *err)
     struct builder *builder = xcalloc(1, sizeof *builder);
     struct site *site = &builder->site;
     site->role = role;
-    site->client = client_new(role->loop, role->api_address, role->role_token);
+    site->client = client_new(role->loop, role->api_address, role->api_token);
     site->driver = role->in_cluster ? &step_driver_kubernetes : &step_driver_local;
     site->lookups.slots = site->runs.slots = role->settings.max_builds;
 
@@ -209,6 +210,7 @@ int builder_start(const struct role *role, struct error *err)
     int r = site->driver->open(role, site->client, &site->runner, err);
     if (r < 0)
         return r;
+    metrics_register(figures_of_builder, site);
     if (role->in_cluster)
         campaign(builder);
     else

@@ -259,3 +259,13 @@ json_t *job_describe_layer(const struct job *job)
     return json_pack("{ss ss sb}", "digest", job->layer.text, "folder", layer_folder(job), "cached",
                      job->is_cached);
 }
+
+bool job_needs_own_steps(const struct job *job)
+{
+    return (job->has_dependencies && !job->is_cached) || job->has_compile;
+}
+
+bool job_needs_libraries(const struct job *job)
+{
+    return job->has_libraries && !job->libraries.is_cached;
+}

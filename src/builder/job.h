@@ -1,4 +1,4 @@
-/* job.h: what one build is to do, and with what. It gathers facts; build.c decides when. */
+/* job.h: what one build is to do, and with what. It gathers facts; a build decides when. */
 #pragma once
 
 #include "builder/libraries.h"
@@ -47,6 +47,10 @@ void job_recall(struct job *job, const json_t *revision);
 /* Finds the toolchain that the source needs, and looks for its dependencies and its style's
  * libraries in the cache. Blocks. */
 int job_survey(struct job *job, int64_t max_toolchain_age_ms, struct error *err);
+
+/* Whether those steps are still to run, as the survey found. */
+bool job_needs_own_steps(const struct job *job);
+bool job_needs_libraries(const struct job *job);
 
 /* data is the reply to a request for a secret's data. */
 void job_add_secret(struct job *job, const char *name, const json_t *data);

@@ -1,8 +1,11 @@
 sources = files(
   'build.c',
+  'build_steps.c',
+  'build_survey.c',
   'builder.c',
   'credentials.c',
   'driver.c',
+  'figures.c',
   'inheritance.c',
   'job.c',
   'kubernetes/job_spec.c',
@@ -30,4 +33,4 @@ sources = files(
   'sequence.c',
   'transcript.c',
 )
-uses = [base, http, model, bundle, client, kube, sandbox]
+uses = [base, http, metrics, model, bundle, client, kube, sandbox]

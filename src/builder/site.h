@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "builder/driver.h"
+#include "builder/figures.h"
 #include "builder/queue.h"
 
 struct site {
@@ -16,4 +17,5 @@ struct site {
     struct map library_turns; /* a queue for each key of libraries that are being installed */
     bool is_taking_over;      /* from an earlier builder */
     int64_t unfinished;       /* builds */
+    struct build_figures figures;
 };

@@ -3,12 +3,16 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "bundle/gzip.h"
 #include "bundle/ignore.h"
 #include "bundle/reader.h"
 #include "bundle/source.h"
 
 /* What an honest entry's header may take up, with long names and attributes. */
 #define HEADER_ALLOWANCE (8 * KIB)
+
+/* What an honest tar may have after its end mark. */
+#define PADDING_ALLOWANCE MIB
 
 struct intake {
     struct tree *tree;
@@ -182,6 +186,8 @@ int source_read_archive(struct tree *tree, int archive, enum source_wrapping wra
         if (r == 0)
             r = check_overhead(&intake, err);
     }
+    if (r == 0)
+        r = gzip_verify(archive, reader_progress(reader) + PADDING_ALLOWANCE, err);
     if (r < 0 || intake.is_bundle)
         return r;
 

@@ -14,12 +14,10 @@ struct bundle_limits {
     int64_t files; /* folders and links count too */
 };
 
-/* Writes to out the bundle of a file, folder, zip or tar, honouring .kaonignore. */
-int bundle_pack(const char *path, const struct bundle_limits *limits, int out, struct error *err);
-
-/* The same, as if a folder's own .kaonignore began with the lines of rules. */
-int bundle_pack_except(const char *path, const char *rules, const struct bundle_limits *limits,
-                       int out, struct error *err);
+/* Writes to out the bundle of a file, folder, zip or tar, honouring .kaonignore. A folder's own
+ * is read as if it began with the lines of rules. */
+int bundle_pack(const char *path, const char *rules, const struct bundle_limits *limits, int out,
+                struct error *err);
 
 /* The same for an open zip or tar, which may be a bundle already. */
 int bundle_pack_archive(int archive, const struct bundle_limits *limits, int out,
@@ -58,7 +56,7 @@ int bundle_pack_text(const char *name, struct slice text, int out, struct error 
 /* The end of name that makes bundle_pack take it for an archive, such as ".tar.gz", or NULL. */
 const char *bundle_archive_suffix(const char *name);
 
-/* A number that changes when a file that bundle_pack_except would read does. Reads no contents. */
+/* A number that changes when a file that bundle_pack would read does. Reads no contents. */
 uint64_t bundle_stamp(const char *path, const char *rules, const struct bundle_limits *limits);
 
 /* Checks the bytes against digest (-EBADMSG), and only then unpacks them into the empty folder dir,

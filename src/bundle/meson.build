@@ -2,6 +2,7 @@ sources = files(
   'archive.c',
   'draft.c',
   'folder.c',
+  'gzip.c',
   'harvest.c',
   'ignore.c',
   'manifest.c',
@@ -10,4 +11,4 @@ sources = files(
   'tree.c',
   'unpack.c',
 )
-uses = [base, archive]
+uses = [base, archive, zlib]

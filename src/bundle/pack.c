@@ -190,13 +190,8 @@ static int open_source(const char *path, struct stat *status)
     return fd < 0 || fstat(fd, status) < 0 ? -1 : take_fd(&fd);
 }
 
-int bundle_pack(const char *path, const struct bundle_limits *limits, int out, struct error *err)
-{
-    return bundle_pack_except(path, "", limits, out, err);
-}
-
-int bundle_pack_except(const char *path, const char *rules, const struct bundle_limits *limits,
-                       int out, struct error *err)
+int bundle_pack(const char *path, const char *rules, const struct bundle_limits *limits, int out,
+                struct error *err)
 {
     struct stat status;
     AUTO_CLOSE int fd = open_source(path, &status);

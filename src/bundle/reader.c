@@ -14,6 +14,7 @@ struct reader {
     int fd;
     int64_t offset, size;
     struct buffer path;
+    bool is_sparse; /* the present entry */
     char input[BLOCK_SIZE], output[BLOCK_SIZE];
 };
 
@@ -146,6 +147,7 @@ int reader_next(struct reader *reader, struct archive_entry **ret, struct error 
     if (archive_entry_is_encrypted(entry))
         return error_say(err, -EINVAL, "%s is encrypted: make the archive without a password",
                          reader_path(reader));
+    reader->is_sparse = archive_entry_sparse_count(entry) > 0;
     *ret = entry;
     return 1;
 }
@@ -158,6 +160,9 @@ const char *reader_path(const struct reader *reader)
 int reader_read(struct reader *reader, struct slice *ret, struct error *err)
 {
     la_ssize_t got = archive_read_data(reader->archive, reader->output, BLOCK_SIZE);
+    /* libarchive reports an end where the stored data ends, and only then gives the last hole. */
+    if (got == 0 && reader->is_sparse)
+        got = archive_read_data(reader->archive, reader->output, BLOCK_SIZE);
     if (got < 0)
         return refuse_damage(reader, "in", err);
     *ret = (struct slice){reader->output, (size_t)got};

@@ -1,6 +1,7 @@
 #include "cli/activity.h"
 
 #include "base/units.h"
+#include "cli/colour.h"
 #include "cli/output.h"
 #include "cli/table.h"
 
@@ -9,7 +10,7 @@ enum { MOST_ROWS = 20, MOST_FAILURES = 10 };
 void print_list(const char *heading, const json_t *texts)
 {
     if (json_array_size(texts))
-        print("\n%s:", heading);
+        print_in(TONE_STRONG, "\n%s:", heading);
     size_t i;
     json_t *text;
     json_array_foreach(texts, i, text) {
@@ -52,6 +53,7 @@ static void add_frozen(struct table *table, const json_t *row)
 static void add_decision(struct table *table, const json_t *row)
 {
     table_add_text(table, row, "time");
+    table_add_number(table, row, "revision");
     table_add(table, "%jd -> %jd", (intmax_t)json_int_at(row, "from", 0),
               (intmax_t)json_int_at(row, "to", 0));
     table_add_text(table, row, "reason");
@@ -83,7 +85,10 @@ static const struct section {
      {"ID", "REVISION", "STATE", "START", "SLOTS", "PID", "MEMORY"},
      add_instance},
     {"frozen", "Frozen", {"KIND", "REVISION", "MEMORY"}, add_frozen},
-    {"decisions", "Recent scaling decisions", {"TIME", "INSTANCES", "REASON"}, add_decision},
+    {"decisions",
+     "Recent scaling decisions",
+     {"TIME", "REVISION", "INSTANCES", "REASON"},
+     add_decision},
     {"starts", "Recent starts", {"TIME", "KIND", "REVISION", "TOOK", "PHASES"}, add_start},
 };
 
@@ -93,9 +98,10 @@ static void print_section(const struct section *section, const json_t *rows)
     if (count == 0)
         return;
     if (shown < count)
-        print("\n%s (the last %zu of %zu; -o json has all):", section->title, shown, count);
+        print_in(TONE_STRONG, "\n%s (the last %zu of %zu; -o json has all):", section->title, shown,
+                 count);
     else
-        print("\n%s:", section->title);
+        print_in(TONE_STRONG, "\n%s:", section->title);
     struct table table = {.headings = section->headings, .margin = "  "};
     for (size_t i = count - shown; i < count; i++)
         section->add(&table, json_array_get(rows, i));

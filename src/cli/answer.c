@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/colour.h"
 #include "cli/output.h"
 
 #define LARGEST_PROBLEM ((size_t)MIB)
@@ -100,10 +101,10 @@ static void explain_failure(const char *name, struct answer *answer)
     AUTO_FREE char *detail = indent("", json_text_at(problem, "detail", body));
     AUTO_FREE char *trace = indent("", json_text_at(problem, "trace", ""));
     if (!answer->failure)
-        note("kaon: %s", *detail ? detail : "the server refused the call");
+        note_error("%s", *detail ? detail : "the server refused the call");
     else
-        note("kaon: %s failed with %d (%s):%s%s", name, answer->status, answer->failure,
-             strchr(detail, '\n') ? "\n" : " ", detail);
+        note_error("%s failed with %d (%s):%s%s", name, answer->status, answer->failure,
+                   strchr(detail, '\n') ? "\n" : " ", detail);
     if (*trace)
         note("%s", trace);
 }

@@ -1,6 +1,7 @@
 #include "cli/apply.h"
 
 #include "base/text.h"
+#include "cli/canary.h"
 #include "cli/imports.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
@@ -99,6 +100,7 @@ static int await_functions(struct application *application, struct error *err)
     size_t i;
     json_t *function;
     json_array_foreach(functions, i, function) {
+        canary_advise(function);
         if (outcome_of(function) != OUTCOME_FAILED)
             continue;
         AUTO_FREE char *reason = outcome_explain(function);

@@ -13,25 +13,38 @@ static bool is_spelled(const struct flag *flag, struct slice spelling)
     return slice_equal(slice_skip(spelling, 2), slice_of(flag->name));
 }
 
-/* spelling has its dashes. */
-static int find_flag(const struct command *command, struct slice spelling, const struct flag **ret,
-                     struct error *err)
+const struct flag *command_flag(const struct command *command, size_t index)
 {
-    *ret = &help_flag;
-    if (is_spelled(&help_flag, spelling))
-        return 0;
+    for (size_t i = 0; i < ARRAY_LEN(command->flags); i++)
+        for (const struct flag *flag = command->flags[i]; flag && flag->name; flag++)
+            if (index-- == 0)
+                return flag;
+    return index == 0 ? &help_flag : NULL;
+}
 
+const struct flag *command_flag_spelled(const struct command *command, struct slice spelling)
+{
+    const struct flag *flag;
+    for (size_t i = 0; (flag = command_flag(command, i)); i++)
+        if (is_spelled(flag, spelling))
+            return flag;
+    return NULL;
+}
+
+const struct flag *command_flag_named(const struct command *command, const char *name)
+{
+    AUTO_FREE char *spelling = xasprintf("--%s", name);
+    return command_flag_spelled(command, slice_of(spelling));
+}
+
+static int refuse_flag(const struct command *command, struct slice spelling, struct error *err)
+{
     struct slice name = slice_skip(spelling, 2);
-    AUTO_FREE char *typed = xstrndup(name.data, name.length);
+    AUTO_FREE char *typed = xasprintf("%.*s", SLICE_ARGS(name));
     struct suggestion suggestion = {.typed = typed};
-    for (size_t i = 0; i < ARRAY_LEN(command->flags); i++) {
-        for (const struct flag *flag = command->flags[i]; flag && flag->name; flag++) {
-            *ret = flag;
-            if (is_spelled(flag, spelling))
-                return 0;
-            suggest_offer(&suggestion, flag->name);
-        }
-    }
+    const struct flag *flag;
+    for (size_t i = 0; (flag = command_flag(command, i)); i++)
+        suggest_offer(&suggestion, flag->name);
     if (*typed && suggestion.best)
         return usage_error(err, "unknown flag %.*s; did you mean --%s?", SLICE_ARGS(spelling),
                            suggestion.best);
@@ -43,10 +56,9 @@ static int read_flag(const struct command *command, const char *word, const char
                      struct arguments *arguments, struct error *err)
 {
     size_t length = word[1] == '-' ? strcspn(word, "=") : 2;
-    const struct flag *flag;
-    int r = find_flag(command, (struct slice){word, length}, &flag, err);
-    if (r < 0)
-        return r;
+    const struct flag *flag = command_flag_spelled(command, (struct slice){word, length});
+    if (!flag)
+        return refuse_flag(command, (struct slice){word, length}, err);
 
     const char *attached = word[length] ? word + length + (word[length] == '=') : NULL;
     bool takes_next = flag->value && !attached;
@@ -61,17 +73,45 @@ static int read_flag(const struct command *command, const char *word, const char
     return takes_next;
 }
 
+static int refuse_surplus(const struct command *command, const struct arguments *arguments,
+                          struct error *err)
+{
+    /* What people most often give without its flag. */
+    const struct flag *flag = command_flag_named(command, command->most_words ? "body" : "file");
+    const char *word = arguments->words[command->most_words];
+    if (flag && !arguments_has(arguments, flag->name))
+        return usage_error(err, "unexpected argument \"%s\"; did you mean to put -%c before it?",
+                           word, flag->letter);
+    return usage_error(err, "unexpected argument \"%s\"", word);
+}
+
 static int check_word_count(const struct command *command, const struct arguments *arguments,
                             struct error *err)
 {
     if (arguments_has(arguments, help_flag.name))
         return 0;
     if (arguments->word_count < command->least_words)
-        return usage_error(err, "too few arguments: kaon %s %s", command->name, command->operands);
+        return usage_error(err, "too few arguments: kaon %s %s%s%s", command->name,
+                           command->operands, command->example ? "\nFor example: " : "",
+                           command->example ?: "");
     if (arguments->word_count > command->most_words)
-        return usage_error(err, "unexpected argument \"%s\"",
-                           arguments->words[command->most_words]);
+        return refuse_surplus(command, arguments, err);
     return 0;
+}
+
+/* "-name x" reads as "-n ame x", so whatever was then found wrong would only mislead. */
+static void blame_single_dash(const struct command *command, const char *const *words, size_t count,
+                              struct error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (words[i][0] != '-')
+            continue;
+        AUTO_FREE char *name = xstrndup(words[i] + 1, strcspn(words[i] + 1, "="));
+        if (command_flag_named(command, name)) {
+            usage_error(err, "unknown flag -%s; did you mean --%s?", name, name);
+            return;
+        }
+    }
 }
 
 int arguments_parse(const struct command *command, const char *const *words, size_t count,
@@ -96,11 +136,13 @@ int arguments_parse(const struct command *command, const char *const *words, siz
     }
     if (r >= 0)
         r = check_word_count(command, &arguments, err);
-    if (r < 0)
+    if (r < 0) {
+        blame_single_dash(command, words, count, err);
         arguments_release(&arguments);
-    else
-        *ret = arguments;
-    return r;
+        return r;
+    }
+    *ret = arguments;
+    return 0;
 }
 
 void arguments_release(struct arguments *arguments)

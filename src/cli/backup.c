@@ -8,7 +8,9 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/colour.h"
 #include "cli/data_folder.h"
+#include "cli/logins.h"
 #include "cli/output.h"
 #include "cli/session.h"
 #include "cli/throwaway.h"
@@ -127,8 +129,8 @@ static void report_backup(const struct download *download, const json_t *manifes
     size_t i;
     const json_t *lost;
     json_array_foreach(json_at(manifest, "lostBundles"), i, lost)
-        note("kaon: the bundle %s is missing or damaged on the server, and was left out",
-             json_text_at(lost, "", ""));
+        note_error("the bundle %s is missing or damaged on the server, and was left out",
+                   json_text_at(lost, "", ""));
 }
 
 static int back_up(const struct arguments *arguments, struct error *err)
@@ -226,10 +228,12 @@ static int open_archive(const char *path, int *ret_fd, struct error *err)
 static int find_unserved_folder(const struct arguments *arguments, char **ret, struct error *err)
 {
     *ret = NULL;
-    if (environment_value("KAON_URL") && !arguments_has(arguments, "data"))
-        return 0;
+    AUTO_JSON json_t *remote = NULL;
+    int r = logins_choose(arguments, &remote, err);
+    if (r < 0 || remote)
+        return r;
     AUTO_FREE char *data_dir = NULL;
-    int r = data_folder_find(arguments, &data_dir, err);
+    r = data_folder_find(arguments, &data_dir, err);
     if (r == 0 && !session_await_local(data_dir))
         *ret = take_ptr(&data_dir);
     return r;
@@ -278,7 +282,7 @@ static void report_restore(const json_t *outcome)
     size_t i;
     const json_t *notice;
     json_array_foreach(json_at(outcome, "notices"), i, notice)
-        note("kaon: %s", json_text_at(notice, "", ""));
+        note_error("%s", json_text_at(notice, "", ""));
 }
 
 static int restore(const struct arguments *arguments, struct error *err)
@@ -319,7 +323,7 @@ static int restore(const struct arguments *arguments, struct error *err)
     }
     /* All is stored, so a router that lags is no failure. */
     if (session_sync(session, err) < 0)
-        note("kaon: %s", err->message);
+        note_error("%s", err->message);
     note("Functions are being loaded; \"kaon status\" shows how that goes.");
     return 0;
 }

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "base/units.h"
+#include "cli/colour.h"
 #include "cli/log_reader.h"
 #include "cli/outcome.h"
 #include "cli/revisions.h"
@@ -100,7 +101,7 @@ static void conclude(struct build *build, json_t *failures)
 {
     struct error err;
     if (build->log && log_reader_wait(build->log, &err) < 0)
-        note("kaon: the build's log is incomplete: %s", err.message);
+        note_error("the build's log is incomplete: %s", err.message);
     if (build_has_failed(revision_build_phase(build->revision))) {
         AUTO_FREE char *message = unprinted_message(build);
         json_object_set_new(failures, uid_of(build->function).data, json_text(slice_of(message)));
@@ -268,14 +269,12 @@ static void on_interrupt(int number)
 static void explain_interrupts(const struct wait *wait, struct sigaction *ret_before)
 {
     struct reference function = reference_of(wait->builds[0].function);
-    AUTO_BUFFER struct buffer words = {0};
-    buffer_printf(&words, "%s", wait->count > 1 ? "NAME" : function.name);
-    if (!text_equal(function.namespace, DEFAULT_NAMESPACE))
-        buffer_printf(&words, " -n %s", function.namespace);
+    AUTO_FREE char *words = xasprintf("%s%s", wait->count > 1 ? "NAME" : function.name,
+                                      namespace_flag(function.namespace).text);
     AUTO_FREE char *text =
         xasprintf("\nStopped waiting. The build goes on, and is served if it succeeds.\n"
                   "  Follow it: kaon logs %s --build -f\n  Stop it:   kaon cancel %s\n",
-                  buffer_string(&words), buffer_string(&words));
+                  words, words);
     text_copy(farewell, sizeof farewell, text);
 
     struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND};

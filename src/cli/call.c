@@ -1,6 +1,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "cli/absence.h"
 #include "cli/answer.h"
 #include "cli/payload.h"
 #include "http/message.h"
@@ -70,6 +71,9 @@ static int call_now(struct session *session, const struct arguments *arguments,
 
     AUTO_ANSWER struct answer answer = answer_start(arguments);
     int r = session_call(session, &request, &answer, NULL, err);
+    if (text_equal(answer.failure, "not-found") && !strchr(outgoing->name, '@'))
+        return error_say(err, -ENOENT, "there is no function \"%s\" in namespace %s",
+                         outgoing->name, session->namespace);
     return answer_conclude(&answer, outgoing->name, r, err);
 }
 
@@ -86,15 +90,18 @@ static int call(const struct arguments *arguments, struct error *err)
         r = payload_read(arguments, &outgoing.payload, err);
     if (r == 0)
         r = session_open(arguments, &session, err);
-    if (r < 0)
+    if (r != 0)
         return r;
 
-    AUTO_FREE char *path =
-        reference_path(session_refer(session, KIND_FUNCTION, outgoing.name), outgoing.path);
-    if (!arguments_has(arguments, "async"))
-        return call_now(session, arguments, &outgoing, path, err);
-    payload_add_header(&outgoing.payload, "Prefer: respond-async");
-    return payload_enqueue(session, &outgoing.payload, outgoing.method, path, NULL, err);
+    struct reference function = session_refer(session, KIND_FUNCTION, outgoing.name);
+    AUTO_FREE char *path = reference_path(function, outgoing.path);
+    if (arguments_has(arguments, "async")) {
+        payload_add_header(&outgoing.payload, "Prefer: respond-async");
+        r = payload_enqueue(session, &outgoing.payload, outgoing.method, path, NULL, err);
+    } else {
+        r = call_now(session, arguments, &outgoing, path, err);
+    }
+    return strchr(outgoing.name, '@') ? r : absence_explain(session, function, r, err);
 }
 
 static const struct flag call_flags[] = {
@@ -105,7 +112,7 @@ static const struct flag call_flags[] = {
 
 const struct command call_command = {
     .name = "call",
-    .operands = "NAME[@REVISION][/PATH][?QUERY]",
+    .operands = "FUNCTION[@REVISION][/PATH][?QUERY]",
     .least_words = 1,
     .most_words = 1,
     .summary = "Call a function and print its answer",

@@ -1,3 +1,4 @@
+#include "cli/absence.h"
 #include "cli/output.h"
 #include "cli/session.h"
 
@@ -9,18 +10,19 @@ static int cancel(const struct arguments *arguments, struct error *err)
     if (r < 0)
         return r;
 
-    AUTO_FREE char *path = reference_path(session_refer(session, KIND_FUNCTION, name), "/cancel");
+    struct reference reference = session_refer(session, KIND_FUNCTION, name);
+    AUTO_FREE char *path = reference_path(reference, "/cancel");
     struct client_request request = {.method = "POST", .path = path};
     AUTO_JSON json_t *revision = NULL;
     r = session_call(session, &request, NULL, &revision, err);
     if (r == 0)
         print("the build of %s is cancelled", reference_of(revision).name);
-    return r;
+    return absence_explain(session, reference, r, err);
 }
 
 const struct command cancel_command = {
     .name = "cancel",
-    .operands = "NAME",
+    .operands = "FUNCTION",
     .least_words = 1,
     .most_words = 1,
     .summary = "Stop a function's build",

@@ -42,7 +42,7 @@ static int pack(struct session *session, struct code *code, struct error *err)
     if (code->parts)
         r = parts_pack(code->parts, &limits, code->bundle, err);
     else
-        r = bundle_pack_except(code->path, code->rules, &limits, code->bundle, err);
+        r = bundle_pack(code->path, code->rules, &limits, code->bundle, err);
     progress_end();
     return r;
 }
@@ -76,7 +76,8 @@ static int ask_server(struct session *session, struct code *code, struct error *
     struct client_request request = {.method = "HEAD", .path = path};
     int r = session_call(session, &request, NULL, NULL, err);
     code->on_server = r == 0;
-    return r == -ENOENT ? 0 : r;
+    /* The reply to HEAD cannot say why the server is in trouble. That to the upload can. */
+    return r == -ENOENT || r == -EAGAIN ? 0 : r;
 }
 
 static struct code *code_new(const char *namespace, const char *path, const char *rules)

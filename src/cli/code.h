@@ -23,7 +23,7 @@ struct code {
 int code_limits(struct session *session, struct bundle_limits *ret, struct error *err);
 
 /* Packs a file, folder or archive, and asks whether the server has it. rules is as for
- * bundle_pack_except. The caller frees *ret. */
+ * bundle_pack. The caller frees *ret. */
 int code_pack(struct session *session, const char *namespace, const char *path, const char *rules,
               struct code **ret, struct error *err);
 

@@ -1,7 +1,12 @@
-/* command.h: the commands and their flags, as tables that both parsing and help read. */
+/* command.h: the commands and their flags, as tables that parsing, help, the man pages and
+ * completion all read.
+ *
+ * Completion goes by the words for operands and values: FUNCTION, FILE and the others in
+ * completion/offers.c, or choices such as "json|yaml". */
 #pragma once
 
 #include "base/error.h"
+#include "base/slice.h"
 
 /* The result of a command that was used wrongly, rather than one that failed. */
 #define WRONG_USAGE (-EDOM)
@@ -58,11 +63,38 @@ extern const struct command serve_command, run_command, deploy_command, call_com
     topics_list_command, topics_purge_command, trigger_pause_command, trigger_resume_command,
     secret_set_command, config_set_command, get_command, apply_command, diff_command,
     convert_command, delete_command, backup_command, restore_command, help_command, version_command,
-    role_command;
+    role_command, role_keys_command;
+extern const struct command keys_list_command, keys_rotate_command, gc_command;
+
+extern const struct command login_command, logout_command, token_create_command, token_list_command,
+    token_revoke_command, audit_command;
+extern const struct command top_command, console_command;
+
+/* The first word of a command's name, and the second, which is empty if there is none. */
+struct slice command_group(const struct command *command);
+const char *command_verb(const struct command *command);
+
+/* The first command whose name starts with that word, or NULL. */
+const struct command *command_leader(const char *group);
+
+/* Its flags in the order of help, which ends with --help. NULL past that. */
+const struct flag *command_flag(const struct command *command, size_t index);
+
+/* The flag of that name, or of a spelling such as "--name" or "-n". NULL if it has none. */
+const struct flag *command_flag_named(const struct command *command, const char *name);
+const struct flag *command_flag_spelled(const struct command *command, struct slice spelling);
 
 /* Finds the command that words start with, and says how many of them name it. */
 int command_find(const char *const *words, size_t count, const struct command **ret,
                  size_t *ret_used, struct error *err);
+
+/* People also write "kaon -n shop get functions". How many of the first words are such flags. */
+size_t command_count_leading(const char *const *words, size_t count);
+
+/* As command_find, but past leading flags. It moves those to the start of the command's arguments,
+ * which are the words from *ret_used on, so that a flag given again later wins. */
+int command_take(const char **words, size_t count, const struct command **ret, size_t *ret_used,
+                 struct error *err);
 
 /* Reads what follows the command's name. The caller releases *ret. */
 int arguments_parse(const struct command *command, const char *const *words, size_t count,
@@ -83,4 +115,3 @@ const char *arguments_word(const struct arguments *arguments, size_t index);
 
 /* Every command takes --help. */
 extern const struct flag help_flag;
-void help_print(const struct command *command);

@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/absence.h"
 #include "cli/answer.h"
+#include "cli/colour.h"
 #include "cli/output.h"
 #include "cli/table.h"
 #include "model/event.h"
@@ -14,8 +16,8 @@
 enum { LONGEST_ERROR = 100, LONGEST_BODY = 2048 };
 
 static const struct flag filter_flags[] = {
-    {"trigger", "NAME", "Those of this trigger"},
-    {"function", "NAME", "Those that were meant for this function"},
+    {"trigger", "TRIGGER", "Those of this trigger"},
+    {"function", "FUNCTION", "Those that were meant for this function"},
     {0},
 };
 
@@ -93,10 +95,27 @@ static void print_letters(const json_t *letters)
     table_print(&table);
 }
 
+/* name is NULL if there is no such filter. Letters outlast what they name, so it need not exist. */
+static void note_filter(struct session *session, enum kind_id kind, const char *name)
+{
+    AUTO_FREE char *nearest =
+        name ? absence_nearest(session, session_refer(session, kind, name)) : NULL;
+    if (nearest)
+        note("There is no %s \"%s\"; did you mean \"%s\"?", kinds[kind].singular, name, nearest);
+}
+
+static void explain_emptiness(struct session *session, struct dead_letter_filter filter)
+{
+    note("No dead letters %s in namespace %s.",
+         filter.trigger || filter.function ? "match" : "found", session->namespace);
+    note_filter(session, KIND_TRIGGER, filter.trigger);
+    note_filter(session, KIND_FUNCTION, filter.function);
+}
+
 static int list_letters(const struct arguments *arguments, struct error *err)
 {
     enum format format;
-    struct dead_letter_filter filter;
+    struct dead_letter_filter filter = {0};
     AUTO_SESSION struct session *session = NULL;
     int r = format_of(arguments, &format, err);
     if (r == 0)
@@ -117,7 +136,7 @@ static int list_letters(const struct arguments *arguments, struct error *err)
     else if (json_array_size(json_at(list, "items")))
         print_letters(json_at(list, "items"));
     else
-        note("No dead letters found in namespace %s.", session->namespace);
+        explain_emptiness(session, filter);
     return 0;
 }
 
@@ -247,7 +266,7 @@ const struct command dead_letters_show_command = {
     .operands = "ID",
     .least_words = 1,
     .most_words = 1,
-    .summary = "Show such an event, and the last answer to it",
+    .summary = "Show a dead letter, and the last answer to it",
     .example = "kaon dead-letters show 1 --body",
     .flags = {show_flags, format_flags, session_flags},
     .run = show_letter,
@@ -271,7 +290,7 @@ static int dispose_by_id(struct session *session, const struct arguments *argume
         if (r == -ECONNREFUSED)
             return r;
         if (r < 0)
-            note("kaon: %s", err->message);
+            note_error("%s", err->message);
         else
             print("dead letter %s %s", id, disposal->done);
         failed |= r < 0;
@@ -300,7 +319,7 @@ static int dispose_in_bulk(struct session *session, struct dead_letter_filter fi
 static int dispose(const struct arguments *arguments, const struct disposal *disposal,
                    struct error *err)
 {
-    struct dead_letter_filter filter;
+    struct dead_letter_filter filter = {0};
     int r = read_filter(arguments, &filter, err);
     if (r == 0)
         r = check_ids(arguments, err);
@@ -337,7 +356,7 @@ const struct command dead_letters_replay_command = {
     .name = "dead-letters replay",
     .operands = "[ID]...",
     .most_words = SIZE_MAX,
-    .summary = "Queue such events again",
+    .summary = "Queue dead letters again",
     .details =
         "Each goes only to the function that failed, with its old event id and new attempts.",
     .example = "kaon dead-letters replay --trigger nightly",
@@ -349,7 +368,7 @@ const struct command dead_letters_purge_command = {
     .name = "dead-letters purge",
     .operands = "[ID]...",
     .most_words = SIZE_MAX,
-    .summary = "Delete such events for good",
+    .summary = "Delete dead letters for good",
     .example = "kaon dead-letters purge --all",
     .flags = {filter_flags, all_flags, session_flags},
     .run = purge_letters,

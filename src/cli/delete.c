@@ -1,10 +1,13 @@
+#include "cli/absence.h"
+#include "cli/colour.h"
+#include "cli/mistakes.h"
 #include "cli/output.h"
 #include "cli/session.h"
 
 static int delete_objects(const struct arguments *arguments, struct error *err)
 {
     const struct kind *kind;
-    if (kind_find(arguments->words[0], &kind, err) < 0)
+    if (kind_read(arguments->words[0], &kind, err) < 0)
         return WRONG_USAGE;
     if (!kind->spec)
         return usage_error(err, "%s are read-only, and go with their function", kind->plural);
@@ -20,13 +23,16 @@ static int delete_objects(const struct arguments *arguments, struct error *err)
     bool failed = false;
     for (size_t i = 1; i < arguments->word_count; i++) {
         const char *name = arguments->words[i];
-        AUTO_FREE char *path = reference_path(session_refer(session, kind->id, name), "");
+        struct reference reference = session_refer(session, kind->id, name);
+        AUTO_FREE char *path = reference_path(reference, "");
         struct client_request request = {.method = "DELETE", .path = path};
         r = session_call(session, &request, NULL, NULL, err);
         if (r == -ECONNREFUSED)
             return r;
+        if (!failed) /* Once is enough, and a script may name thousands that have gone. */
+            absence_explain(session, reference, r, err);
         if (r < 0)
-            note("kaon: %s", err->message);
+            note_error("%s", err->message);
         else
             print("%s %s deleted", kind->singular, name);
         failed |= r < 0;

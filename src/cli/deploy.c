@@ -4,6 +4,9 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "cli/absence.h"
+#include "cli/canary.h"
+#include "cli/canary_flags.h"
 #include "cli/entry.h"
 #include "cli/function_flags.h"
 #include "cli/handler.h"
@@ -143,6 +146,7 @@ static int check_settings(const struct plan *plan, bool has_path, struct error *
         return 0;
     const struct flag *flag = function_flag_for(fault.field);
     flag = flag ? flag : image_flag_for(fault.field);
+    flag = flag ? flag : canary_flag_for(fault.field);
     if (!flag)
         return usage_error(err, "%s", fault.error.message);
     return usage_error(err, "--%s%s", flag->name, fault.error.message + strlen(flag->field));
@@ -192,13 +196,18 @@ static int make_plan(struct session *session, const struct deployment *deploymen
     int r = session_find(session, reference, &plan->function, err);
     if (r < 0)
         return r;
-    if (!plan->function && !deployment->path && !arguments_has(deployment->arguments, "image"))
-        return error_say(err, -ENOENT,
-                         "there is no function %s in namespace %s: give a PATH to create it",
-                         reference.name, reference.namespace);
+    if (!plan->function && !deployment->path && !arguments_has(deployment->arguments, "image")) {
+        AUTO_FREE char *nearest = absence_nearest(session, reference);
+        error_say(err, -ENOENT, "there is no function %s in namespace %s: give a PATH to create it",
+                  reference.name, reference.namespace);
+        error_suggest(err, nearest);
+        return -ENOENT;
+    }
 
     plan->function_patch = patch_new(reference);
-    r = function_flags_apply(deployment->arguments, plan->function, plan->function_patch, err);
+    r = canary_flags_apply(deployment->arguments, plan->function, plan->function_patch, err);
+    if (r == 0)
+        r = function_flags_apply(deployment->arguments, plan->function, plan->function_patch, err);
     if (arguments_has(deployment->arguments, "reinstall")) {
         AUTO_FREE char *key = random_hex(CACHE_KEY_BYTES);
         patch_set(plan->function_patch, "spec.build.cacheKey", json_string(key));
@@ -229,18 +238,38 @@ static int write_route(struct session *session, struct plan *plan, struct error 
     return session_call(session, &request, NULL, NULL, err);
 }
 
+/* A change of scale or labels should not bring back code that was rolled back. */
+static bool asks_for_release(const struct deployment *deployment)
+{
+    return deployment->path || arguments_has(deployment->arguments, "image") ||
+           arguments_has(deployment->arguments, "canary");
+}
+
+static void report_canary(const struct deployment *deployment, const struct plan *plan,
+                          const json_t *function)
+{
+    canary_advise(function);
+    if (canary_flags_given(deployment->arguments) && !json_at(function, "status.canary"))
+        note("%s: the next one will be a canary.",
+             json_int_at(plan->function, "status.readyRevision", 0)
+                 ? "This makes no new revision"
+                 : "There is no revision to compare this one with");
+}
+
 static void report(struct session *session, const struct plan *plan, const json_t *function)
 {
     const char *name = reference_of(function).name;
     AUTO_JSON json_t *awaited = revision_awaited(session, function);
+    const char *state = function_state(function, awaited);
     print("function %s %s: revision %jd is %s", name, write_effect(plan->function, function),
           (intmax_t)json_int_at(function, "status.latestRevision", 0),
-          function_state(function, awaited));
+          text_equal(state, "canary") ? "a canary" : state);
     if (plan->trigger) {
         AUTO_FREE char *url = route_url(session, plan->trigger);
         print("%s", url);
     } else if (!plan->function) {
-        note("Call it with \"kaon call %s\", or give it a URL with --route /%s.", name, name);
+        note("Call it with \"kaon call %s%s\", or give it a URL with --route /%s.", name,
+             namespace_flag(session->namespace).text, name);
     }
 }
 
@@ -254,6 +283,8 @@ int deploy(struct session *session, const struct deployment *deployment, int64_t
         r = code_upload(session, plan.code, err);
     if (r == 0)
         r = write_patch(session, plan.function_patch, WRITE_FOR_REAL, &function, err);
+    if (r == 0 && asks_for_release(deployment))
+        r = canary_retry(session, &function, err);
     if (r < 0)
         return r;
 
@@ -264,6 +295,7 @@ int deploy(struct session *session, const struct deployment *deployment, int64_t
     if (r < 0)
         return r;
     report(session, &plan, function);
+    report_canary(deployment, &plan, function);
     if (ret_revision)
         *ret_revision = json_int_at(function, "status.latestRevision", 0);
     return 0;
@@ -282,7 +314,7 @@ int deploy_name(const struct arguments *arguments, const char *path, char **ret,
 {
     struct stat status;
     if (path && stat(path, &status) < 0)
-        return error_set(err, -errno, "open %s", path);
+        return absence_explain_file(path, error_set(err, -errno, "open %s", path), err);
 
     const char *given = arguments_value(arguments, "name", NULL);
     if (given && name_check(given, err) < 0)
@@ -318,7 +350,7 @@ static int run_deploy(const struct arguments *arguments, struct error *err)
 }
 
 static const struct flag deploy_flags[] = {
-    {"name", "NAME", "The function's name (PATH's base name)"},
+    {"name", "FUNCTION", "The function's name (PATH's base name)"},
     {"route", "/PATH", "Serve it at this path and below, for every method"},
     {"unset", "FIELD[.KEY]", "Remove a setting: timeout, env.KEY, secrets.NAME, route",
      .repeats = true},
@@ -338,6 +370,6 @@ const struct command deploy_command = {
         "and the command returns when every router serves it. Ctrl-C stops the waiting, but\n"
         "not the build: \"kaon cancel\" does that.",
     .example = "kaon deploy hello.py --route /hello",
-    .flags = {deploy_flags, image_flags, function_flags, session_flags},
+    .flags = {deploy_flags, image_flags, function_flags, canary_flags, session_flags},
     .run = run_deploy,
 };

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/outcome.h"
 #include "cli/triggers.h"
+#include "model/canary.h"
 #include "model/revision.h"
 #include "model/role.h"
 #include "model/trigger.h"
@@ -62,8 +63,9 @@ static void check_named(const json_t *function, enum kind_id id, const json_t *e
         if (!json_object_get(existing, name))
             add_problem(problems,
                         "function %s needs the %s %s, which does not exist: create it with "
-                        "\"kaon %s set %s KEY=VALUE\"",
-                        reference_of(function).name, kind->singular, name, kind->singular, name);
+                        "\"kaon %s set %s KEY=VALUE%s\"",
+                        reference_of(function).name, kind->singular, name, kind->singular, name,
+                        namespace_flag(reference_of(function).namespace).text);
     }
 }
 
@@ -82,6 +84,14 @@ void diagnose_function(const struct situation *situation, const json_t *function
         AUTO_FREE char *failure = outcome_explain(function);
         add_problem(problems, "function %s: %s The next deploy tries again.", name, failure);
     }
+
+    struct canary_status canary = canary_status_read(function);
+    if (canary.phase == CANARY_ROLLED_BACK)
+        add_problem(problems,
+                    "function %s: revision %jd was rolled back: %s. Deploy a fix, or give it up "
+                    "with \"kaon rollback %s%s\"",
+                    name, (intmax_t)canary.revision, canary.message, name,
+                    namespace_flag(reference_of(function).namespace).text);
 
     /* The node's report has only a function's foremost problem. */
     AUTO_JSON json_t *foremost = json_array();
@@ -174,8 +184,8 @@ static void check_source(const struct situation *situation, const json_t *trigge
     if (secret && !json_object_get(situation->secrets, secret))
         add_problem(problems,
                     "trigger %s needs the secret %s, which does not exist: create it with "
-                    "\"kaon secret set %s KEY=VALUE\"",
-                    name, secret, secret);
+                    "\"kaon secret set %s KEY=VALUE%s\"",
+                    name, secret, secret, namespace_flag(reference_of(trigger).namespace).text);
     else if (missing)
         add_problem(problems,
                     "trigger %s needs the %s controller, which is not running: set the chart's "
@@ -204,11 +214,12 @@ void diagnose_trigger(const struct situation *situation, const json_t *trigger,
     }
 }
 
-void diagnose_dead_letters(int64_t count, struct dead_letter_filter filter, json_t *problems)
+void diagnose_dead_letters(const char *namespace, int64_t count, struct dead_letter_filter filter,
+                           json_t *problems)
 {
     const char *flag = filter.trigger ? " --trigger " : filter.function ? " --function " : "";
     if (count)
-        add_problem(problems, "there %s %s: see \"kaon dead-letters list%s%s\"",
+        add_problem(problems, "there %s %s: see \"kaon dead-letters list%s%s%s\"",
                     count == 1 ? "is" : "are", dead_letters_counted(count).text, flag,
-                    filter.trigger ?: filter.function ?: "");
+                    filter.trigger ?: filter.function ?: "", namespace_flag(namespace).text);
 }

@@ -33,7 +33,8 @@ void diagnose_trigger(const struct situation *situation, const json_t *trigger,
                       const char *function, json_t *problems);
 
 /* The same for count dead letters, as dead_letters_count gives it for filter. */
-void diagnose_dead_letters(int64_t count, struct dead_letter_filter filter, json_t *problems);
+void diagnose_dead_letters(const char *namespace, int64_t count, struct dead_letter_filter filter,
+                           json_t *problems);
 
 /* What the node says of a function; NULL if there is nothing to say. */
 const json_t *situation_load(const struct situation *situation, const json_t *function);

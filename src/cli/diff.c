@@ -1,4 +1,5 @@
 /* Differences are shown field by field, which needs no search for matching lines. */
+#include "cli/colour.h"
 #include "cli/imports.h"
 #include "cli/output.h"
 #include "cli/plan.h"
@@ -59,6 +60,17 @@ static void compare_secrets(struct buffer *out, const json_t *before, const json
         buffer_printf(out, "\n~ values change (not shown)");
 }
 
+static void print_changes(struct slice lines)
+{
+    while (lines.length) {
+        struct slice line = slice_split(&lines, '\n');
+        if (line.length == 0)
+            continue;
+        enum tone unless_added = line.data[0] == '-' ? TONE_BAD : TONE_WARNING;
+        print_in(line.data[0] == '+' ? TONE_GOOD : unless_added, "%.*s", SLICE_ARGS(line));
+    }
+}
+
 static bool show_item(const struct session *session, const struct item *item)
 {
     if (item->change == CHANGE_NONE)
@@ -74,7 +86,8 @@ static bool show_item(const struct session *session, const struct item *item)
         return false;
 
     AUTO_FREE char *object = reference_describe(session, item->reference);
-    print("%s would be %s%s", object, change_name(item->change), buffer_string(&lines));
+    print_in(TONE_STRONG, "%s would be %s", object, change_name(item->change));
+    print_changes(buffer_slice(&lines));
     return true;
 }
 
@@ -94,7 +107,7 @@ static int diff(const struct arguments *arguments, struct error *err)
     for (size_t i = 0; i < json_array_size(plan.pruned); i++) {
         struct reference reference = reference_of(json_array_get(plan.pruned, i));
         AUTO_FREE char *object = reference_describe(session, reference);
-        print("%s would be deleted", object);
+        print_in(TONE_STRONG, "%s would be deleted", object);
     }
     if (!differs)
         note("No changes.");

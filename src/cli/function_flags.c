@@ -1,6 +1,7 @@
 #include "cli/function_flags.h"
 
 #include "base/text.h"
+#include "cli/canary_flags.h"
 #include "cli/image_flags.h"
 #include "cli/write.h"
 #include "model/suggest.h"
@@ -8,13 +9,13 @@
 #define PAIR "KEY=VALUE"
 
 const struct flag function_flags[] = {
-    {"runtime", "NAME", "The language (told from the files)", "spec.runtime"},
+    {"runtime", "RUNTIME", "The language (told from the files)", "spec.runtime"},
     {"handler", "HANDLER", "What to call, such as FILE.FUNCTION (told from the files)",
      "spec.handler"},
     {"style", "STYLE", "The calling convention (the runtime's first)", "spec.style"},
     {"env", PAIR, "Set an environment variable", "spec.env", 'e', true},
-    {"secret", "NAME", "Let it read a secret", "spec.secrets", .repeats = true},
-    {"config", "NAME", "Let it read a config", "spec.configs", .repeats = true},
+    {"secret", "SECRET", "Let it read a secret", "spec.secrets", .repeats = true},
+    {"config", "CONFIG", "Let it read a config", "spec.configs", .repeats = true},
     {"label", PAIR, "Set a label", "metadata.labels", .repeats = true},
     {"timeout", "DURATION", "The longest that a call may run (30s)", "spec.timeout"},
     {"queue-timeout", "DURATION", "The longest that a call may wait (60s)", "spec.queueTimeout"},
@@ -22,7 +23,8 @@ const struct flag function_flags[] = {
     {"memory", "SIZE", "For each instance (256Mi)", "spec.memory"},
     {"cpu", "CORES", "For each instance (1)", "spec.cpu"},
     {"processes", "N", "Processes and threads in each instance (256)", "spec.processes"},
-    {"network", "MODE", "host, private or none (the server's, usually host)", "spec.network"},
+    {"network", "host|private|none", "What it can reach (the server's, usually host)",
+     "spec.network"},
     {"fork", "true|false", "Start instances by forking, where that is safe (true)", "spec.fork"},
     {"no-fork", NULL, "The same as --fork false", "spec.fork", .sets = "false"},
     {"concurrency", "N", "Calls at once in each instance (the runtime's)",
@@ -31,12 +33,12 @@ const struct flag function_flags[] = {
     {"max", "N", "The most instances (20)", "spec.scale.max"},
     {"idle", "DURATION", "How long an idle instance stays (5m)", "spec.scale.idle"},
     {"queue", "N", "Calls that may wait (1000)", "spec.scale.queue"},
-    {"metric", "NAME", "Scale on concurrency (the default), rps, backlog or latency",
+    {"metric", "concurrency|rps|backlog|latency", "What to scale on (concurrency)",
      "spec.scale.metric"},
     {"target", "VALUE", "The metric's value to aim for", "spec.scale.target"},
     {"no-build", NULL, "Run the files as they are", "spec.build.skip", .sets = "true"},
     {"build-env", PAIR, "Set a variable for builds only", "spec.build.env", .repeats = true},
-    {"build-secret", "NAME", "Let builds read a secret", "spec.build.secrets", .repeats = true},
+    {"build-secret", "SECRET", "Let builds read a secret", "spec.build.secrets", .repeats = true},
     {"build-timeout", "DURATION", "The longest that a build may take (15m)", "spec.build.timeout"},
     {"build-memory", "SIZE", "For a build (2Gi)", "spec.build.memory"},
     {0},
@@ -133,7 +135,8 @@ static void unset_group(const char *group, const json_t *existing, json_t *patch
 static int unset(const char *text, const json_t *existing, json_t *patch, struct error *err)
 {
     const struct flag *of_image = image_flag_for(text);
-    if (text_equal(text, "route") || (of_image && text_equal(text, of_image->name)))
+    if (text_equal(text, "route") || canary_flag_for(text) ||
+        (of_image && text_equal(text, of_image->name)))
         return 0;
     if (text_equal(text, "scale") || text_equal(text, "build")) {
         unset_group(text, existing, patch);

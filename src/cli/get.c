@@ -1,6 +1,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/absence.h"
+#include "cli/colour.h"
+#include "cli/mistakes.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
 #include "cli/revisions.h"
@@ -19,7 +22,7 @@ static void add_list(struct table *table, const json_t *list)
 static void add_function(struct table *table, const json_t *function)
 {
     table_add_text(table, function, "spec.runtime");
-    table_add(table, "%s", outcome_name(outcome_of(function)));
+    table_add(table, "%s", function_state(function, NULL));
     table_add_count(table, json_int_at(function, "status.readyRevision", 0));
     table_add_count(table, json_int_at(function, "status.latestRevision", 0));
 }
@@ -93,8 +96,9 @@ static const struct view {
 struct listing {
     struct session *session;
     const struct kind *kind;
-    const char *name; /* of the one object wanted, or NULL */
-    char *path;       /* of the list */
+    const char *name;     /* of the one object wanted, or NULL */
+    const char *function; /* whose revisions are wanted, or NULL */
+    char *path;           /* of the list */
     enum format format;
     struct table table;
     char *version; /* of the last change shown */
@@ -146,7 +150,7 @@ static int get_one(struct listing *listing, struct error *err)
 {
     struct reference reference = session_refer(listing->session, listing->kind->id, listing->name);
     AUTO_JSON json_t *object = NULL;
-    int r = session_get(listing->session, reference, "", &object, err);
+    int r = absence_get(listing->session, reference, &object, err);
     if (r < 0)
         return r;
     if (listing->format != FORMAT_TEXT) {
@@ -156,6 +160,20 @@ static int get_one(struct listing *listing, struct error *err)
     add_row(listing, object, false);
     table_print(&listing->table);
     return 0;
+}
+
+static void explain_emptiness(const struct listing *listing)
+{
+    if (!listing->function) {
+        absence_note_empty(listing->session, listing->kind);
+        return;
+    }
+    struct error absent;
+    struct reference function = session_refer(listing->session, KIND_FUNCTION, listing->function);
+    if (absence_get(listing->session, function, NULL, &absent) == -ENOENT)
+        note_error("%s", absent.message);
+    else
+        note("No revisions of %s found.", function.name);
 }
 
 static int get_all(struct listing *listing, struct error *err)
@@ -169,7 +187,7 @@ static int get_all(struct listing *listing, struct error *err)
     else if (json_array_size(json_at(list, "items")))
         show_all(listing, json_at(list, "items"));
     else
-        note("No %s found in namespace %s.", listing->kind->plural, listing->session->namespace);
+        explain_emptiness(listing);
     return 0;
 }
 
@@ -245,7 +263,7 @@ static int read_listing(const struct arguments *arguments, struct listing *listi
 {
     const char *name = arguments_word(arguments, 1);
     const char *selector = arguments_value(arguments, "selector", "");
-    if (kind_find(arguments->words[0], &listing->kind, err) < 0 ||
+    if (kind_read(arguments->words[0], &listing->kind, err) < 0 ||
         selector_check(selector, err) < 0)
         return WRONG_USAGE;
     bool of_revisions = listing->kind->id == KIND_REVISION;
@@ -263,6 +281,7 @@ static int read_listing(const struct arguments *arguments, struct listing *listi
     client_add_parameter(&query, "function", of_function ? name : NULL);
     struct reference all = session_refer(listing->session, listing->kind->id, NULL);
     listing->path = reference_path(all, buffer_string(&query));
+    listing->function = of_function ? name : NULL;
     listing->name = of_function ? NULL : name;
     listing->table.headings = views[listing->kind->id].headings;
     return 0;

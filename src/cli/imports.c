@@ -10,7 +10,7 @@ const struct flag import_flags[] = {
      .repeats = true},
     {"kafka-brokers", "HOST:PORT,...",
      "For imported triggers that name none ($KAON_KAFKA_BROKERS)"},
-    {"nats-servers", "HOST:PORT,...", "Likewise ($KAON_NATS_SERVERS)"},
+    {"nats-servers", "HOST:PORT,...", "For imported triggers that name none ($KAON_NATS_SERVERS)"},
     {0},
 };
 

@@ -1,4 +1,6 @@
 /* `kaon init` copies the starter that comes with a built-in runtime. */
+#include "cli/init.h"
+
 #include <ctype.h>
 #include <sys/stat.h>
 
@@ -35,23 +37,38 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static int find_starter(const char *runtime, char **ret, struct error *err)
+/* The caller frees it. */
+static char *starter_path(const char *runtime)
+{
+    AUTO_FREE char *root = installation_path("runtimes");
+    return xasprintf("%s/%s/starter", root, runtime);
+}
+
+json_t *init_starters(void)
 {
     AUTO_FREE char *root = installation_path("runtimes");
     AUTO_JSON json_t *names = list_folder(root);
-    AUTO_JSON json_t *offered = json_array();
+    json_t *offered = json_array(), *name;
+    size_t i;
+    json_array_foreach(names, i, name) {
+        AUTO_FREE char *starter = starter_path(json_string_value(name));
+        if (is_folder(starter))
+            json_array_append(offered, name);
+    }
+    return offered;
+}
+
+static int find_starter(const char *runtime, char **ret, struct error *err)
+{
+    AUTO_JSON json_t *offered = init_starters();
     struct suggestion suggestion = {.typed = runtime};
     size_t i;
     json_t *name;
-    json_array_foreach(names, i, name) {
-        AUTO_FREE char *starter = xasprintf("%s/%s/starter", root, json_string_value(name));
-        if (!is_folder(starter))
-            continue;
+    json_array_foreach(offered, i, name) {
         if (text_equal(json_string_value(name), runtime)) {
-            *ret = take_ptr(&starter);
+            *ret = starter_path(runtime);
             return 0;
         }
-        json_array_append(offered, name);
         suggest_offer(&suggestion, json_string_value(name));
     }
     if (suggestion.best)

@@ -5,8 +5,17 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/timer.h"
+#include "cli/colour.h"
 
 enum { RETRY_MS = 250 };
+
+/* Where to resume with a server too old to give positions. Lines that are stored out of order by
+ * time can then be lost or repeated. */
+struct time_mark {
+    struct timestamp newest; /* of the lines printed; empty before the first */
+    size_t at_newest;        /* how many of them had that time */
+    size_t to_skip;          /* how many of those are still to come again, after a break */
+};
 
 struct log_reader {
     struct session *session;
@@ -14,9 +23,9 @@ struct log_reader {
     struct client_call *call;
     struct timer *retry;
 
-    struct timestamp newest; /* of the lines printed; empty before the first */
-    size_t at_newest;        /* how many of them had that time */
-    size_t to_skip;          /* how many of those are still to come again, after a break */
+    int64_t position; /* of the last line printed; 0 before the first */
+    bool goes_by_time;
+    struct time_mark mark;
 
     bool finishing, over;
     int result;
@@ -37,11 +46,16 @@ char *log_build_text(const json_t *line)
 void log_print_line(const json_t *line)
 {
     const char *request = json_text_at(line, "request", NULL);
-    AUTO_FREE char *prefix = xasprintf("%s @%jd %s %s", json_text_at(line, "time", "-"),
-                                       (intmax_t)json_int_at(line, "revision", 0),
-                                       request ? request : "-", is_ours(line) ? "kaon: " : "");
-    AUTO_FREE char *text = indent(prefix, json_text_at(line, "text", ""));
-    print("%s", *text ? text : prefix);
+    struct slice rest = slice_of(json_text_at(line, "text", ""));
+    do {
+        struct slice text = slice_split(&rest, '\n');
+        struct line shown = {0};
+        line_add(&shown, TONE_FAINT, "%s @%jd %s ", json_text_at(line, "time", "-"),
+                 (intmax_t)json_int_at(line, "revision", 0), request ?: "-");
+        line_add(&shown, TONE_WARNING, "%s", is_ours(line) ? "kaon: " : "");
+        line_add(&shown, TONE_PLAIN, "%.*s", SLICE_ARGS(text));
+        line_end(&shown);
+    } while (rest.length);
 }
 
 static void show(const struct log_query *query, const json_t *line)
@@ -58,21 +72,29 @@ static void show(const struct log_query *query, const json_t *line)
     }
 }
 
+/* False for a line that has been printed before. */
+static bool advance_mark(struct time_mark *mark, const char *time)
+{
+    int order = strcmp(time, mark->newest.text);
+    if (order == 0 && mark->to_skip) {
+        mark->to_skip--;
+        return false;
+    }
+    if (order > 0) {
+        *mark = (struct time_mark){0};
+        text_copy(mark->newest.text, sizeof mark->newest.text, time);
+    }
+    mark->at_newest += order >= 0;
+    return true;
+}
+
 static int on_line(json_t *line, void *arg)
 {
     struct log_reader *reader = arg;
-    const char *time = json_text_at(line, "time", "");
-    int order = strcmp(time, reader->newest.text);
-    if (order == 0 && reader->to_skip) {
-        reader->to_skip--;
+    if (!advance_mark(&reader->mark, json_text_at(line, "time", "")))
         return 0;
-    }
-    if (order > 0) {
-        text_copy(reader->newest.text, sizeof reader->newest.text, time);
-        reader->at_newest = 0;
-        reader->to_skip = 0;
-    }
-    reader->at_newest += order >= 0;
+    reader->position = json_int_at(line, "position", 0);
+    json_object_del(line, "position");
 
     show(&reader->query, line);
     return reader->query.follow && fflush(stdout) != 0 ? -errno : 0;
@@ -82,6 +104,11 @@ static void on_ended(const struct client_reply *reply, void *arg)
 {
     struct log_reader *reader = arg;
     reader->call = NULL;
+    if (reply->status == 400 && !reader->goes_by_time) {
+        reader->goes_by_time = true;
+        timer_start(reader->retry, 0);
+        return;
+    }
     bool wants_more = reader->query.follow || (reader->finishing && reply->result < 0);
     if (wants_more && session_should_resume(reply->result)) {
         timer_start(reader->retry, RETRY_MS);
@@ -91,20 +118,33 @@ static void on_ended(const struct client_reply *reply, void *arg)
     session_wake(reader->session, &reader->over);
 }
 
+static void add_starting_point(struct log_reader *reader, struct buffer *suffix)
+{
+    struct time_mark *mark = &reader->mark;
+    if (reader->goes_by_time && mark->at_newest) {
+        mark->to_skip = mark->at_newest;
+        client_add_parameter(suffix, "since", mark->newest.text);
+        return;
+    }
+    client_add_parameter(suffix, "since", reader->query.since);
+    if (reader->position)
+        buffer_printf(suffix, "&after=%jd", (intmax_t)reader->position);
+    else
+        client_add_parameter(suffix, "tail", reader->query.tail);
+}
+
 static void request_lines(void *arg)
 {
     struct log_reader *reader = arg;
     const struct log_query *query = &reader->query;
-    bool resuming = reader->at_newest > 0;
-    reader->to_skip = reader->at_newest;
 
     AUTO_BUFFER struct buffer suffix = {0};
     buffer_printf(&suffix, "/logs?follow=%s", query->follow ? "true" : "false");
     if (query->build)
         buffer_printf(&suffix, "&build=%jd", (intmax_t)query->build);
     client_add_parameter(&suffix, "request", query->request);
-    client_add_parameter(&suffix, "since", resuming ? reader->newest.text : query->since);
-    client_add_parameter(&suffix, "tail", resuming ? NULL : query->tail);
+    client_add_parameter(&suffix, "positions", reader->goes_by_time ? NULL : "true");
+    add_starting_point(reader, &suffix);
 
     AUTO_FREE char *path = reference_path(query->function, buffer_string(&suffix));
     struct client_request request = {.path = path, .on_message = on_line, .urgent = query->follow};

@@ -1,7 +1,8 @@
 #include "base/clock.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "cli/absence.h"
 #include "cli/log_reader.h"
+#include "cli/moment.h"
 #include "cli/revisions.h"
 #include "model/revision.h"
 
@@ -26,7 +27,7 @@ static int show_build(struct session *session, struct log_query *query, int64_t 
                       struct error *err)
 {
     AUTO_JSON json_t *function = NULL;
-    int r = session_get(session, query->function, "", &function, err);
+    int r = absence_get(session, query->function, &function, err);
     if (!wanted)
         wanted = json_int_at(function, "status.latestRevision", 0);
     AUTO_JSON json_t *revision = NULL;
@@ -48,20 +49,6 @@ static int show_build(struct session *session, struct log_query *query, int64_t 
 }
 
 /* The command */
-
-static int read_since(const char *text, struct timestamp *ret, struct error *err)
-{
-    int64_t ms, now = clock_wall_ms();
-    if (duration_parse(text, &ms, err) == 0)
-        ms = now - MIN(ms, now);
-    else if (timestamp_parse(text, &ms) < 0)
-        return usage_error(err,
-                           "--since must be a duration such as 1h, or a time such as "
-                           "2030-01-31T09:00:00Z, not \"%s\"",
-                           text);
-    *ret = timestamp_of(ms);
-    return 0;
-}
 
 /* Reads NAME, NAME@REVISION or NAME REVISION. The caller frees *ret_name. */
 static int read_target(const struct arguments *arguments, char **ret_name, int64_t *ret_revision,
@@ -97,7 +84,7 @@ static int show_logs(const struct arguments *arguments, struct error *err)
     if (r == 0)
         r = format_of(arguments, &query.format, err);
     if (r == 0 && since_text)
-        r = read_since(since_text, &since, err);
+        r = moment_parse("since", since_text, &since, err);
     if (r == 0)
         r = session_open(arguments, &session, err);
     if (r != 0)
@@ -107,7 +94,7 @@ static int show_logs(const struct arguments *arguments, struct error *err)
     if (arguments_has(arguments, "build"))
         return show_build(session, &query, revision, err);
     AUTO_LOG_READER struct log_reader *reader = log_reader_start(session, &query);
-    return log_reader_wait(reader, err);
+    return absence_explain(session, query.function, log_reader_wait(reader, err), err);
 }
 
 static const struct flag log_flags[] = {
@@ -121,7 +108,7 @@ static const struct flag log_flags[] = {
 
 const struct command logs_command = {
     .name = "logs",
-    .operands = "NAME [REVISION]",
+    .operands = "FUNCTION [REVISION]",
     .least_words = 1,
     .most_words = 2,
     .summary = "Print what a function, or its build, has written",

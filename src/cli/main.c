@@ -1,26 +1,17 @@
 #include <sodium.h>
 #include <stdio.h>
 
+#include "base/log.h"
+#include "base/log_format.h"
+#include "base/shortage.h"
 #include "base/text.h"
+#include "cli/colour.h"
 #include "cli/command.h"
 #include "cli/foreign/command.h"
+#include "cli/help.h"
 #include "cli/output.h"
 
 enum { EXIT_USAGE = 2 };
-
-/* People also write "kaon -n shop get functions". Moves such flags to the end. */
-static void put_command_first(const char **words, size_t count)
-{
-    for (size_t moved = 0; moved + 2 < count; moved += 2) {
-        const char *flag = words[0], *value = words[1];
-        if (!text_equal(flag, "-n") && !text_equal(flag, "--namespace") &&
-            !text_equal(flag, "--data"))
-            return;
-        memmove(words, words + 2, (count - 2) * sizeof *words);
-        words[count - 2] = flag;
-        words[count - 1] = value;
-    }
-}
 
 static int run(const struct command *command, const char **words, size_t count, struct error *err)
 {
@@ -41,8 +32,9 @@ static int run(const struct command *command, const char **words, size_t count, 
 
 int main(int argc, char **argv)
 {
+    shortage_guard_json();
     if (sodium_init() < 0) {
-        note("kaon: cannot start libsodium");
+        note_error("cannot start libsodium");
         return EXIT_FAILURE;
     }
     const char *const *typed = (const char *const *)argv;
@@ -63,19 +55,21 @@ int main(int argc, char **argv)
     size_t count = (size_t)argc - 1, used = 0;
     AUTO_FREE const char **words =
         memcpy(xcalloc(count, sizeof *words), argv + 1, count * sizeof *words);
-    put_command_first(words, count);
 
     const struct command *command = NULL;
-    int r = command_find(words, count, &command, &used, &err);
+    int r = command_take(words, count, &command, &used, &err);
     if (r == 0)
         r = run(command, words + used, count - used, &err);
     if (r == 0)
         return EXIT_SUCCESS;
 
-    if (*err.message)
-        note("kaon: %s", err.message);
+    if (*err.message && log_is_json())
+        log_error("%s", err.message);
+    else if (*err.message)
+        note_error("%s", err.message);
     if (r != WRONG_USAGE)
         return EXIT_FAILURE;
-    note("See \"kaon help%s%s\".", command ? " " : "", command ? command->name : "");
+    const char *topic = command && command != &help_command ? command->name : "";
+    note("See \"kaon help%s%s\".", *topic ? " " : "", topic);
     return EXIT_USAGE;
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "base/units.h"
+#include "cli/colour.h"
 #include "cli/output.h"
 #include "model/revision.h"
 
@@ -262,7 +263,7 @@ int outcome_require(struct session *session, json_t *function, const struct awai
         return r;
 
     AUTO_FREE char *reason = outcome_explain(function);
-    note("kaon: function %s: %s", reference_of(function).name, reason);
+    note_error("function %s: %s", reference_of(function).name, reason);
     return error_reported(err);
 }
 
@@ -288,7 +289,7 @@ static int check_replaced(const char *name, const json_t *activity, struct error
     if (!cause)
         return 0;
     AUTO_FREE char *lines = indent("  ", cause);
-    note("kaon: the change is stored, but function %s fails to load with it:\n%s", name, lines);
+    note_error("the change is stored, but function %s fails to load with it:\n%s", name, lines);
     return error_reported(err);
 }
 
@@ -296,8 +297,8 @@ static int await_replacement(struct session *session, const json_t *function, st
 {
     struct reference reference = reference_of(function);
     if (outcome_of(function) == OUTCOME_FAILED)
-        note("Function %s failed earlier: \"kaon deploy --name %s\" tries it again.",
-             reference.name, reference.name);
+        note("Function %s failed earlier: \"kaon deploy --name %s%s\" tries it again.",
+             reference.name, reference.name, namespace_flag(reference.namespace).text);
 
     int64_t deadline = clock_now_ms() + patience_for(function);
     for (int64_t pause = FIRST_POLL_MS; clock_now_ms() < deadline; pause *= 2) {
@@ -312,8 +313,8 @@ static int await_replacement(struct session *session, const json_t *function, st
     }
     return error_say(err, -ETIMEDOUT,
                      "the change is stored, but function %s does not serve it yet: see "
-                     "\"kaon status %s\"",
-                     reference.name, reference.name);
+                     "\"kaon status %s%s\"",
+                     reference.name, reference.name, namespace_flag(reference.namespace).text);
 }
 
 /* The functions that name any of these Secrets and Configs. */

@@ -4,7 +4,10 @@
 #include <sys/ioctl.h>
 
 #include "base/clock.h"
+#include "base/controls.h"
 #include "base/text.h"
+#include "cli/colour.h"
+#include "cli/mistakes.h"
 #include "model/yaml.h"
 
 #define CLEAR_LINE "\r\033[K"
@@ -18,7 +21,7 @@ static bool progress_is_shown;
 void progress(const char *format, ...)
 {
     struct winsize size;
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 || text_equal(getenv("TERM"), "dumb"))
+    if (!terminal_is_capable(STDERR_FILENO) || ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0)
         return;
     va_list args;
     va_start(args, format);
@@ -73,13 +76,11 @@ char *plain_text(struct slice line)
     return buffer_take(&plain);
 }
 
-static void write_line(FILE *stream, const char *text)
+static void write_line(bool to_stderr, const char *text)
 {
-    progress_end();
-    AUTO_BUFFER struct buffer safe = {0};
-    text_append_printable(&safe, slice_of(text));
-    buffer_append_byte(&safe, '\n');
-    fwrite(safe.data, 1, safe.length, stream);
+    struct line line = {.to_stderr = to_stderr};
+    line_add(&line, TONE_PLAIN, "%s", text);
+    line_end(&line);
 }
 
 void print(const char *format, ...)
@@ -88,7 +89,7 @@ void print(const char *format, ...)
     va_start(args, format);
     AUTO_FREE char *text = xvasprintf(format, args);
     va_end(args);
-    write_line(stdout, text);
+    write_line(false, text);
 }
 
 void note(const char *format, ...)
@@ -97,8 +98,7 @@ void note(const char *format, ...)
     va_start(args, format);
     AUTO_FREE char *text = xvasprintf(format, args);
     va_end(args);
-    fflush(stdout); /* The two may go to one pipe, and should keep their order there. */
-    write_line(stderr, text);
+    write_line(true, text);
 }
 
 int error_reported(struct error *err)
@@ -133,6 +133,15 @@ void print_labelled(const char *label, const char *text)
     int padding = (int)strlen(LABEL_MARGIN) - (int)strlen(label) - 1;
     if (*lines)
         print("%s:%*s%s", label, MAX(padding, 1), "", lines + strlen(LABEL_MARGIN));
+}
+
+void print_state(const char *state, const char *remark)
+{
+    struct line line = {0};
+    line_add(&line, TONE_PLAIN, "%-*s", (int)strlen(LABEL_MARGIN), "State:");
+    line_add(&line, tone_of_state(state), "%s", state);
+    line_add(&line, TONE_PLAIN, "%s", remark);
+    line_end(&line);
 }
 
 struct phrase counted(int64_t count, const char *noun)
@@ -179,20 +188,21 @@ int format_of(const struct arguments *arguments, enum format *ret, struct error 
             return 0;
         }
     }
-    return usage_error(err, "--output must be json or yaml, not \"%s\"", name);
+    return choice_check("--output", format_flags[0].value, name, err);
 }
 
-/* JSON may hold DEL and the C1 controls as they are; an escape means the same and is harmless. */
+/* JSON may hold the controls from DEL on as they are; an escape means the same and is harmless. */
 static void append_json(struct buffer *out, const json_t *value, size_t layout)
 {
     AUTO_FREE char *text = json_dumps(value, layout | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-    for (const unsigned char *byte = (unsigned char *)text; byte && *byte; byte++) {
-        if (byte[0] == 0x7f)
-            buffer_append(out, SLICE("\\u007f"));
-        else if (byte[0] == 0xc2 && byte[1] <= 0x9f)
-            buffer_printf(out, "\\u%04x", *++byte);
+    for (struct slice rest = slice_of(text ?: ""); rest.length;) {
+        uint32_t control;
+        size_t length = rest.data[0] == '\n' ? 0 : control_at(rest, &control);
+        if (length)
+            buffer_printf(out, "\\u%04x", control);
         else
-            buffer_append_byte(out, (char)*byte);
+            buffer_append_byte(out, rest.data[0]);
+        rest = slice_skip(rest, MAX(length, 1));
     }
 }
 
@@ -207,7 +217,7 @@ static void print_data(const json_t *value, enum format format, bool one_of_many
     }
     if (text.length && text.data[text.length - 1] == '\n')
         text.length--;
-    write_line(stdout, buffer_string(&text));
+    write_line(false, buffer_string(&text));
 }
 
 void print_value(const json_t *value, enum format format)

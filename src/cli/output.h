@@ -31,6 +31,9 @@ char *join(const json_t *strings, const char *separator);
 /* "Label:    text", with further lines set under the first. Prints nothing for an empty text. */
 void print_labelled(const char *label, const char *text);
 
+/* The same for "State", in its colour. remark follows it at once. */
+void print_state(const char *state, const char *remark);
+
 struct phrase {
     char text[64];
 };

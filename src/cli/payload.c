@@ -89,6 +89,11 @@ static int read_queueing(const struct arguments *arguments, struct payload *payl
 
 int payload_read(const struct arguments *arguments, struct payload *payload, struct error *err)
 {
+    /* curl calls the body --data. */
+    const char *folder = arguments_value(arguments, "data", "");
+    if (*folder && strchr("{[@", *folder) && access(folder, F_OK) < 0)
+        return usage_error(err, "--data names the server's data folder: give the body with -d");
+
     int r = read_queueing(arguments, payload, err);
     for (size_t i = 0; i < arguments->flag_count && r == 0; i++)
         if (text_equal(arguments->flags[i].flag->name, "header"))

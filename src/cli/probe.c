@@ -4,6 +4,7 @@
 #include "base/installation.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "cli/colour.h"
 #include "cli/entry.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
@@ -114,7 +115,7 @@ void probe_release(struct probe *probe)
         struct error err;
         int r = session_call(probe->session, &request, NULL, NULL, &err);
         if (r < 0 && r != -ENOENT)
-            note("kaon: the function %s is left behind: %s", probe->name, err.message);
+            note_error("the function %s is left behind: %s", probe->name, err.message);
     }
     code_free(&probe->code);
     json_decref(probe->function);

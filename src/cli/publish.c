@@ -1,4 +1,5 @@
 /* The commands that put an event in the built-in queue: publish and trigger fire. */
+#include "cli/absence.h"
 #include "cli/output.h"
 #include "cli/payload.h"
 
@@ -58,8 +59,8 @@ static int fire(const struct arguments *arguments, struct error *err)
     struct reference reference = session_refer(session, KIND_TRIGGER, arguments->words[0]);
     AUTO_FREE char *path = reference_path(reference, "/events");
     AUTO_JSON json_t *trigger = NULL;
-    r = session_get(session, reference, "", &trigger, err);
-    if (r < 0)
+    r = absence_get(session, reference, &trigger, err);
+    if (r < 0 && r != -EACCES) /* A token that may only invoke does without the usual payload. */
         return r;
 
     const char *usual = json_text_at(trigger, "spec.config.payload", NULL);
@@ -70,14 +71,14 @@ static int fire(const struct arguments *arguments, struct error *err)
     if (r == 0 && reached_nobody(receipt))
         note("The trigger calls no function, so the event was skipped.");
     else if (r == 0 && json_bool_at(trigger, "spec.paused", false))
-        note("The trigger is paused: the event waits for \"kaon trigger resume %s\".",
-             reference.name);
+        note("The trigger is paused: the event waits for \"kaon trigger resume %s%s\".",
+             reference.name, namespace_flag(reference.namespace).text);
     return r;
 }
 
 const struct command trigger_fire_command = {
     .name = "trigger fire",
-    .operands = "NAME",
+    .operands = "TRIGGER",
     .least_words = 1,
     .most_words = 1,
     .summary = "Give a trigger one event now",

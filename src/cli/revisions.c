@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/outcome.h"
+#include "model/canary.h"
 #include "model/revision.h"
 
 const char *build_state(const json_t *revision)
@@ -41,6 +42,11 @@ int revision_parse(const char *name, const char *word, int64_t *ret, struct erro
 const char *function_state(const json_t *function, const json_t *latest)
 {
     bool building = build_is_under_way(revision_build_phase(latest));
+    enum canary_phase phase = canary_status_read(function).phase;
+    if (phase == CANARY_ROLLED_BACK)
+        return "rolled back";
+    if (phase == CANARY_RUNNING)
+        return "canary";
     return building ? "building" : outcome_name(outcome_of(function));
 }
 

@@ -1,12 +1,15 @@
 /* `kaon role NAME` is how the supervisor starts each of its children, and the chart each pod. */
+#include "base/log_format.h"
 #include "builder/builder.h"
 #include "cli/command.h"
 #include "cli/role_in_pod.h"
 #include "controller/controller.h"
 #include "executor/executor.h"
 #include "ingress/ingress.h"
+#include "metrics/registry.h"
 #include "router/router.h"
 #include "supervisor/supervisor.h"
+#include "trace/tracer.h"
 
 static const struct role_entry {
     const char *name;
@@ -37,6 +40,10 @@ static int run_role(const struct arguments *arguments, struct error *err)
     static struct role role;
     int r = arguments_has(arguments, "cluster") ? role_enter_pod(entry->name, arguments, &role, err)
                                                 : supervisor_enter_role(name, &role, err);
+    log_use_json(role.settings.json_log);
+    metrics_identify(entry->name, role.name);
+    if (r == 0)
+        r = tracer_start(role.settings.tracing, entry->name, role.name, err);
     if (r == 0)
         r = entry->start(&role, err);
     if (r < 0)

@@ -4,18 +4,21 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/log_format.h"
 #include "base/net.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "cli/role_keys.h"
+#include "edge/edge.h"
 #include "http/probes.h"
-#include "model/token.h"
+#include "metrics/exposition.h"
+#include "model/briefing.h"
 
-#define ROLE_TOKEN_FILE "role.token"
 #define DNS_PATIENCE_MS MINUTE_MS
 
 const struct flag role_in_pod_flags[] = {
     {"cluster", .help = "Run by itself, as a pod's process"},
-    {"secrets", "DIR", "Holds " ROLE_TOKEN_FILE ", and the role's other tokens and keys"},
+    {"secrets", "DIR", "Holds the role's tokens and keys"},
     {"settings", "FILE", "As for `kaon serve`"},
     {"data", "DIR", "Its working folder"},
     {"store", "URL", "For the controller: where objects are kept"},
@@ -31,12 +34,12 @@ const struct flag role_in_pod_flags[] = {
 static const struct needs {
     const char *kind;
     const char *flags[5];
-    bool admits_users;
     enum role_port ports[ROLE_SOCKET_COUNT]; /* by enum role_socket */
+    bool faces_clients;                      /* and so needs the certificates */
 } all_needs[] = {
-    {"controller", {"store", "queue", "invoke", "data"}, true, {ROLE_PORT_API}},
-    {"router", {"controller"}, true, {ROLE_PORT_PUBLIC, ROLE_PORT_INVOKE, ROLE_PORT_CALLS}},
-    {"executor", {"controller", "calls", "data"}, false, {ROLE_PORT_EXECUTOR}},
+    {"controller", {"store", "queue", "invoke", "data"}, {ROLE_PORT_API}, true},
+    {"router", {"controller"}, {ROLE_PORT_PUBLIC, ROLE_PORT_INVOKE, ROLE_PORT_CALLS}, true},
+    {"executor", {"controller", "calls", "data"}, {ROLE_PORT_EXECUTOR}},
     {NULL, {"controller"}},
 };
 
@@ -61,24 +64,17 @@ static int check_given(const struct needs *needs, const struct arguments *argume
     return 0;
 }
 
-static int read_token(const char *folder, const char *name, const char **ret, struct error *err)
+static int read_files(const char *kind, const struct arguments *arguments, struct role *role,
+                      struct error *err)
 {
-    AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-    return token_read(path, (char **)ret, err);
-}
-
-static int read_files(const struct needs *needs, const struct arguments *arguments,
-                      struct role *role, struct error *err)
-{
-    static json_t *document; /* The settings borrow from it. */
+    static json_t *keys, *document; /* The role borrows from them. */
 
     const char *secrets = arguments_value(arguments, "secrets", NULL);
     role->keys_folder = realpath(secrets, NULL);
     if (!role->keys_folder)
         return error_set(err, -errno, "find %s", secrets);
-    int r = read_token(secrets, ROLE_TOKEN_FILE, &role->role_token, err);
-    if (r == 0 && needs->admits_users)
-        r = read_token(secrets, DATA_ADMIN_TOKEN, &role->admin_token, err);
+    int r = role_keys_read(secrets, kind, &keys, err);
+    briefing_lend(keys, role);
 
     const char *settings = arguments_value(arguments, "settings", NULL);
     if (r == 0 && settings)
@@ -128,7 +124,8 @@ static bool is_ready(void *arg)
 
 static int listen_on_ports(const struct needs *needs, struct role *role, struct error *err)
 {
-    static const struct probes probes = {is_ready};
+    static struct probes probes = {is_ready};
+    exposition_offer(&probes);
 
     for (size_t i = 0; i < ROLE_SOCKET_COUNT && needs->ports[i]; i++) {
         AUTO_FREE char *address = listening_address(role, needs->ports[i]);
@@ -173,7 +170,10 @@ int role_enter_pod(const char *kind, const struct arguments *arguments, struct r
         .sockets = {-1, -1, -1},
         .loop = uv_default_loop(),
     };
-    r = read_files(needs, arguments, role, err);
+    r = read_files(kind, arguments, role, err);
+    log_use_json(role->settings.json_log);
+    if (r == 0 && needs->faces_clients)
+        r = edge_check(&role->settings, NULL, err);
     if (r == 0)
         r = enter_folder(arguments, role, err);
     if (r == 0)

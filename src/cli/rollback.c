@@ -1,3 +1,4 @@
+#include "cli/absence.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
 #include "cli/revisions.h"
@@ -18,10 +19,12 @@ static int rollback(const struct arguments *arguments, struct error *err)
     if (r < 0)
         return r;
 
-    AUTO_FREE char *path = reference_path(session_refer(session, KIND_FUNCTION, name), "/rollback");
+    struct reference reference = session_refer(session, KIND_FUNCTION, name);
+    AUTO_FREE char *path = reference_path(reference, "/rollback");
     struct client_request request = {.method = "POST", .path = path, .json = body};
     AUTO_JSON json_t *function = NULL;
     r = session_call(session, &request, NULL, &function, err);
+    absence_explain(session, reference, r, err);
     if (r == 0)
         r = outcome_require(session, function, NULL, err);
     if (r == 0)
@@ -32,12 +35,12 @@ static int rollback(const struct arguments *arguments, struct error *err)
 
 const struct command rollback_command = {
     .name = "rollback",
-    .operands = "NAME [REVISION]",
+    .operands = "FUNCTION [REVISION]",
     .least_words = 1,
     .most_words = 2,
     .summary = "Serve a function's earlier code and settings again",
     .details = "Makes a new revision from an old one: by default the last that worked before the\n"
-               "present one. Scale and labels stay. \"kaon get revisions NAME\" lists the choices.",
+               "present one. Scale and labels stay. \"kaon get revisions FUNCTION\" lists them.",
     .example = "kaon rollback hello 1",
     .flags = {session_flags},
     .run = rollback,

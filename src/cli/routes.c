@@ -50,5 +50,6 @@ char *route_url(struct session *session, const json_t *trigger)
         return xstrdup(path_of(config));
     struct slice bound = {listen, (size_t)(port - listen)};
     struct slice host = named ? slice_of(named) : reachable_host(session, bound);
-    return xasprintf("http://%.*s%s%s", SLICE_ARGS(host), port, path_of(config));
+    return xasprintf("%s://%.*s%s%s", json_text_at(server, "scheme", "http"), SLICE_ARGS(host),
+                     port, path_of(config));
 }

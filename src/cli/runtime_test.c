@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "cli/colour.h"
 #include "cli/conformance.h"
 #include "cli/output.h"
 #include "cli/runtimes.h"
@@ -63,7 +64,11 @@ static void record(struct suite *suite, const struct check *check, const char *r
     AUTO_FREE char *head = xasprintf("%-12s %-16s ", result, check->name);
     AUTO_FREE char *margin = xasprintf("%*s", (int)strlen(head), "");
     AUTO_FREE char *lines = indent(margin, detail);
-    print("%s%s", head, *lines ? lines + strlen(margin) : "");
+    struct line line = {0};
+    line_add(&line, tone_of_state(result), "%s", result);
+    line_add(&line, TONE_PLAIN, "%s%s", head + strlen(result),
+             *lines ? lines + strlen(margin) : "");
+    line_end(&line);
     fflush(stdout);
 }
 
@@ -176,7 +181,7 @@ static int test_runtime(const struct arguments *arguments, struct error *err)
 
 const struct command runtime_test_command = {
     .name = "runtime test",
-    .operands = "NAME [PATH]",
+    .operands = "RUNTIME [PATH]",
     .least_words = 1,
     .most_words = 2,
     .summary = "Check that a runtime keeps the runtime contract",

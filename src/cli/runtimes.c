@@ -1,6 +1,7 @@
 #include "cli/runtimes.h"
 
 #include "base/text.h"
+#include "cli/absence.h"
 #include "cli/output.h"
 #include "model/revision.h"
 #include "model/style.h"
@@ -70,9 +71,15 @@ int runtime_check_style(const json_t *runtime, const char *style, struct error *
     json_array_foreach(styles, i, known)
         if (text_equal(json_string_value(known), style))
             return 0;
+
+    struct suggestion suggestion = {.typed = style};
+    json_array_foreach(styles, i, known)
+        suggest_offer(&suggestion, json_text_at(known, "", ""));
     AUTO_FREE char *names = join(styles, ", ");
-    return error_say(err, -EINVAL, "the runtime %s has no style \"%s\"; it has %s",
-                     reference_of(runtime).name, style, styles ? names : REVISION_DEFAULT_STYLE);
+    error_say(err, -EINVAL, "the runtime %s has no style \"%s\"; it has %s",
+              reference_of(runtime).name, style, styles ? names : REVISION_DEFAULT_STYLE);
+    error_suggest(err, suggestion.best);
+    return -EINVAL;
 }
 
 bool runtime_takes_file(const json_t *runtime, const char *file)

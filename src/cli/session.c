@@ -1,27 +1,47 @@
 #include "cli/session.h"
 
+#include <stdio.h>
+
 #include "base/fs.h"
 #include "base/net.h"
 #include "base/text.h"
 #include "base/timer.h"
 #include "cli/data_folder.h"
+#include "cli/logins.h"
+#include "cli/serve.h"
 #include "http/percent.h"
 #include "model/role.h"
 
 #define PAGE_SIZE "1000"
 
+/* Of deploy/systemd/kaon.service. The mark is there while it runs. */
+#define SERVICE_DATA "/var/lib/kaon"
+#define SERVICE_MARK "/run/kaon"
+
 enum { BATCH_WIDTH = 16, LONGEST_TOKEN = 4096, STARTING_GRACE_MS = 500, STARTING_POLL_MS = 10 };
 
-#define NAMESPACE_FLAG                                                \
-    {                                                                 \
-        "namespace", "NAME", "The namespace (default)", .letter = 'n' \
+#define NAMESPACE_FLAG                                                     \
+    {                                                                      \
+        "namespace", "NAMESPACE", "The namespace (default)", .letter = 'n' \
     }
 
-const struct flag session_flags[] = {NAMESPACE_FLAG, DATA_FLAG, {0}};
+const struct flag session_flags[] = {
+    NAMESPACE_FLAG,
+    {"server", "SERVER", "A server that \"kaon login\" keeps ($KAON_SERVER)"},
+    DATA_FLAG,
+    {0},
+};
 const struct flag namespace_flags[] = {NAMESPACE_FLAG, {0}};
 
 static int refuse_absent_server(const char *data_dir, struct error *err)
 {
+    if (access(SERVICE_MARK, F_OK) == 0 && !text_equal(data_dir, SERVICE_DATA))
+        return error_say(
+            err, -ECONNREFUSED,
+            "no server is running on the data folder %s, but the machine's is. To use "
+            "that one, log in once: sudo -u kaon kaon token create \"$USER\" --role admin "
+            "--all-namespaces --data " SERVICE_DATA " | kaon login http://" DEFAULT_API,
+            data_dir);
     return error_say(
         err, -ECONNREFUSED,
         "no server is running on the data folder %s: start one with \"kaon serve\", or "
@@ -61,13 +81,11 @@ bool session_await_local(const char *data_dir)
     return false;
 }
 
-int session_open_local(const struct arguments *arguments, const char *data_dir,
-                       struct session **ret, struct error *err)
+static int open_on_folder(const struct arguments *arguments, const char *data_dir,
+                          struct session **ret, struct error *err)
 {
     AUTO_FREE char *token_path = xasprintf("%s/" DATA_ADMIN_TOKEN, data_dir);
     AUTO_FREE char *address = xasprintf(NET_UNIX_PREFIX "%s/" DATA_API_SOCKET, data_dir);
-    session_await_local(data_dir);
-
     AUTO_BUFFER struct buffer token = {0};
     int r = fs_read_file(AT_FDCWD, token_path, LONGEST_TOKEN, &token, err);
     if (r == -ENOENT)
@@ -79,22 +97,56 @@ int session_open_local(const struct arguments *arguments, const char *data_dir,
     return r;
 }
 
+int session_open_local(const struct arguments *arguments, const char *data_dir,
+                       struct session **ret, struct error *err)
+{
+    session_await_local(data_dir);
+    return open_on_folder(arguments, data_dir, ret, err);
+}
+
+int session_open_remote(const struct arguments *arguments, json_t *login, struct session **ret,
+                        struct error *err)
+{
+    const char *url = json_text_at(login, "url", ""), *ca = json_text_at(login, "caFile", NULL);
+    if (ca && access(ca, R_OK) < 0)
+        return error_set(err, -errno, "read the CA file %s", ca);
+    int r = open_at(arguments, url, json_text_at(login, "token", ""), ret, err);
+    if (r != 0)
+        return r;
+
+    struct session *session = *ret;
+    session->url = xstrdup(url);
+    session->login = json_incref(login);
+    if (!arguments_has(arguments, "namespace"))
+        session->namespace = json_text_at(login, "namespace", DEFAULT_NAMESPACE);
+    client_set_tls(session->client, &(struct client_tls){.ca = ca});
+    return 0;
+}
+
+static int open_chosen(const struct arguments *arguments, bool awaits_start, struct session **ret,
+                       struct error *err)
+{
+    AUTO_JSON json_t *login = NULL;
+    int r = logins_choose(arguments, &login, err);
+    if (login)
+        return session_open_remote(arguments, login, ret, err);
+
+    AUTO_FREE char *data_dir = NULL;
+    if (r == 0)
+        r = data_folder_find(arguments, &data_dir, err);
+    if (r < 0)
+        return r;
+    return (awaits_start ? session_open_local : open_on_folder)(arguments, data_dir, ret, err);
+}
+
 int session_open(const struct arguments *arguments, struct session **ret, struct error *err)
 {
-    const char *url = environment_value("KAON_URL"), *token = environment_value("KAON_TOKEN");
-    if (!url || arguments_has(arguments, "data")) {
-        AUTO_FREE char *data_dir = NULL;
-        int r = data_folder_find(arguments, &data_dir, err);
-        return r < 0 ? r : session_open_local(arguments, data_dir, ret, err);
-    }
-    if (!token)
-        return error_say(err, -EACCES,
-                         "$KAON_URL is set but $KAON_TOKEN is not: the first token is in "
-                         "the server's " DATA_ADMIN_TOKEN);
-    int r = open_at(arguments, url, token, ret, err);
-    if (r == 0)
-        (*ret)->url = xstrdup(url);
-    return r;
+    return open_chosen(arguments, true, ret, err);
+}
+
+int session_open_at_once(const struct arguments *arguments, struct session **ret, struct error *err)
+{
+    return open_chosen(arguments, false, ret, err);
 }
 
 int session_open_named(const struct arguments *arguments, struct session **ret, struct error *err)
@@ -113,8 +165,17 @@ void session_close(struct session **session)
     uv_run(&closing->loop, UV_RUN_NOWAIT);
     uv_loop_close(&closing->loop);
     json_decref(closing->server);
+    json_decref(closing->login);
     free(closing->data_dir);
     free(closing->url);
+}
+
+struct namespace_flag namespace_flag(const char *namespace)
+{
+    struct namespace_flag flag = {""};
+    if (!text_equal(namespace, DEFAULT_NAMESPACE))
+        snprintf(flag.text, sizeof flag.text, " -n %s", namespace);
+    return flag;
 }
 
 struct reference session_refer(const struct session *session, enum kind_id kind, const char *name)
@@ -148,6 +209,22 @@ char *session_path(const struct session *session, const char *collection, const 
     return buffer_take(&path);
 }
 
+static int explain_refusal(const struct session *session, const struct client_reply *reply,
+                           struct error *err)
+{
+    const char *name = json_text_at(session->login, "name", NULL);
+    if (name)
+        return error_say(err, reply->result,
+                         "%s refuses the token that is kept for it (%s): give another with "
+                         "\"kaon login %s --name %s\"",
+                         name, reply->error.message, session->url, name);
+
+    bool is_from_variable =
+        text_equal(json_text_at(session->login, "token", ""), environment_value("KAON_TOKEN"));
+    return error_wrap(err, reply->result, "%s refuses %s", session->url,
+                      is_from_variable ? "$KAON_TOKEN" : "the token");
+}
+
 int session_explain(const struct session *session, const struct client_reply *reply,
                     struct error *err)
 {
@@ -157,9 +234,7 @@ int session_explain(const struct session *session, const struct client_reply *re
     if (session->url && reply->status == 0)
         return error_wrap(err, reply->result, "%s", session->url);
     if (session->url && reply->status == 401 && !json_at(reply->headers, "kaon-request-id"))
-        return error_say(err, reply->result,
-                         "%s refuses $KAON_TOKEN: the first token is in the server's %s",
-                         session->url, DATA_ADMIN_TOKEN);
+        return explain_refusal(session, reply, err);
     return reply->result;
 }
 
@@ -214,8 +289,9 @@ static void end_exchange(const struct client_reply *reply, void *arg)
     /* Only a router marks its replies so, and only a call to a function should reach one. */
     if (!exchange->request->on_head && json_at(reply->headers, "kaon-request-id"))
         exchange->result = error_say(exchange->err, -EPROTO,
-                                     "$KAON_URL names the address that serves functions: "
-                                     "give the API's, which \"kaon serve --api\" sets");
+                                     "%s names the address that serves functions: "
+                                     "give the API's, which \"kaon serve --api\" sets",
+                                     exchange->session->url ?: "the data folder");
     session_wake(exchange->session, &exchange->over);
 }
 

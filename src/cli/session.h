@@ -9,19 +9,26 @@
 struct session {
     uv_loop_t loop;
     struct client *client;
-    const char *namespace; /* borrowed from the arguments */
+    const char *namespace; /* borrowed from the arguments or the login */
     char *data_dir;        /* NULL for a remote server */
     char *url;             /* NULL for a local one */
+    json_t *login;         /* likewise; see logins.h */
     json_t *server;        /* see session_server */
 };
 
 /* The flags that choose a server and a namespace, and the latter alone. */
 extern const struct flag session_flags[], namespace_flags[];
 
-/* Neither talks to the server yet. The caller closes *ret. */
+/* None talks to the server yet. The caller closes *ret. */
 int session_open(const struct arguments *arguments, struct session **ret, struct error *err);
 int session_open_local(const struct arguments *arguments, const char *data_dir,
                        struct session **ret, struct error *err);
+int session_open_remote(const struct arguments *arguments, json_t *login, struct session **ret,
+                        struct error *err);
+
+/* session_open without the moment that it gives a local server to start. */
+int session_open_at_once(const struct arguments *arguments, struct session **ret,
+                         struct error *err);
 
 /* Whether a server runs on that folder, or does so within a moment. */
 bool session_await_local(const char *data_dir);
@@ -32,6 +39,13 @@ int session_open_named(const struct arguments *arguments, struct session **ret, 
 /* Ends calls in flight too. Accepts a NULL *session. */
 void session_close(struct session **session);
 #define AUTO_SESSION CLEANUP(session_close)
+
+struct namespace_flag {
+    char text[80];
+};
+
+/* For the commands that we suggest: " -n shop", or nothing for the default namespace. */
+struct namespace_flag namespace_flag(const char *namespace);
 
 /* Which object. Borrows the strings. A NULL name stands for all of the kind. */
 struct reference {

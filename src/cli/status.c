@@ -2,7 +2,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/absence.h"
 #include "cli/activity.h"
+#include "cli/canary.h"
 #include "cli/diagnosis.h"
 #include "cli/outcome.h"
 #include "cli/output.h"
@@ -122,7 +124,8 @@ static json_t *summarize(struct session *session, const struct situation *situat
     }
     const json_t *load = situation_load(situation, function);
     AUTO_JSON json_t *awaited = revision_awaited(session, function);
-    return json_pack("{ss sO* ss sO* sO* sI sI sI so}", "name", name, "runtime",
+    return json_pack("{ss sO* sO* ss sO* sO* sI sI sI so}", "name", name, "canary",
+                     json_at(function, "status.canary"), "runtime",
                      json_at(function, "spec.runtime"), "state", function_state(function, awaited),
                      "readyRevision", json_at(function, "status.readyRevision"), "latestRevision",
                      json_at(function, "status.latestRevision"), "instances",
@@ -150,7 +153,7 @@ static void add_triggers(struct session *session, const struct situation *situat
         int64_t its_dead = dead ? dead_letters_count(session, its) : 0;
         json_array_append_new(summaries, trigger_summarize(trigger, function, its_dead));
     }
-    diagnose_dead_letters(dead, all, problems);
+    diagnose_dead_letters(session->namespace, dead, all, problems);
     json_object_set_new(report, "triggers", summaries);
     json_object_set_new(report, "deadLetters", json_integer(dead));
 }
@@ -193,7 +196,7 @@ static void print_server(const json_t *report)
               json_text_at(report, "server.leader", "no controller"));
     if (json_at(node, "memory") && !json_at(node, "memory.budgetBytes"))
         print("Memory:    %s used", size_format(json_int_at(node, "memory.usedBytes", 0)).text);
-    else if (node)
+    else if (json_at(node, "memory"))
         print("Isolation: %s (cgroups: %s)\nMemory:    %s used of %s",
               json_text_at(node, "isolation", "?"), json_text_at(node, "cgroups", "?"),
               size_format(json_int_at(node, "memory.usedBytes", 0)).text,
@@ -245,12 +248,13 @@ static void report_all(struct session *session, const struct situation *situatio
         print_value(report, format);
 }
 
-static void print_routes(const json_t *report, const char *name)
+static void print_routes(const json_t *report, struct reference reference)
 {
     const json_t *routes = json_at(report, "routes");
     if (json_array_size(routes) == 0) {
-        print("Routes:   none, so only %s\"kaon call %s\" and the API reach it",
-              json_array_size(json_at(report, "triggers")) ? "its triggers, " : "", name);
+        print("Routes:   none, so only %s\"kaon call %s%s\" and the API reach it",
+              json_array_size(json_at(report, "triggers")) ? "its triggers, " : "", reference.name,
+              namespace_flag(reference.namespace).text);
         return;
     }
     size_t i;
@@ -261,7 +265,7 @@ static void print_routes(const json_t *report, const char *name)
               pause_remark(route));
 }
 
-static void print_build(const json_t *build, const char *name)
+static void print_build(const json_t *build, struct reference reference)
 {
     if (!build)
         return;
@@ -276,7 +280,8 @@ static void print_build(const json_t *build, const char *name)
                       duration_format(MAX(finished - started, 0)).text);
     if (json_bool_at(build, "dependencies.cached", false))
         buffer_printf(&text, ", with cached dependencies");
-    print("Build:    %s; see \"kaon logs %s --build\"", buffer_string(&text), name);
+    print("Build:    %s; see \"kaon logs %s --build%s\"", buffer_string(&text), reference.name,
+          namespace_flag(reference.namespace).text);
 }
 
 static void print_details(const json_t *function, const json_t *report, const json_t *node)
@@ -289,12 +294,14 @@ static void print_details(const json_t *function, const json_t *report, const js
 
     print("Function: %s (%s%s%s)", name, settings.runtime, *settings.handler ? ", " : "",
           settings.handler);
-    print("State:    %s (revision %jd)", json_text_at(report, "state", ""),
-          (intmax_t)json_int_at(report, "latestRevision", 0));
-    print_build(json_at(report, "build"), name);
+    AUTO_FREE char *latest =
+        xasprintf(" (revision %jd)", (intmax_t)json_int_at(report, "latestRevision", 0));
+    print_state(json_text_at(report, "state", ""), latest);
+    print_build(json_at(report, "build"), reference_of(function));
     if (serving)
         print("Serving:  revision %jd", serving);
-    print_routes(report, name);
+    canary_print(function, activity);
+    print_routes(report, reference_of(function));
     print("Limits:   %s a call, %s of memory, %g CPU", duration_format(settings.timeout_ms).text,
           size_format(settings.memory).text, (double)settings.millicores / 1000);
     print("Scale:    %jd to %jd instance%s, by %s; idle ones go after %s", (intmax_t)scale.min,
@@ -347,7 +354,7 @@ static void report_trigger(struct session *session, const struct situation *situ
     struct dead_letter_filter filter = {.trigger = reference_of(trigger).name};
     int64_t dead = count_dead_letters(session, situation, filter);
     diagnose_trigger(situation, trigger, NULL, problems);
-    diagnose_dead_letters(dead, filter, problems);
+    diagnose_dead_letters(session->namespace, dead, filter, problems);
 
     AUTO_JSON json_t *report = trigger_summarize(trigger, NULL, dead);
     json_object_set(report, "problems", problems);
@@ -376,11 +383,22 @@ static int find_subject(struct session *session, const char *word, json_t **ret,
     const char *name = subject_name(word);
     struct reference trigger = session_refer(session, KIND_TRIGGER, name);
     if (name != word)
-        return session_get(session, trigger, "", ret, err);
+        return absence_get(session, trigger, ret, err);
 
-    int r = session_get(session, session_refer(session, KIND_FUNCTION, name), "", ret, err);
+    struct reference function = session_refer(session, KIND_FUNCTION, name);
+    int r = session_get(session, function, "", ret, err);
+    if (r != -ENOENT)
+        return r;
     struct error neither;
-    return r == -ENOENT && session_get(session, trigger, "", ret, &neither) == 0 ? 0 : r;
+    if (session_get(session, trigger, "", ret, &neither) == 0)
+        return 0;
+
+    AUTO_FREE char *near_function = absence_nearest(session, function);
+    AUTO_FREE char *near_trigger = near_function ? NULL : absence_nearest(session, trigger);
+    if (!near_trigger)
+        return absence_explain(session, function, r, err);
+    error_suggest(err, near_trigger);
+    return r;
 }
 
 /* word names the function or trigger of interest, or is NULL. */
@@ -455,12 +473,12 @@ static int show_status(const struct arguments *arguments, struct error *err)
 
 const struct command status_command = {
     .name = "status",
-    .operands = "[NAME]",
+    .operands = "[FUNCTION|TRIGGER]",
     .most_words = 1,
     .summary = "Say how things stand, and why something is not working",
     .details = "With a function's name, also shows its instances, recent scaling decisions with\n"
-               "their reasons, and recent starts with where the time went. NAME may also be a\n"
-               "trigger's; write trigger/NAME if a function has the same name.",
+               "their reasons, and recent starts with where the time went. For a trigger that\n"
+               "has the name of a function, write trigger/NAME.",
     .example = "kaon status hello",
     .flags = {format_flags, session_flags},
     .run = show_status,

@@ -4,6 +4,7 @@
 #include <wchar.h>
 
 #include "base/text.h"
+#include "cli/colour.h"
 #include "cli/output.h"
 
 enum { GAP = 2, WIDEST_COLUMN = 64 };
@@ -52,10 +53,18 @@ void table_add_age(struct table *table, const char *time)
 /* In a terminal's columns. The thread's locale must be UTF-8 for more than ASCII to count right. */
 static size_t width_of(const char *text)
 {
-    size_t length = strlen(text);
-    AUTO_FREE wchar_t *wide = xcalloc(length + 1, sizeof *wide);
-    int width = mbstowcs(wide, text, length + 1) <= length ? wcswidth(wide, length) : -1;
-    return width < 0 ? length : (size_t)width;
+    size_t width = 0;
+    mbstate_t state = {0};
+    for (struct slice rest = slice_of(text); rest.length;) {
+        wchar_t letter;
+        size_t length = mbrtowc(&letter, rest.data, rest.length, &state);
+        if (length > rest.length)
+            return width + rest.length;
+        /* A character that is newer than the C library takes some room all the same. */
+        width += wcwidth(letter) < 0 ? 1 : (size_t)wcwidth(letter);
+        rest = slice_skip(rest, length);
+    }
+    return width;
 }
 
 static void measure_row(struct table *table, const char *const *cells, size_t count)
@@ -66,15 +75,26 @@ static void measure_row(struct table *table, const char *const *cells, size_t co
     }
 }
 
+static enum tone tone_of_cell(const char *heading, const char *cell)
+{
+    bool is_state = text_equal(heading, "STATE") || text_equal(heading, "OUTCOME") ||
+                    text_equal(heading, "BUILD");
+    return is_state ? tone_of_state(cell) : TONE_PLAIN;
+}
+
 static void print_row(const struct table *table, const char *const *cells, size_t count)
 {
-    AUTO_BUFFER struct buffer line = {0};
+    struct line line = {0};
+    line_add(&line, TONE_PLAIN, "%s", table->margin ?: "");
     for (size_t i = 0; i < count; i++) {
         size_t width = width_of(cells[i]);
         size_t padding = i + 1 < count ? MAX(table->widths[i], width) - width + GAP : 0;
-        buffer_printf(&line, "%s%*s", cells[i], (int)padding, "");
+        enum tone tone =
+            cells == table->headings ? TONE_STRONG : tone_of_cell(table->headings[i], cells[i]);
+        line_add(&line, tone, "%s", cells[i]);
+        line_add(&line, TONE_PLAIN, "%*s", (int)padding, "");
     }
-    print("%s%s", table->margin ? table->margin : "", buffer_string(&line));
+    line_end(&line);
 }
 
 void table_print(struct table *table)

@@ -1,4 +1,5 @@
-/* table.h: rows of text, printed in aligned columns. */
+/* table.h: rows of text, printed in aligned columns. Those headed STATE, OUTCOME or BUILD get
+ * the colours of their states. */
 #pragma once
 
 #include "base/json.h"

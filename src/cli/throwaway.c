@@ -7,12 +7,13 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/process.h"
+#include "cli/colour.h"
 #include "cli/output.h"
 #include "model/role.h"
 
 #define START_PATIENCE_MS MINUTE_MS
 
-enum { POLL_US = 5000, STOP_PATIENCE_S = 30, MOST_ARGUMENTS = 32 };
+enum { POLL_US = 5000, DRAIN_PATIENCE_S = 1, STOP_PATIENCE_S = 30, MOST_ARGUMENTS = 32 };
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 
@@ -42,7 +43,12 @@ static void stop_server(pid_t server)
     sigset_t child_ended;
     sigemptyset(&child_ended);
     sigaddset(&child_ended, SIGCHLD);
+    /* The second signal cuts short the wait for calls. */
     kill(server, SIGTERM);
+    if (waitpid(server, NULL, WNOHANG) != 0)
+        return;
+    if (sigtimedwait(&child_ended, NULL, &(struct timespec){.tv_sec = DRAIN_PATIENCE_S}) < 0)
+        kill(server, SIGTERM);
     while (waitpid(server, NULL, WNOHANG) == 0)
         if (sigtimedwait(&child_ended, NULL, &(struct timespec){.tv_sec = STOP_PATIENCE_S}) < 0)
             kill(server, SIGKILL);
@@ -60,13 +66,13 @@ static void be_janitor(pid_t owner, const struct throwaway *throwaway, const cha
     struct error err;
     pid_t server = 0;
     if (getppid() == owner && spawn_server(throwaway->data_dir, flags, &server, &err) < 0)
-        note("kaon: %s", err.message);
+        note_error("%s", err.message);
     if (server) {
         TEMP_FAILURE_RETRY(sigwaitinfo(awaited, NULL));
         stop_server(server);
     }
     if (!throwaway->keeps_data && fs_remove_tree(AT_FDCWD, throwaway->data_dir, &err) < 0)
-        note("kaon: %s", err.message);
+        note_error("%s", err.message);
 }
 
 static void stop_janitor(void)

@@ -1,6 +1,7 @@
 /* The commands that change a trigger: set, pause and resume. */
 #include "model/trigger.h"
 #include "base/text.h"
+#include "cli/absence.h"
 #include "cli/output.h"
 #include "cli/routes.h"
 #include "cli/trigger_flags.h"
@@ -32,12 +33,27 @@ static void note_absent_functions(struct session *session, const json_t *trigger
     json_array_foreach(targets, i, target) {
         const char *name = json_string_value(target);
         const struct kind *kind = &kinds[strchr(name, '@') ? KIND_REVISION : KIND_FUNCTION];
+        struct reference reference = session_refer(session, kind->id, name);
         struct error ignored;
-        if (session_get(session, session_refer(session, kind->id, name), "", NULL, &ignored) ==
-            -ENOENT)
-            note("There is no %s %s yet: %s until there is.", kind->singular, name,
-                 trigger_is_route(trigger) ? "calls will fail" : "its events will wait");
+        if (session_get(session, reference, "", NULL, &ignored) != -ENOENT)
+            continue;
+        note("There is no %s %s yet: %s until there is.", kind->singular, name,
+             trigger_is_route(trigger) ? "calls will fail" : "its events will wait");
+        AUTO_FREE char *nearest =
+            kind->id == KIND_FUNCTION ? absence_nearest(session, reference) : NULL;
+        if (nearest)
+            note("Did you mean \"%s\"?", nearest);
     }
+}
+
+static void note_absent_secret(struct session *session, const json_t *trigger)
+{
+    const char *name = json_text_at(trigger, "spec.secret", NULL);
+    struct error ignored;
+    if (name && trigger_is_route(trigger) &&
+        session_get(session, session_refer(session, KIND_SECRET, name), "", NULL, &ignored) ==
+            -ENOENT)
+        note("There is no secret %s yet: the route answers 503 until there is.", name);
 }
 
 static void note_empty_selection(struct session *session, const json_t *trigger)
@@ -97,6 +113,7 @@ static int set_trigger(const struct arguments *arguments, struct error *err)
 
     print_outcome(session, trigger, type, write_effect(existing, trigger));
     note_absent_functions(session, trigger);
+    note_absent_secret(session, trigger);
     note_empty_selection(session, trigger);
     if (json_int_at(trigger, "spec.delivery.retries", 0) &&
         trigger_policy(trigger, type).at_most_once)
@@ -116,7 +133,7 @@ static int set_paused(const struct arguments *arguments, bool paused, struct err
     AUTO_JSON json_t *existing = NULL;
     AUTO_JSON json_t *trigger = NULL;
     patch_set(patch, "spec.paused", paused ? json_true() : json_null());
-    r = session_get(session, reference, "", &existing, err);
+    r = absence_get(session, reference, &existing, err);
     if (r == 0)
         r = write_trigger(session, arguments, patch, &trigger, err);
     if (r < 0)
@@ -146,7 +163,7 @@ static const struct flag wait_flags[] = {
 
 const struct command trigger_set_command = {
     .name = "trigger set",
-    .operands = "NAME [KEY=VALUE]...",
+    .operands = "TRIGGER [KEY=VALUE]...",
     .least_words = 1,
     .most_words = SIZE_MAX,
     .summary = "Create or update a trigger",
@@ -161,7 +178,7 @@ const struct command trigger_set_command = {
 
 const struct command trigger_pause_command = {
     .name = "trigger pause",
-    .operands = "NAME",
+    .operands = "TRIGGER",
     .least_words = 1,
     .most_words = 1,
     .summary = "Stop a trigger's calls for now",
@@ -174,7 +191,7 @@ const struct command trigger_pause_command = {
 
 const struct command trigger_resume_command = {
     .name = "trigger resume",
-    .operands = "NAME",
+    .operands = "TRIGGER",
     .least_words = 1,
     .most_words = 1,
     .summary = "Let a paused trigger go on",

@@ -15,11 +15,12 @@
 
 const struct flag trigger_flags[] = {
     {"type", "TYPE", "What sets it off (http)", "spec.type"},
-    {"function", "NAME[@REV]", "Each of these gets every event", FUNCTIONS, .repeats = true},
+    {"function", "FUNCTION[@REV]", "Each of these gets every event", FUNCTIONS, .repeats = true},
     {"selector", "KEY=VALUE", "Or each function with these labels", SELECTOR, .repeats = true},
-    {"split", "NAME[@REV]=WEIGHT", "Or one of these, by weight", SPLIT, .repeats = true},
-    {"secret", "NAME", "The secret with the broker's credentials", "spec.secret"},
-    {"guarantee", "NAME", "at-least-once or at-most-once (the type's)", DELIVERY ".guarantee"},
+    {"split", "FUNCTION[@REV]=WEIGHT", "Or one of these, by weight", SPLIT, .repeats = true},
+    {"secret", "SECRET", "The secret with a broker's or callers' credentials", "spec.secret"},
+    {"guarantee", "at-least-once|at-most-once", "How often an event is delivered (the type's)",
+     DELIVERY ".guarantee"},
     {"retries", "N", "More attempts after a failed one (3)", DELIVERY ".retries"},
     {"backoff", "DURATION", "The first wait between attempts (1s)", DELIVERY ".backoff"},
     {"max-backoff", "DURATION", "The longest such wait (5m)", DELIVERY ".maxBackoff"},
@@ -257,7 +258,7 @@ int trigger_flags_blame(int result, struct error *err)
     AUTO_FREE char *message = xstrdup(err->message);
     const char *rest = after_field(message, CONFIG);
     if (rest && *rest == '.' && result == -EINVAL)
-        return usage_error(err, "%s", rest + 1);
+        return usage_error(err, "%s\n\"kaon trigger types TYPE\" lists the keys.", rest + 1);
     for (const struct flag *flag = trigger_flags; flag->field; flag++)
         if ((rest = after_field(message, flag->field)))
             return usage_error(err, "--%s%s", flag->name, strchrnul(rest, ':'));

@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "cli/absence.h"
 #include "cli/output.h"
 #include "cli/session.h"
 #include "cli/table.h"
@@ -50,7 +51,7 @@ static int show_history(const struct arguments *arguments, struct error *err)
     AUTO_JSON json_t *history = NULL;
     r = session_get(session, trigger, suffix, &history, err);
     if (r < 0)
-        return r;
+        return absence_explain(session, trigger, r, err);
 
     const json_t *records = json_at(history, "items");
     if (format != FORMAT_TEXT)
@@ -69,7 +70,7 @@ static const struct flag history_flags[] = {
 
 const struct command trigger_history_command = {
     .name = "trigger history",
-    .operands = "NAME",
+    .operands = "TRIGGER",
     .least_words = 1,
     .most_words = 1,
     .summary = "Show what came of a trigger's last events",

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/text.h"
+#include "cli/absence.h"
 #include "cli/output.h"
 #include "cli/trigger_types.h"
 #include "model/schedule.h"
@@ -138,7 +139,7 @@ static int read_stored(const struct arguments *arguments, const char *zone,
     AUTO_JSON json_t *trigger = NULL;
     int r = session_open(arguments, &session, err);
     if (r == 0)
-        r = session_get(session, session_refer(session, KIND_TRIGGER, arguments->words[0]), "",
+        r = absence_get(session, session_refer(session, KIND_TRIGGER, arguments->words[0]),
                         &trigger, err);
     if (r != 0)
         return r;
@@ -195,7 +196,7 @@ static const struct flag preview_flags[] = {
 
 const struct command trigger_preview_command = {
     .name = "trigger preview",
-    .operands = "SCHEDULE|NAME",
+    .operands = "SCHEDULE|TRIGGER",
     .least_words = 1,
     .most_words = SIZE_MAX,
     .summary = "Show when a schedule, or a trigger, will run",

@@ -173,7 +173,8 @@ void trigger_report_details(const json_t *summary, const json_t *trigger, const 
     print("Trigger:  %s (%s)", reference_of(trigger).name, json_text_at(summary, "type", ""));
     print_labelled("Source", json_text_at(summary, "source", ""));
     print_labelled("Targets", json_text_at(summary, "targets", ""));
-    print("State:    %s%s%s", state, explained ? ": " : "", explained ? message : "");
+    AUTO_FREE char *reason = xasprintf(": %s", message);
+    print_state(state, explained ? reason : "");
     print_labelled("URL", json_text_at(summary, "url", ""));
     print_ingress(json_at(summary, "ingress"));
     if (trigger_is_route(trigger))

@@ -7,15 +7,17 @@
 #include "base/fs.h"
 #include "base/installation.h"
 #include "base/text.h"
+#include "cli/help.h"
 #include "cli/output.h"
 #include "cli/table.h"
 #include "cli/triggers.h"
+#include "model/brokers.h"
 #include "model/suggest.h"
 #include "model/yaml.h"
 
 #define FILE_PATTERN "kaon-trigger-*.yaml"
 
-enum { LARGEST_FILE = MIB, KEY_COLUMN = 28 };
+enum { KEY_COLUMN = 28 };
 
 json_t *trigger_type_fetch(struct session *session, const char *name)
 {
@@ -28,11 +30,8 @@ json_t *trigger_type_fetch(struct session *session, const char *name)
 
 static int read_installed(const char *path, json_t *types, struct error *err)
 {
-    AUTO_BUFFER struct buffer text = {0};
     AUTO_YAML struct yaml_file file = {0};
-    int r = fs_read_file(AT_FDCWD, path, LARGEST_FILE, &text, err);
-    if (r == 0)
-        r = yaml_read(path, buffer_slice(&text), &file, err);
+    int r = yaml_read_file(path, &file, err);
     for (size_t i = 0; i < file.count; i++)
         json_array_append(types, file.documents[i].value);
     return r;
@@ -44,7 +43,7 @@ static int is_description(const struct dirent *entry)
 }
 
 /* The descriptions lie together, and that of routes is always among them. */
-static int list_installed(json_t **ret, struct error *err)
+int trigger_types_installed(json_t **ret, struct error *err)
 {
     AUTO_FREE char *known = installation_path("kaon-trigger-" TRIGGER_TYPE_HTTP ".yaml");
     const char *folder = dirname(known);
@@ -77,7 +76,7 @@ static int list_types(const struct arguments *arguments, json_t **ret, struct er
         return r;
     if (session && session->url)
         note("%s does not answer; these are the types installed here.", session->url);
-    return list_installed(ret, err);
+    return trigger_types_installed(ret, err);
 }
 
 static int find_type(const json_t *types, const char *name, const json_t **ret, struct error *err)
@@ -94,6 +93,8 @@ static int find_type(const json_t *types, const char *name, const json_t **ret, 
         suggest_offer(&suggestion, reference_of(type).name);
         json_array_append(names, json_at(type, "metadata.name"));
     }
+    if (brokers_explain_absence(name, err))
+        return -ENOENT;
     if (suggestion.best)
         return error_say(err, -ENOENT, "there is no trigger type \"%s\"; did you mean \"%s\"?",
                          name, suggestion.best);

@@ -100,7 +100,7 @@ static const struct flag value_flags[] = {
 
 const struct command secret_set_command = {
     .name = "secret set",
-    .operands = "NAME [KEY=VALUE]...",
+    .operands = "SECRET [KEY=VALUE]...",
     .least_words = 1,
     .most_words = SIZE_MAX,
     .summary = "Create or update a secret",
@@ -115,7 +115,7 @@ const struct command secret_set_command = {
 
 const struct command config_set_command = {
     .name = "config set",
-    .operands = "NAME [KEY=VALUE]...",
+    .operands = "CONFIG [KEY=VALUE]...",
     .least_words = 1,
     .most_words = SIZE_MAX,
     .summary = "Create or update a config",

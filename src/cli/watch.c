@@ -6,6 +6,7 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "cli/code.h"
+#include "cli/colour.h"
 #include "cli/log_reader.h"
 #include "cli/runtimes.h"
 #include "model/patterns.h"
@@ -143,7 +144,7 @@ int watch_and_deploy(struct session *session, const struct deployment *deploymen
         if (r == WRONG_USAGE || r == -ECONNREFUSED)
             return r;
         if (r < 0 && *err->message)
-            note("kaon: %s", err->message);
+            note_error("%s", err->message);
         follow_logs(&watcher);
         if (r == BUILD_OUTDATED)
             note("The files have changed: starting again.");

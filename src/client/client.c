@@ -516,17 +516,11 @@ struct client *client_new(uv_loop_t *loop, const char *address, const char *toke
     return client;
 }
 
-static void replace_text(char **place, const char *text)
-{
-    free(*place);
-    *place = text ? xstrdup(text) : NULL;
-}
-
 void client_set_tls(struct client *client, const struct client_tls *tls)
 {
-    replace_text(&client->ca, tls->ca);
-    replace_text(&client->certificate, tls->certificate);
-    replace_text(&client->key, tls->key);
+    replace_string(&client->ca, tls->ca);
+    replace_string(&client->certificate, tls->certificate);
+    replace_string(&client->key, tls->key);
 }
 
 void client_set_header(struct client *client, const char *name, const char *value)

@@ -33,6 +33,12 @@ static void set_bounds(CURL *transfer, int64_t limit)
     curl_easy_setopt(transfer, CURLOPT_TIMEOUT, (long)LONGEST_DOWNLOAD_S);
 }
 
+bool download_is_url(const char *place)
+{
+    return slice_starts_with(slice_of(place), SLICE("http://")) ||
+           slice_starts_with(slice_of(place), SLICE("https://"));
+}
+
 int download(const char *url, int64_t limit, int out, struct error *err)
 {
     struct receiver receiver = {.out = out, .room = limit};

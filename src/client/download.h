@@ -3,6 +3,9 @@
 
 #include "base/error.h"
 
+/* Whether place starts with http:// or https://, and so names no file. */
+bool download_is_url(const char *place);
+
 /* Writes to out what an http or https URL gives, following redirects. -EFBIG past limit bytes, and
  * -ETIMEDOUT if it stalls or takes too long. err does not name the URL, which may hold a password.
  */

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/timer.h"
+#include "metrics/registry.h"
 
 enum {
     PAGE_SIZE = 500,
@@ -31,6 +32,7 @@ struct follower {
     bool current;     /* a list is complete, so a watch may go on from version */
     bool announced;
 
+    struct client_call *watch; /* or NULL */
     struct timer *retry;
     int64_t failures; /* in a row */
 
@@ -198,6 +200,40 @@ static void apply_change(struct follower *follower, json_t *object, bool deleted
         forget(follower, key);
 }
 
+struct report_order {
+    struct follower *follower;
+    int64_t ticket;
+};
+
+/* If this is lost, the scrape shows the process as down, and the next asks again. */
+static void send_report(struct metrics_report *report, void *arg)
+{
+    AUTO_FREE struct report_order *order = arg;
+    struct follower *follower = order->follower;
+    AUTO_BUFFER struct buffer rows = {0};
+    metrics_report_pack(report, &rows);
+    metrics_report_free(report);
+
+    AUTO_FREE char *path =
+        xasprintf("/v1/members/%s/metrics?ticket=%jd", follower->member, (intmax_t)order->ticket);
+    struct client_request request = {
+        .method = "POST",
+        .path = path,
+        .body = slice_of(buffer_string(&rows)),
+        .content_type = "text/tab-separated-values",
+        .urgent = true,
+    };
+    client_send(follower->client, &request, NULL, NULL);
+}
+
+static void gather_report(struct follower *follower, const json_t *event)
+{
+    struct report_order *order = xmalloc(sizeof *order);
+    *order = (struct report_order){follower, json_int_at(event, "ticket", 0)};
+    metrics_gather(client_loop(follower->client), json_text_at(event, "namespace", NULL),
+                   send_report, order);
+}
+
 static int on_event(json_t *event, void *arg)
 {
     struct follower *follower = arg;
@@ -208,6 +244,9 @@ static int on_event(json_t *event, void *arg)
         apply_change(follower, object, text_equal(json_text_at(event, "type", ""), "DELETED"));
     else
         follower->version = MAX(follower->version, version_at(event, "resourceVersion"));
+
+    if (text_equal(json_text_at(event, "type", NULL), "REPORT"))
+        gather_report(follower, event);
 
     json_t *sync = json_at(event, "sync");
     if (sync) {
@@ -220,6 +259,7 @@ static int on_event(json_t *event, void *arg)
 static void on_watch_ended(const struct client_reply *reply, void *arg)
 {
     struct follower *follower = arg;
+    follower->watch = NULL;
     if (reply->status >= 400 && reply->status < 500)
         follower->current = false;
     retry_later(follower, reply);
@@ -230,9 +270,26 @@ static void watch(struct follower *follower)
     AUTO_BUFFER struct buffer path = {0};
     start_path(follower, &path);
     buffer_printf(&path, "&watch=true&resourceVersion=%jd", (intmax_t)follower->version);
+
+    /* A header, since a controller of an earlier release refuses a parameter that it lacks. */
+    bool reports = follower->member && metrics_role();
+    AUTO_FREE char *offer = reports ? xasprintf("Kaon-Reports: %s", metrics_role()) : NULL;
     struct client_request request = {
-        .path = buffer_string(&path), .urgent = true, .on_message = on_event};
-    client_send(follower->client, &request, on_watch_ended, follower);
+        .path = buffer_string(&path),
+        .headers = (const char *const[]){offer, NULL},
+        .urgent = true,
+        .on_message = on_event,
+    };
+    follower->watch = client_send(follower->client, &request, on_watch_ended, follower);
+}
+
+void follower_rename(struct follower *follower, const char *member)
+{
+    follower->member = member;
+    if (follower->watch) {
+        client_cancel(follower->watch);
+        watch(follower);
+    }
 }
 
 struct follower *follower_start(struct client *client, const char *kinds, const char *member,

@@ -2,7 +2,8 @@
  *
  * It lists, then watches, and after any break resumes or lists again, reporting only what really
  * changed or went. It answers the controller's sync requests once the events before them have been
- * handled. While listing, objects come in no particular order. Loop thread only. */
+ * handled, and its requests for metrics. While listing, objects come in no particular order. Loop
+ * thread only. */
 #pragma once
 
 #include "client/client.h"
@@ -24,3 +25,6 @@ struct follower_events {
  * long as the process lives. */
 struct follower *follower_start(struct client *client, const char *kinds, const char *member,
                                 const struct follower_events *events, void *arg);
+
+/* Takes part in syncs under another name from now on. Borrows member likewise. */
+void follower_rename(struct follower *follower, const char *member);

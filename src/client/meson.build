@@ -1,9 +1,11 @@
 sources = files(
   'client.c',
+  'credentials.c',
   'download.c',
   'follower.c',
   'leadership.c',
   'report.c',
   'transport.c',
+  'usage_sender.c',
 )
-uses = [base, model, curl]
+uses = [base, metrics, model, curl]

@@ -89,7 +89,7 @@ static int set_timer(CURLM *multi, long delay_ms, void *arg)
     return 0;
 }
 
-static bool names_this_machine(const char *url)
+bool transport_is_local(const char *url)
 {
     CURLU *parsed = curl_url();
     char *host = NULL;
@@ -117,7 +117,7 @@ static void set_address(struct transport *transport, const char *address)
     const char *scheme = strstr(address, "://") ? "" : "http://";
     const char *host = address[0] == ':' ? "localhost" : "";
     transport->base_url = xasprintf("%s%s%.*s", scheme, host, SLICE_ARGS(rest));
-    transport->direct = names_this_machine(transport->base_url);
+    transport->direct = transport_is_local(transport->base_url);
 }
 
 struct transport *transport_new(uv_loop_t *loop, const char *address,
@@ -175,6 +175,10 @@ void transport_start(struct transport *transport, CURL *transfer, const char *pa
     curl_easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(transfer, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(transfer, CURLOPT_DNS_CACHE_TIMEOUT, (long)DNS_CACHE_S);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    /* Or else stopping a transfer would block until the name server had answered its lookup. */
+    curl_easy_setopt(transfer, CURLOPT_QUICK_EXIT, 1L);
+#endif
     if (transport->direct)
         curl_easy_setopt(transfer, CURLOPT_PROXY, "");
     if (transport->socket_path) {

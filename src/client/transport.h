@@ -3,6 +3,7 @@
 #pragma once
 
 #include <curl/curl.h>
+#include <stdbool.h>
 #include <uv.h>
 
 struct transport;
@@ -17,6 +18,9 @@ struct transport_events {
 /* address is as net.h writes it, or a URL. Copies it, and borrows events. */
 struct transport *transport_new(uv_loop_t *loop, const char *address,
                                 const struct transport_events *events, void *arg);
+
+/* Whether a URL names this machine by its loopback interface. */
+bool transport_is_local(const char *url);
 
 void transport_go_direct(struct transport *transport);
 

@@ -92,7 +92,13 @@ void import_add(struct import *import, const json_t *object, struct import_origi
     if (kind)
         return;
     const char *version = text_in_any_case(object, "apiVersion");
-    if (version)
+    if (version && slice_equal(group_of(version), slice_of(platform_fission.group)) &&
+        text_equal(text_in_any_case(object, "kind"), "CanaryConfig"))
+        field_warn(entry->foreign.root, "kind",
+                   "it is not imported, so the trigger's weights stay as they are. Kaon's canaries "
+                   "are revisions of one function: deploy the new code under the old name with "
+                   "\"kaon deploy --canary\"");
+    else if (version)
         field_warn(entry->foreign.root, "kind", "%.80s of %.80s is not imported",
                    text_in_any_case(object, "kind"), version);
     else

@@ -15,6 +15,7 @@ sources = files(
   'import.c',
   'kubeless/code.c',
   'kubeless/function.c',
+  'kubeless/guards.c',
   'kubeless/platform.c',
   'kubeless/route.c',
   'kubeless/triggers.c',

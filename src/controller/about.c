@@ -1,7 +1,9 @@
 #include "controller/about.h"
 
+#include "base/net.h"
 #include "controller/keyring.h"
 #include "controller/leader.h"
+#include "model/tls_settings.h"
 
 void about_health(const struct call *call)
 {
@@ -31,6 +33,15 @@ static void describe_cluster(const struct controller *controller, json_t *server
         json_object_set_new(server, "storeTrouble", json_text(slice_of(trouble)));
 }
 
+static void describe_api(const struct role *role, json_t *server)
+{
+    AUTO_FREE char *address = net_local_address(role->sockets[ROLE_SOCKET_API]);
+    if (!address)
+        return;
+    const char *scheme = tls_settings_scheme(role->settings.tls, TLS_LISTENER_API, address);
+    json_object_set_new(server, "api", json_pack("{ss ss}", "listen", address, "scheme", scheme));
+}
+
 void about_server(const struct call *call)
 {
     const struct role *role = call->controller->role;
@@ -39,14 +50,18 @@ void about_server(const struct call *call)
                   "limits", "maxBody", (json_int_t)role->settings.max_body, "maxBundle",
                   (json_int_t)role->settings.max_bundle, "maxBundleFiles",
                   (json_int_t)role->settings.max_bundle_files);
+    const char *scheme =
+        tls_settings_scheme(role->settings.tls, TLS_LISTENER_PUBLIC, role->public_address);
+    json_object_set_new(body, "scheme", json_string(scheme));
     if (role->in_cluster)
         describe_cluster(call->controller, body);
+    else
+        describe_api(role, body);
     http_respond_json(call->request, 200, body);
 }
 
 void about_keys(const struct call *call)
 {
-    const struct manifest_key *key = keyring_signing_key(call->controller->keyring);
-    AUTO_JSON json_t *body = json_pack("{s[o]}", "items", manifest_key_publish(key));
+    AUTO_JSON json_t *body = keyring_describe(call->controller->keyring);
     http_respond_json(call->request, 200, body);
 }

@@ -2,10 +2,14 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "controller/admission.h"
+#include "controller/audit.h"
 #include "controller/endpoints.h"
 #include "controller/leader.h"
 #include "controller/relay.h"
+#include "controller/relief.h"
 #include "controller/sending.h"
+#include "controller/visits.h"
 #include "http/percent.h"
 
 /* The variable parts of a path, as they were sent. */
@@ -88,25 +92,11 @@ static void refuse_path(struct http_request *request)
     http_response_problem(request, detail, NULL);
 }
 
-/* Without a token, a caller does not even learn which paths exist. */
-static bool admit(struct http_request *request, const struct role *role, enum access access)
+static bool is_audited(const struct http_request *request, unsigned access, int verdict)
 {
-    if (access == ACCESS_OPEN || http_request_has_token(request, role->role_token))
-        return true;
-
-    if (!http_request_has_token(request, role->admin_token)) {
-        http_response_begin(request, 401);
-        http_response_header(request, SLICE("WWW-Authenticate"), SLICE("Bearer"));
-        AUTO_FREE char *detail =
-            xasprintf("send a valid token as \"Authorization: Bearer TOKEN\"; there is one "
-                      "in " DATA_ADMIN_TOKEN " in %s",
-                      role->in_cluster ? "the release's Secret" : "the server's data folder");
-        http_response_problem(request, detail, NULL);
-        return false;
-    }
-    if (access == ACCESS_ROLE)
-        http_respond_problem(request, 403, "this is only for the platform's own roles");
-    return access != ACCESS_ROLE;
+    if (slice_equal(request->method, SLICE("GET")) || slice_equal(request->method, SLICE("HEAD")))
+        return access & SENSITIVE;
+    return !(access & ROUTINE) || verdict == -EPERM;
 }
 
 static bool lists_word(const char *words, struct slice word)
@@ -171,30 +161,73 @@ static bool is_leaders(const struct endpoint *endpoint, const struct http_reques
     return endpoint->place == LEADER;
 }
 
-static void dispatch(struct http_request *request, struct slice body, void *arg)
-{
-    struct controller *controller = arg;
-    struct captures captures = {0};
-    const struct endpoint *endpoint = find_endpoint(request, &captures);
+/* A call, with the strings that it borrows. */
+struct match {
+    const struct endpoint *endpoint;
+    struct call call;
+    char *namespace;
+    bool name_is_digest;
+};
 
-    AUTO_FREE char *namespace = decode(captures.namespace);
-    AUTO_FREE char *name = decode(captures.name);
-    AUTO_FREE char *item = decode(captures.item);
-    struct call call = {
+static void match_release(struct match *match)
+{
+    free(match->namespace);
+    free(match->call.name);
+    free(match->call.item);
+}
+#define AUTO_MATCH CLEANUP(match_release)
+
+/* False once it has answered that the request is nobody's, leads nowhere or is forbidden. */
+static bool admit(struct controller *controller, struct http_request *request, struct match *match)
+{
+    struct captures captures = {0};
+    match->endpoint = find_endpoint(request, &captures);
+    match->namespace = decode(captures.namespace);
+    match->name_is_digest = captures.name_is_digest;
+    match->call = (struct call){
         .controller = controller,
         .request = request,
-        .from_role = http_request_has_token(request, controller->role->role_token),
-        .is_leaders = is_leaders(endpoint, request),
         .kind = captures.kind,
-        .namespace = namespace,
-        .name = name,
-        .item = item,
-        .body = body,
+        .namespace = match->namespace,
+        .name = decode(captures.name),
+        .item = decode(captures.item),
     };
+
+    /* Without a token, a caller does not even learn which paths exist. */
+    unsigned access =
+        match->endpoint ? match->endpoint->access : ACCESS_ANY | BY_PLATFORM | NARROWED;
+    struct error err;
+    int r = access & ACCESS_OPEN ? 0
+                                 : admission_identify(controller, request, access & TAKES_TICKET,
+                                                      &match->call.identity, &err);
+    if (r == 0) {
+        visits_note_identity(&match->call);
+        r = permit_call(&match->call, access, &err);
+    }
+    if (match->endpoint && is_audited(request, access, r))
+        audit_mark(&match->call);
+
+    if (r == -EACCES)
+        call_refuse_token(request, err.message);
+    else if (r < 0)
+        call_refuse(request, call_status_of(r), err.message, NULL);
+    else if (!match->endpoint)
+        refuse_path(request);
+    return r == 0 && match->endpoint;
+}
+
+static void dispatch(const struct match *match, struct slice body)
+{
+    const struct endpoint *endpoint = match->endpoint;
+    struct controller *controller = match->call.controller;
+    struct http_request *request = match->call.request;
+    struct call call = match->call;
+    call.is_leaders = is_leaders(endpoint, request);
+    call.body = body;
 
     /* What cannot have this name can be neither written nor found. */
     struct fault fault = {0};
-    if (check_names(&call, captures.name_is_digest, &fault) < 0) {
+    if (check_names(&call, match->name_is_digest, &fault) < 0) {
         call_refuse(request, endpoint->body_limit > 0 ? 422 : 404, fault.error.message,
                     fault.field);
         return;
@@ -219,25 +252,25 @@ static int64_t body_limit(const struct endpoint *endpoint, const struct http_req
     return endpoint->body_limit < 0 ? settings->max_event : endpoint->body_limit;
 }
 
+/* Nothing is held while a body arrives, and its token may have been revoked meanwhile. */
+static void on_body(struct http_request *request, struct slice body, void *arg)
+{
+    AUTO_MATCH struct match match = {0};
+    if (!relief_divert(arg, request, &body) && admit(arg, request, &match))
+        dispatch(&match, body);
+}
+
 void api_handle(struct http_request *request, void *arg)
 {
     struct controller *controller = arg;
-    struct captures captures;
-    const struct endpoint *endpoint = find_endpoint(request, &captures);
-
-    if (!admit(request, controller->role, endpoint ? endpoint->access : ACCESS_TOKEN))
-        return;
-    if (!endpoint) {
-        refuse_path(request);
-        return;
-    }
-    if (!check_parameters(request, endpoint->parameters))
+    AUTO_MATCH struct match match = {0};
+    if (relief_divert(controller, request, NULL) || !admit(controller, request, &match) ||
+        !check_parameters(request, match.endpoint->parameters))
         return;
 
-    /* dispatch matches the path again, so that nothing is held while a body arrives. */
-    int64_t limit = body_limit(endpoint, request, &controller->role->settings);
+    int64_t limit = body_limit(match.endpoint, request, &controller->role->settings);
     if (limit)
-        http_request_collect(request, limit, dispatch, controller);
+        http_request_collect(request, limit, on_body, controller);
     else
-        dispatch(request, (struct slice){0}, controller);
+        dispatch(&match, (struct slice){0});
 }

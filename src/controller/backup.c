@@ -9,6 +9,7 @@
 #include "controller/backup_writer.h"
 #include "controller/layout.h"
 #include "controller/post.h"
+#include "controller/rekey.h"
 #include "controller/reply.h"
 #include "controller/snapshot.h"
 
@@ -59,8 +60,11 @@ static void on_queue_copied(struct queue_result *result, void *arg)
 static void on_key(const char *key, struct slice value, void *arg)
 {
     struct backup *backup = arg;
+    AUTO_BUFFER struct buffer rekeyed = {0}; /* A backup has one key of each kind. */
     if (text_equal(key, LAYOUT_RESTORE))
         backup->met_restore = true;
+    else if (rekey_value(backup->reply.controller->keyring, key, value, &rekeyed))
+        backup_append_record(&backup->bytes, key, buffer_slice(&rekeyed));
     else
         backup_append_record(&backup->bytes, key, value);
 }
@@ -150,7 +154,7 @@ static void release(struct reply *reply)
 
 void backup_send(const struct call *call)
 {
-    static const struct reply_type type = {"application/x-tar", fetch, release};
+    static const struct reply_type type = {"application/x-tar", fetch, release, .holds_data = true};
     static const struct snapshot_events events = {on_key, on_objects_read};
 
     if (!post_is_ready(call, backup_send))
@@ -158,6 +162,10 @@ void backup_send(const struct call *call)
     if (replies_count(call->controller, &type) >= MOST_AT_ONCE) {
         http_respond_problem(call->request, 503, "%d backups are being taken already; try again",
                              MOST_AT_ONCE);
+        return;
+    }
+    if (call->controller->is_rotating) {
+        http_respond_problem(call->request, 503, "the keys are being rotated; try again");
         return;
     }
     struct backup *backup = xcalloc(1, sizeof *backup);

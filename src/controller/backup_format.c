@@ -38,6 +38,8 @@ static void append_readiness(struct buffer *out, const char *key)
 
 void backup_append_record(struct buffer *out, const char *key, struct slice value)
 {
+    if (slice_starts_with(slice_of(key), SLICE(LAYOUT_TOKENS)))
+        return; /* A restore must not bring back one that has since been revoked. */
     if (slice_starts_with(slice_of(key), SLICE(LAYOUT_READY)))
         append_readiness(out, key);
     else if (slice_starts_with(slice_of(key), SLICE(LAYOUT_OBJECTS)))

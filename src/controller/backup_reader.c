@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "bundle/reader.h"
 #include "controller/bundle_files.h"
+#include "controller/disk.h"
 #include "controller/keyring.h"
 
 #define DAMAGED "the backup is damaged: "
@@ -233,7 +234,7 @@ int backup_read(int archive, const struct settings *settings, struct backup_cont
     struct reading reading = {
         .contents = contents,
         .largest_bundle = bundle_files_largest_archive(settings),
-        .room = bundle_files_free_space(),
+        .room = disk_free_space(),
     };
     if (reader_open(archive, &reading.reader, err) < 0)
         return error_wrap(err, -EINVAL, NOT_A_BACKUP);

@@ -109,6 +109,17 @@ static void add_to_count(json_t *counts, const char *name)
     json_object_set_new(counts, name, json_integer(json_int_at(counts, name, 0) + 1));
 }
 
+/* A Config keeps code by its digest, though the same key may hold any other text. */
+static void note_kept_code(struct backup_writer *writer, const json_t *config)
+{
+    const char *digest = json_text_at(config, "spec.data.digest", "");
+    AUTO_CLOSE int file = -1;
+    int64_t size;
+    struct error ignored;
+    if (digest_is_valid(digest) && bundle_files_open(digest, &file, &size, &ignored) == 0)
+        map_put(&writer->bundles, slice_of(digest), writer);
+}
+
 static int survey_record(json_t *record, struct error *err, void *arg)
 {
     (void)err;
@@ -118,6 +129,7 @@ static int survey_record(json_t *record, struct error *err, void *arg)
     if (kind && !built_in_is(object))
         add_to_count(writer->counts, kind->plural);
     backup_note_bundles(object, &writer->bundles);
+    note_kept_code(writer, object);
     return 0;
 }
 

@@ -1,6 +1,5 @@
 #include "controller/built_in.h"
 
-#include "base/fs.h"
 #include "base/installation.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -10,11 +9,8 @@
 
 int built_in_read(const char *path, enum kind_id kind, json_t **ret, struct error *err)
 {
-    AUTO_BUFFER struct buffer text = {0};
     AUTO_YAML struct yaml_file file = {0};
-    int r = fs_read_file(AT_FDCWD, path, MIB, &text, err);
-    if (r == 0)
-        r = yaml_read(path, buffer_slice(&text), &file, err);
+    int r = yaml_read_file(path, &file, err);
     if (r < 0)
         return r;
     if (file.count != 1 ||

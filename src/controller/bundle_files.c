@@ -1,10 +1,11 @@
 #include "controller/bundle_files.h"
 
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/fs.h"
 #include "base/text.h"
 #include "model/patterns.h"
@@ -32,6 +33,15 @@ static int sync_folder(const char *path)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return fd < 0 || fsync(fd) < 0 ? -errno : 0;
+}
+
+/* Shared by those who put or touch a bundle, so that none is swept at that very moment. */
+static int lock_folder(int how)
+{
+    int fd = open(FOLDER, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0)
+        flock(fd, how);
+    return fd;
 }
 
 static void remove_abandoned(void)
@@ -83,14 +93,6 @@ int bundle_files_name_scratch(int *ret_fd, char **ret_path, struct error *err)
     return 0;
 }
 
-int64_t bundle_files_free_space(void)
-{
-    struct statvfs disk;
-    if (statvfs(FOLDER, &disk) < 0 || disk.f_blocks == 0)
-        return INT64_MAX;
-    return (int64_t)MIN(disk.f_bavail * disk.f_frsize, (uint64_t)INT64_MAX);
-}
-
 int64_t bundle_files_largest_archive(const struct settings *settings)
 {
     return settings->max_bundle + (settings->max_bundle_files + 4) * ARCHIVE_OVERHEAD;
@@ -108,9 +110,14 @@ static void close_incoming(struct incoming *incoming)
 static int keep(struct incoming *incoming, const struct digest *digest, struct error *err)
 {
     AUTO_FREE char *path = path_of(digest->text);
-    if (fsync(incoming->fd) < 0 || rename(incoming->path, path) < 0)
+    if (fsync(incoming->fd) < 0)
+        return error_set(err, -errno, "write %s", path);
+
+    AUTO_CLOSE int lock = lock_folder(LOCK_SH);
+    if (futimens(incoming->fd, NULL) < 0 || rename(incoming->path, path) < 0)
         return error_set(err, -errno, "write %s", path);
     incoming->path[0] = '\0';
+    close_fd(&lock);
 
     int r = sync_folder(FOLDER);
     return r < 0 ? error_set(err, r, "write %s", path) : 0;
@@ -160,6 +167,44 @@ int bundle_files_open(const char *digest, int *ret_fd, int64_t *ret_size, struct
     return 0;
 }
 
+void bundle_files_touch(const char *digest)
+{
+    AUTO_FREE char *path = path_of(digest);
+    AUTO_CLOSE int lock = lock_folder(LOCK_SH);
+    utimensat(AT_FDCWD, path, NULL, 0);
+}
+
+/* Returns the bytes that it has removed, or -1. */
+static int64_t remove_if_garbage(const char *digest, bundle_verdict_fn *is_garbage, void *arg)
+{
+    AUTO_FREE char *path = path_of(digest);
+    /* While it is open its blocks stay, so the slow part comes after the lock has gone. */
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int lock = lock_folder(LOCK_EX);
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return -1;
+    int64_t touched_ms = status.st_mtim.tv_sec * SECOND_MS + status.st_mtim.tv_nsec / 1000000;
+    return is_garbage(digest, touched_ms, arg) && unlink(path) == 0 ? status.st_size : -1;
+}
+
+struct bundle_sweep bundle_files_sweep(const struct map *named, bundle_verdict_fn *is_garbage,
+                                       void *arg)
+{
+    struct bundle_sweep removed = {0};
+    AUTO_FOLDER DIR *entries = opendir(FOLDER);
+    for (struct dirent *entry; entries && (entry = fs_next_entry(entries));) {
+        AUTO_FREE char *digest =
+            xasprintf(DIGEST_PREFIX "%.*s", (int)strcspn(entry->d_name, "."), entry->d_name);
+        if (!digest_is_valid(digest) || map_get(named, slice_of(digest)))
+            continue;
+        int64_t bytes = remove_if_garbage(digest, is_garbage, arg);
+        removed.count += bytes >= 0;
+        removed.bytes += MAX(bytes, 0);
+    }
+    return removed;
+}
+
 static const char *const step_names[] = {"libraries", "dependencies", "compile"};
 
 struct step_search {
@@ -206,6 +251,7 @@ static int check_exists(struct bundle_job *job)
 {
     AUTO_CLOSE int fd = -1;
     int64_t size;
+    bundle_files_touch(job->subject);
     int r = bundle_files_open(job->subject, &fd, &size, &job->error);
     if (r < 0)
         return r == -ENOENT ? -EINVAL : r;

@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/json.h"
+#include "base/map.h"
 #include "bundle/bundle.h"
 #include "model/settings.h"
 
@@ -16,9 +17,6 @@ int bundle_files_open_scratch(int *ret_fd, struct error *err);
 
 /* The same with a name, for what needs one. The caller removes the file and frees *ret_path. */
 int bundle_files_name_scratch(int *ret_fd, char **ret_path, struct error *err);
-
-/* In bytes; INT64_MAX if the disk does not say. */
-int64_t bundle_files_free_space(void);
 
 /* The size of the largest tar whose files are within the settings. Does not block. */
 int64_t bundle_files_largest_archive(const struct settings *settings);
@@ -33,6 +31,20 @@ int bundle_files_add(int archive, const struct bundle_limits *limits, struct dig
 
 /* -ENOENT if there is no such bundle. */
 int bundle_files_open(const char *digest, int *ret_fd, int64_t *ret_size, struct error *err);
+
+/* Marks a bundle, if it exists, as one that is about to be used. So does keeping it. */
+void bundle_files_touch(const char *digest);
+
+/* touched_ms is since 1970. */
+typedef bool bundle_verdict_fn(const char *digest, int64_t touched_ms, void *arg);
+
+struct bundle_sweep {
+    int64_t count, bytes;
+};
+
+/* Of the bundles that are not in the set named, removes those that is_garbage says are. */
+struct bundle_sweep bundle_files_sweep(const struct map *named, bundle_verdict_fn *is_garbage,
+                                       void *arg);
 
 /* Makes the bundle of one file, or checks that a bundle exists, and says how it must be built. */
 struct bundle_job {

@@ -56,6 +56,8 @@ struct download {
 static void read_piece(void *arg)
 {
     struct download *download = arg;
+    if (download->head_only) /* Whoever asks will not upload it, and counts on its staying. */
+        bundle_files_touch(download->digest.text);
     if (download->file < 0)
         download->result = bundle_files_open(download->digest.text, &download->file,
                                              &download->size, &download->error);

@@ -1,7 +1,9 @@
 #include "controller/call.h"
 
 #include "base/log.h"
+#include "base/shortage.h"
 #include "base/text.h"
+#include "model/nesting.h"
 #include "model/scalar.h"
 
 bool call_flag(const struct call *call, const char *name, bool *ret)
@@ -38,6 +40,11 @@ bool call_json(const struct call *call, json_t **ret)
         http_respond_problem(call->request, 400, "the body must be a JSON object");
         return false;
     }
+    if (nesting_depth(body) > NESTING_DEEPEST) {
+        http_respond_problem(call->request, 400, "the body is nested deeper than the limit of %d",
+                             NESTING_DEEPEST);
+        return false;
+    }
     *ret = take_ptr(&body);
     return true;
 }
@@ -45,6 +52,8 @@ bool call_json(const struct call *call, json_t **ret)
 int call_status_of(int code)
 {
     switch (code) {
+    case -EPERM:
+        return 403;
     case -ENOENT:
         return 404;
     case -EEXIST:
@@ -65,7 +74,7 @@ int call_status_of(int code)
     case -EDQUOT:
         return 507;
     default:
-        return 500;
+        return shortage_is_cause(code) ? 503 : 500;
     }
 }
 
@@ -79,6 +88,13 @@ void call_refuse(struct http_request *request, int status, const char *detail, c
     http_response_problem(request, detail, members);
 }
 
+void call_refuse_token(struct http_request *request, const char *detail)
+{
+    http_response_begin(request, 401);
+    http_response_header(request, SLICE("WWW-Authenticate"), SLICE("Bearer"));
+    http_response_problem(request, detail, NULL);
+}
+
 void call_answer(struct http_request *request, int status, const json_t *body, const char *change)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -87,8 +103,10 @@ void call_answer(struct http_request *request, int status, const json_t *body, c
 
     http_response_begin(request, status);
     http_response_header(request, SLICE("Content-Type"), SLICE("application/json"));
-    if (change)
+    if (change) {
         http_response_header(request, SLICE("Kaon-Change"), slice_of(change));
+        http_request_remark(request, "change", slice_of(change));
+    }
     http_response_body(request, (int64_t)text.length);
     http_response_write(request, buffer_slice(&text));
     http_response_end(request);

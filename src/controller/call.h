@@ -3,13 +3,14 @@
 
 #include "controller/state.h"
 #include "http/server.h"
+#include "model/identity.h"
 #include "model/kind.h"
 
 /* Lasts until the endpoint's handler returns. */
 struct call {
     struct controller *controller;
     struct http_request *request;
-    bool from_role;
+    struct identity identity;
     bool is_leaders; /* see leader.h */
     bool has_waited; /* see post_is_ready */
 
@@ -33,6 +34,9 @@ int call_status_of(int code);
 
 /* Answers with a problem document. field may be NULL. */
 void call_refuse(struct http_request *request, int status, const char *detail, const char *field);
+
+/* Answers 401. */
+void call_refuse_token(struct http_request *request, const char *detail);
 
 /* Answers with an object, and a Kaon-Change header unless change is NULL. */
 void call_answer(struct http_request *request, int status, const json_t *body, const char *change);

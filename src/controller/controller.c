@@ -4,11 +4,15 @@
 
 #include "base/log.h"
 #include "base/timer.h"
+#include "controller/admission.h"
 #include "controller/api.h"
+#include "controller/audit.h"
 #include "controller/built_in.h"
 #include "controller/bundle_files.h"
+#include "controller/collector.h"
 #include "controller/departure.h"
 #include "controller/feed.h"
+#include "controller/figures.h"
 #include "controller/keyring.h"
 #include "controller/layout.h"
 #include "controller/leader.h"
@@ -16,8 +20,12 @@
 #include "controller/lookup.h"
 #include "controller/members.h"
 #include "controller/post.h"
+#include "controller/relief.h"
 #include "controller/staffing.h"
 #include "controller/transaction.h"
+#include "controller/visits.h"
+#include "edge/edge.h"
+#include "metrics/registry.h"
 
 enum { HISTORY_CHANGES = 20000, HISTORY_BYTES = 64 * MIB, STORE_RETRY_MS = 500 };
 
@@ -32,7 +40,7 @@ static char *key_behind(const struct store_entry *entry)
     struct error ignored;
     layout_decode(entry->value, entry->revision, &revision, &ignored);
     const json_t *signature = json_array_get(json_at(revision, "status.signatures"), 0);
-    return xstrdup(json_text_at(signature, "key", "unknown"));
+    return xstrdup(json_text_at(signature, "key", KEYRING_UNKNOWN_ID));
 }
 
 /* Looks at the first stored object of a kind. Leaves *ret alone if there is none. */
@@ -68,12 +76,19 @@ static int open_data(struct controller *controller, struct error *err)
     struct installation installation = {controller, .only_adds = is_shared};
     int r = controller->keyring ? 0 : open_keyring(controller, err);
     if (r == 0)
-        r = bundle_files_prepare(is_shared, err);
+        r = bundle_files_prepare(is_shared || controller->role->controllers_running > 0, err);
     if (r == 0)
         r = built_in_install(&installation, err);
     if (r == 0 && installation.was_interrupted)
         return error_say(err, -EBUSY, "%s", installation.error.message);
-    return r;
+    return r < 0 ? r : admission_start(controller, err);
+}
+
+static void audit_and_log(const struct http_request *request, const struct http_summary *summary,
+                          void *arg)
+{
+    audit_summarise(request, summary, arg);
+    visits_log(request, summary, arg);
 }
 
 static struct http_server *serve(struct controller *controller, enum role_socket socket)
@@ -84,12 +99,16 @@ static struct http_server *serve(struct controller *controller, enum role_socket
         .client_timeout_ms = role->settings.client_timeout_ms,
         .keep_alive_ms = role->settings.keep_alive_ms,
         .on_request = api_handle,
+        .on_summary = role->settings.access_log && socket == ROLE_SOCKET_API ? audit_and_log
+                                                                             : audit_summarise,
         .arg = controller,
     };
+    if (socket == ROLE_SOCKET_API)
+        edge_equip(&options, role, TLS_LISTENER_API, role->sockets[socket]);
     return http_server_new(role->loop, role->sockets[socket], &options);
 }
 
-static int start_alone(struct controller *controller, struct error *err)
+static int start_alone(struct controller *controller, int *lock, struct error *err)
 {
     int r = open_data(controller, err);
     if (r < 0)
@@ -98,9 +117,11 @@ static int start_alone(struct controller *controller, struct error *err)
     controller->logs = logs_new(controller);
     controller->feed = feed_start(controller);
     controller->members = members_new(controller);
+    controller->collector = collector_start(controller);
     post_resume(controller);
-    serve(controller, ROLE_SOCKET_API);
-    serve(controller, ROLE_SOCKET_LOCAL_API);
+    edge_warn_of_plain_invoke(controller->role);
+    relief_prepare(controller, take_fd(lock), serve(controller, ROLE_SOCKET_API),
+                   serve(controller, ROLE_SOCKET_LOCAL_API));
     role_announce_ready();
     return 0;
 }
@@ -160,16 +181,20 @@ int controller_start(const struct role *role, struct error *err)
     *controller = (struct controller){.role = role};
 
     struct store_options store_options = {role->store_url, HISTORY_CHANGES, HISTORY_BYTES};
+    AUTO_CLOSE int lock = -1;
     int r = queue_check(role->queue_url, err);
+    if (r == 0 && !role->in_cluster)
+        r = relief_take_lock(&lock, err);
     if (r == 0)
         r = store_open(role->loop, &store_options, &controller->store, err);
     if (r < 0)
         return r;
     controller->transactions = transactions_new(role->loop, controller->store);
+    metrics_register(figures_of_controller, controller);
     if (role->in_cluster)
         return start_in_cluster(take_ptr(&controller), err);
 
-    r = start_alone(controller, err);
+    r = start_alone(controller, &lock, err);
     if (r < 0) {
         keyring_free(controller->keyring);
         free(controller->transactions);

@@ -7,14 +7,14 @@
 #include "controller/order.h"
 #include "model/trigger.h"
 
-enum { USUAL_LIMIT = 100, LARGEST_LIMIT = 1000 };
+enum { USUAL_LIMIT = 100, LARGEST_LIMIT = 1000, MOST_COUNTS = 5000 };
 
 /* A request that reads dead letters a page at a time, and may then change those of each page. */
 struct visit {
     struct reply reply;
     struct post *post;
-    char *namespace, *trigger, *function;
-    bool is_single;
+    char *namespace, *trigger, *function; /* each NULL for all */
+    bool is_single, newest_first, shows_namespaces;
     int64_t after, limit;
     queue_done_fn *on_page;
 
@@ -35,6 +35,7 @@ static bool fetch_page(struct reply *reply)
         .namespace = visit->namespace,
         .trigger = visit->trigger,
         .function = visit->function,
+        .newest_first = visit->newest_first,
     };
     queue_read(visit->post->queue, &query, visit->on_page, visit);
     return true;
@@ -48,20 +49,21 @@ static void release(struct reply *reply)
     free(visit->function);
 }
 
-static void start(const struct call *call, const struct visit *plan)
-{
-    static const struct reply_type type = {"application/json", fetch_page, release};
+static const struct reply_type paging = {"application/json", fetch_page, release};
 
+static void start(const struct call *call, const struct reply_type *type, const struct visit *plan)
+{
+    const char *namespace = call->namespace ?: call->identity.namespace;
     struct visit *visit = xmalloc(sizeof *visit);
     *visit = *plan;
     visit->post = call->controller->post;
-    visit->namespace = xstrdup(call->namespace);
+    visit->namespace = *namespace ? xstrdup(namespace) : NULL;
     visit->trigger = http_request_parameter(call->request, "trigger");
     visit->function = http_request_parameter(call->request, "function");
     visit->is_single = call->item != NULL;
     if (visit->is_single)
         text_parse_number(slice_of(call->item), &visit->after);
-    reply_start(&visit->reply, &type, call);
+    reply_start(&visit->reply, type, call);
 }
 
 static void require_single(const struct visit *visit, bool found, struct queue_result *result)
@@ -105,6 +107,9 @@ static void on_page_to_list(struct queue_result *result, void *arg)
         if (visit->count++)
             buffer_append_byte(&out, ',');
         append_letter(&out, &result->entries[i]);
+        if (visit->shows_namespaces)
+            buffer_printf(&out, ",\"namespace\":\"%.*s\"",
+                          SLICE_ARGS(address_parse(result->entries[i].name).namespace));
         buffer_append_byte(&out, '}');
         visit->after = result->entries[i].id;
     }
@@ -121,20 +126,26 @@ static void on_page_to_list(struct queue_result *result, void *arg)
     reply_end(&visit->reply);
 }
 
+/* "kaon status" and the console look for dead letters, which is no reason to make a queue. */
+static bool answer_without_queue(const struct call *call)
+{
+    if (call->controller->post)
+        return false;
+    AUTO_JSON json_t *none = json_pack("{s[] s{}}", "items", "metadata");
+    call_answer(call->request, 200, none, NULL);
+    return true;
+}
+
 void dead_letters_list(const struct call *call)
 {
-    /* "kaon status" asks this, which is no reason to make a queue. */
-    if (!call->controller->post) {
-        AUTO_JSON json_t *none = json_pack("{s[] s{}}", "items", "metadata");
-        call_answer(call->request, 200, none, NULL);
+    struct visit plan = {.on_page = on_page_to_list, .shows_namespaces = !call->namespace};
+    if (!call_flag(call, "newestFirst", &plan.newest_first) || answer_without_queue(call))
         return;
-    }
-    struct visit plan = {.on_page = on_page_to_list};
     if (!post_is_ready(call, dead_letters_list) || !call_number(call, "limit", &plan.limit) ||
         !call_number(call, "continue", &plan.after))
         return;
     plan.limit = MIN(plan.limit ?: USUAL_LIMIT, LARGEST_LIMIT);
-    start(call, &plan);
+    start(call, &paging, &plan);
 }
 
 static void on_letter_to_show(struct queue_result *result, void *arg)
@@ -164,7 +175,48 @@ static void on_letter_to_show(struct queue_result *result, void *arg)
 void dead_letters_get(const struct call *call)
 {
     if (post_is_ready(call, dead_letters_get))
-        start(call, &(struct visit){.on_page = on_letter_to_show});
+        start(call, &paging, &(struct visit){.on_page = on_letter_to_show});
+}
+
+/* Counting */
+
+static json_t *describe_count(const struct queue_entry *entry)
+{
+    struct address address = address_parse(entry->name);
+    json_t *trigger = address.kind == ADDRESS_LANE ? json_text(address.name) : NULL;
+    return json_pack("{so so* ss sI ss}", "namespace", json_text(address.namespace), "trigger",
+                     trigger, "function", entry->function, "count", (json_int_t)entry->dead,
+                     "latest", timestamp_of(entry->time_ms).text);
+}
+
+static void on_counts(struct queue_result *result, void *arg)
+{
+    struct visit *visit = arg;
+    if (!reply_resume(&visit->reply, result->code, &result->error))
+        return;
+
+    json_t *items = json_array();
+    for (size_t i = 0; i < result->count; i++)
+        json_array_append_new(items, describe_count(&result->entries[i]));
+    AUTO_JSON json_t *body = json_pack("{so s{so*}}", "items", items, "metadata", "truncated",
+                                       result->more ? json_true() : NULL);
+    call_answer(reply_detach(&visit->reply), 200, body, NULL);
+}
+
+static bool fetch_counts(struct reply *reply)
+{
+    struct visit *visit = CONTAINER_OF(reply, struct visit, reply);
+    struct queue_query query = {QUEUE_LETTER_COUNTS, .limit = MOST_COUNTS,
+                                .namespace = visit->namespace};
+    queue_read(visit->post->queue, &query, on_counts, visit);
+    return true;
+}
+
+void dead_letters_list_counts(const struct call *call)
+{
+    static const struct reply_type type = {.fetch = fetch_counts, .release = release};
+    if (!answer_without_queue(call) && post_is_ready(call, dead_letters_list_counts))
+        start(call, &type, &(struct visit){0});
 }
 
 /* Changing */
@@ -252,12 +304,12 @@ void dead_letters_purge(const struct call *call)
 {
     struct visit plan = {.limit = INT64_MAX, .on_page = on_page_to_change, .action = QUEUE_PURGE};
     if (post_is_ready(call, dead_letters_purge))
-        start(call, &plan);
+        start(call, &paging, &plan);
 }
 
 void dead_letters_replay(const struct call *call)
 {
     struct visit plan = {.limit = INT64_MAX, .on_page = on_page_to_change, .action = QUEUE_REPLAY};
     if (post_is_ready(call, dead_letters_replay))
-        start(call, &plan);
+        start(call, &paging, &plan);
 }

@@ -3,7 +3,10 @@
 
 #include "controller/call.h"
 
+/* Without a namespace in the path, these two cover all that the caller's token is for. */
 void dead_letters_list(const struct call *call);
+void dead_letters_list_counts(const struct call *call);
+
 void dead_letters_get(const struct call *call);
 
 /* For the one in the path, or else for all that pass the filters. */

@@ -5,11 +5,13 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/timer.h"
+#include "controller/audit.h"
 #include "controller/leader.h"
 #include "controller/relay.h"
 #include "controller/reply.h"
 #include "http/drain.h"
 #include "model/scale.h"
+#include "trace/tracer.h"
 
 #define LINGER_MS (3 * SECOND_MS)
 #define HASTY_MS (2 * SECOND_MS)
@@ -27,8 +29,11 @@ struct departure {
 
 static void exit_if_done(const struct departure *departure)
 {
-    if (departure->is_retired && departure->is_drained)
-        _exit(departure->status);
+    if (!departure->is_retired || !departure->is_drained)
+        return;
+    audit_finish(departure->controller);
+    tracer_finish();
+    _exit(departure->status);
 }
 
 static void on_retired(struct controller *controller)

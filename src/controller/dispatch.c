@@ -423,6 +423,12 @@ void dispatch_stream(const struct call *call)
         http_respond_problem(call->request, 400, "the parameter carrier must name a trigger type");
         return;
     }
+    const char *own_type = identity_trigger_type(&call->identity);
+    if (own_type && strcmp(own_type, name) != 0) {
+        http_respond_problem(call->request, 403, "the %s carries only for its own type",
+                             call->identity.name);
+        return;
+    }
     if (!post_is_ready(call, dispatch_stream))
         return;
 

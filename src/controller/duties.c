@@ -1,12 +1,14 @@
 #include "controller/duties.h"
 
 #include "controller/built_in.h"
+#include "controller/collector.h"
 #include "controller/feed.h"
 #include "controller/logs.h"
 #include "controller/members.h"
 #include "controller/post.h"
 #include "controller/relay.h"
 #include "controller/reply.h"
+#include "controller/usage_keeper.h"
 
 struct duties {
     struct controller *controller;
@@ -21,6 +23,7 @@ struct duties *duties_take_up(struct controller *controller)
     controller->members = members_new(controller);
     controller->logs = logs_new(controller);
     feed_sweep_logs(controller->feed);
+    controller->collector = collector_start(controller);
     post_resume(controller);
     return duties;
 }
@@ -47,7 +50,8 @@ bool duties_lay_down(struct duties *duties)
 {
     struct controller *controller = duties->controller;
     replies_end_open_ended(controller, relay_to_leader);
-    if (replies_include_leaders(controller) || !post_close(controller->post))
+    if (replies_include_leaders(controller) || !usage_keeper_close(controller->usage) ||
+        !post_close(controller->post))
         return false;
     controller->logs = NULL;
     return true;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "controller/audit.h"
 #include "controller/layout.h"
 #include "controller/lookup.h"
 
@@ -84,6 +85,7 @@ static void forget_run(struct edit *edit)
     json_decref(take_ptr(&edit->answer));
     edit->old_sealed = (struct slice){0};
     edit->change = EDIT_READ;
+    edit->on_updated = NULL;
     edit->fault.field[0] = '\0';
 }
 
@@ -134,6 +136,8 @@ static void send_answer(const struct edit *edit, int64_t revision)
         [EDIT_DELETED] = "deleted",
     };
 
+    if (edit->change == EDIT_UPDATED && (edit->reply.identity.actor & BY_USERS))
+        audit_remark_fields(edit->reply.request, edit->old, edit->answer);
     if (revision > 0)
         json_object_set_new(json_at(edit->answer, "metadata"), "resourceVersion",
                             layout_version(revision));
@@ -144,6 +148,8 @@ static void send_answer(const struct edit *edit, int64_t revision)
 static void on_done(struct store_result *result, void *arg)
 {
     struct edit *edit = arg;
+    if (edit->on_updated && result->code == 0 && edit->change == EDIT_UPDATED && !edit->dry_run)
+        edit->on_updated(edit);
     if (!reply_resume(&edit->reply, 0, NULL))
         return;
     if (result->code < 0)
@@ -181,6 +187,8 @@ void edit_start(const struct call *call, json_t *body, edit_plan_fn *plan)
         json_decref(body);
         return;
     }
+    if (dry_run)
+        audit_unmark(call->request);
     struct edit *edit = xmalloc(sizeof *edit);
     *edit = (struct edit){
         .controller = call->controller,

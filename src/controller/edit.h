@@ -28,6 +28,8 @@ struct edit {
     json_t *answer;
     enum edit_change change;
     struct fault fault;
+    /* A plan may set it. It is called once an update is stored, even if the client has left. */
+    void (*on_updated)(const struct edit *edit);
 
     struct bundle_job bundle; /* lasts from one run to the next */
     edit_plan_fn *plan;

@@ -1,13 +1,7 @@
 /* endpoints.h: everything that the API serves, as a table. api/openapi.yaml describes the same. */
 #pragma once
 
-#include "controller/call.h"
-
-enum access {
-    ACCESS_OPEN,
-    ACCESS_TOKEN, /* the admin token or the role token */
-    ACCESS_ROLE,
-};
+#include "controller/permit.h"
 
 /* Which of a cluster's controllers answers. */
 enum place {
@@ -26,11 +20,11 @@ enum {
 
 /* In a path, {kind} is any kind's plural and {writable} one that users may write; a plural by
  * itself names its kind too. {namespace}, {name} and {digest} go into the call. {target}, {topic},
- * {result} and {letter}, which is a number, are its item. {path} is whatever is left. */
+ * {file}, {result} and {letter}, which is a number, are its item. {path} is the rest. */
 struct endpoint {
     const char *method; /* "*" for any */
     const char *path;
-    enum access access;
+    unsigned access;        /* see permit.h */
     const char *parameters; /* the query's, between spaces; NULL passes any on */
     void (*handle)(const struct call *call);
     int32_t body_limit; /* 0 unless the body is to be collected first */

@@ -4,10 +4,13 @@
 
 #include "base/text.h"
 #include "controller/builds.h"
+#include "controller/canaries.h"
 #include "controller/layout.h"
 #include "controller/objects.h"
+#include "controller/outcomes.h"
 #include "controller/runtimes.h"
 #include "controller/triggers.h"
+#include "model/canary.h"
 #include "model/patch.h"
 #include "model/revision.h"
 #include "model/style.h"
@@ -102,6 +105,11 @@ static int read_revision(struct edit *edit, int64_t number, json_t **ret)
 {
     AUTO_FREE char *name = xasprintf("%s@%" PRId64, edit->name, number);
     int r = edit_read(edit, KIND_REVISION, edit->namespace, name, ret);
+    if (r == 0 && !*ret && number < json_int_at(edit->old, "status.latestRevision", 0))
+        return edit_fail(edit, -ENOENT,
+                         "revision %" PRId64 " of function \"%s\" is no longer kept; the server's "
+                         "keepRevisions says how many are",
+                         number, edit->name);
     if (r == 0 && !*ret)
         return edit_fail(edit, -ENOENT,
                          "function \"%s\" has no revision %" PRId64 "; its latest is %" PRId64,
@@ -148,6 +156,9 @@ static int add_revision(struct edit *edit, json_t *function, const json_t *resto
         r = runtimes_resolve(runtime, spec, &edit->fault);
     if (r == 0 && !json_at(given, "source.image"))
         r = require_bundle(edit, runtime, given);
+    /* An older server left the outcome only in the Function, from where it is about to go. */
+    if (r == 0 && edit->old)
+        r = outcomes_record(edit, edit->old, 0);
     if (r < 0)
         return r;
 
@@ -158,8 +169,11 @@ static int add_revision(struct edit *edit, json_t *function, const json_t *resto
         xasprintf("the build was cancelled: revision %" PRId64 " took its place", number);
     builds_cancel(edit, latest, supersession);
     builds_prepare(edit, revision, restored ? restored : latest);
+    if (restored)
+        patch_set(revision, "status.restores", json_incref(json_at(restored, "spec.number")));
     edit_put(edit, revision, NULL);
     json_object_set_new(json_at(function, "status"), "latestRevision", json_integer(number));
+    canaries_note_revision(function, restored != NULL);
     return 0;
 }
 
@@ -191,6 +205,8 @@ static int prepare(struct edit *edit, struct draft *draft)
     }
     if (!same_revision_fields(spec, json_at(edit->old, "spec")))
         return add_revision(edit, draft->object, NULL);
+
+    canaries_note_spec(draft->object, draft->renew);
 
     /* A build's outcome is final, so another try needs another revision. */
     AUTO_JSON json_t *latest = NULL;
@@ -320,6 +336,18 @@ void functions_cancel_build(const struct call *call)
 
 /* Status */
 
+/* Notes which revisions have ever been ready, for rollbacks. */
+static int save_status(struct edit *edit, const struct draft *draft)
+{
+    int64_t ready = json_int_at(draft->object, "status.readyRevision", 0);
+    if (ready > 0 && ready != json_int_at(edit->old, "status.readyRevision", 0)) {
+        AUTO_FREE char *key = layout_ready_key(edit->namespace, edit->name, ready);
+        transaction_put(edit->transaction, key, SLICE(""));
+    }
+    int r = outcomes_record(edit, draft->object, json_int_at(edit->body, "revision", 0));
+    return r < 0 ? r : edit_save(edit, draft);
+}
+
 static int plan_status(struct edit *edit)
 {
     int r = edit_require_old(edit);
@@ -330,17 +358,15 @@ static int plan_status(struct edit *edit)
     if (!json_equal(json_at(edit->body, "metadata.uid"), json_at(edit->old, "metadata.uid")))
         return edit_fail(edit, -ESTALE, "function \"%s\" has another uid", edit->name);
 
-    json_t *status = patch_merge(json_at(edit->old, "status"), json_at(edit->body, "status"));
+    AUTO_JSON json_t *merged =
+        patch_merge(json_at(edit->old, "status"), json_at(edit->body, "status"));
+    json_t *status = json_deep_copy(merged);
     json_object_set(status, "latestRevision", json_at(edit->old, "status.latestRevision"));
     AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};
     json_object_set_new(draft.object, "status", status);
-
-    int64_t ready = json_int_at(status, "readyRevision", 0);
-    if (ready > 0 && ready != json_int_at(edit->old, "status.readyRevision", 0)) {
-        AUTO_FREE char *key = layout_ready_key(edit->namespace, edit->name, ready);
-        transaction_put(edit->transaction, key, SLICE(""));
-    }
-    return edit_save(edit, &draft);
+    canaries_note_report(edit->old, draft.object);
+    edit->on_updated = canaries_audit_report;
+    return save_status(edit, &draft);
 }
 
 void functions_patch_status(const struct call *call)
@@ -348,4 +374,55 @@ void functions_patch_status(const struct call *call)
     json_t *body;
     if (call_json(call, &body))
         edit_start(call, body, plan_status);
+}
+
+/* Canaries */
+
+static int plan_decision(struct edit *edit, int (*decide)(struct edit *edit, json_t *function))
+{
+    AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};
+    int r = edit_require_old(edit);
+    if (r == 0)
+        r = decide(edit, draft.object);
+    return r < 0 ? r : save_status(edit, &draft);
+}
+
+static int plan_promote(struct edit *edit)
+{
+    return plan_decision(edit, canaries_promote);
+}
+
+static int plan_abort(struct edit *edit)
+{
+    return plan_decision(edit, canaries_abort);
+}
+
+/* A canary's outcome is final, like a build's, so that its revision's number says which is meant.
+ */
+static int plan_retry(struct edit *edit)
+{
+    int r = edit_require_old(edit);
+    if (r < 0)
+        return r;
+    if (canary_status_read(edit->old).phase != CANARY_ROLLED_BACK)
+        return edit_fail(edit, -ESTALE, "function \"%s\" has no canary that was rolled back",
+                         edit->name);
+    AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old), .renew = true};
+    r = add_revision(edit, draft.object, NULL);
+    return r < 0 ? r : edit_save(edit, &draft);
+}
+
+void functions_promote_canary(const struct call *call)
+{
+    edit_start(call, NULL, plan_promote);
+}
+
+void functions_abort_canary(const struct call *call)
+{
+    edit_start(call, NULL, plan_abort);
+}
+
+void functions_retry_canary(const struct call *call)
+{
+    edit_start(call, NULL, plan_retry);
 }

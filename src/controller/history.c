@@ -28,7 +28,7 @@ static int tidy_record(const json_t *given, json_t **ret, struct error *err)
 {
     static const char *const texts[] = {"time",     "outcome", "event",
                                         "function", "request", "message"};
-    static const char *const numbers[] = {"attempt", "status", "durationMs", "count"};
+    static const char *const integers[] = {"attempt", "status", "count"};
 
     int64_t time_ms;
     if (timestamp_parse(json_text_at(given, "time", ""), &time_ms) < 0)
@@ -45,9 +45,11 @@ static int tidy_record(const json_t *given, json_t **ret, struct error *err)
         if (*start)
             json_object_set_new(record, texts[i], json_text(slice_of(start)));
     }
-    for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
-        if (json_is_number(json_at(given, numbers[i])))
-            json_object_set(record, numbers[i], json_at(given, numbers[i]));
+    for (size_t i = 0; i < ARRAY_LEN(integers); i++)
+        if (json_is_integer(json_at(given, integers[i])))
+            json_object_set(record, integers[i], json_at(given, integers[i]));
+    if (json_is_number(json_at(given, "durationMs")))
+        json_object_set(record, "durationMs", json_at(given, "durationMs"));
     *ret = record;
     return 0;
 }

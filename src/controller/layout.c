@@ -46,6 +46,15 @@ char *layout_uid_key(const json_t *function)
     return xasprintf(LAYOUT_UIDS "%s", json_text_at(function, "metadata.uid", ""));
 }
 
+const char *layout_name_in(const char *key, enum kind_id kind)
+{
+    struct slice rest = slice_of(key);
+    if (!slice_starts_with(rest, SLICE(LAYOUT_OBJECTS)))
+        return NULL;
+    rest = slice_skip(rest, strlen(LAYOUT_OBJECTS));
+    return slice_equal(slice_split(&rest, '/'), slice_of(kinds[kind].plural)) ? rest.data : NULL;
+}
+
 void layout_encode(struct buffer *out, const json_t *object, const char *sealed)
 {
     AUTO_JSON json_t *copy = json_copy((json_t *)object);

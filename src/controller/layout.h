@@ -2,6 +2,7 @@
  *
  *   objects/PLURAL/NAMESPACE/NAME        an object; a Revision's number is padded so that it sorts
  *   objects/restore                      a restore has begun and not ended; see restore.c
+ *   objects/user-tokens/NAMESPACE/NAME   a token's digest and rights; it sorts after every object
  *   uids/UID                             this Function exists, and so may have logs
  *   ready/NAMESPACE/FUNCTION@NUMBER      this revision has been ready
  *   routes/HASH/NAMESPACE/TRIGGER        the config of a trigger that holds such a route
@@ -9,6 +10,7 @@
  *                                        with the function
  *   event-triggers/TYPE/NAMESPACE/NAME   this trigger exists, and is not an http trigger
  *   leases/NAME                          who leads, and at which address
+ *   spent-grants/NAMESPACE/TOKEN         its used tickets and ended sessions; see grant.h
  *
  * An object's value is one line of JSON, as users may see it but with an empty resourceVersion. A
  * Secret's values follow, sealed, on a second line, where no list or watch ever looks. */
@@ -22,6 +24,9 @@
 #define LAYOUT_LEASES "leases/"
 #define LAYOUT_READY "ready/"
 #define LAYOUT_RESTORE LAYOUT_OBJECTS "restore"
+#define LAYOUT_ROUTES "routes/"
+#define LAYOUT_SPENT "spent-grants/"
+#define LAYOUT_TOKENS LAYOUT_OBJECTS "user-tokens/"
 #define LAYOUT_UIDS "uids/"
 #define LAYOUT_NOTHING "nothing" /* is never written: reading it gives just the revision */
 
@@ -32,6 +37,9 @@ char *layout_revisions_prefix(const char *namespace, const char *function);
 char *layout_ready_prefix(const char *namespace, const char *function);
 char *layout_ready_key(const char *namespace, const char *function, int64_t number);
 char *layout_uid_key(const json_t *function);
+
+/* The NAMESPACE/NAME in the key of an object of that kind; NULL for any other key. */
+const char *layout_name_in(const char *key, enum kind_id kind);
 
 /* Appends the value to store for an object. sealed may be NULL. */
 void layout_encode(struct buffer *out, const json_t *object, const char *sealed);

@@ -149,10 +149,20 @@ void leases_get(const struct call *call)
     start(call, (struct claim){0});
 }
 
+/* A role's lease has its name. False once it has answered that this is another's. */
+static bool is_own(const struct call *call)
+{
+    if (call->identity.actor == BY_CONTROLLER || text_equal(call->identity.name, call->name))
+        return true;
+    http_respond_problem(call->request, 403, "the lease %s is not for the %s", call->name,
+                         call->identity.name);
+    return false;
+}
+
 void leases_take(const struct call *call)
 {
     AUTO_JSON json_t *body = NULL;
-    if (!call_json(call, &body))
+    if (!is_own(call) || !call_json(call, &body))
         return;
     const char *holder = json_text_at(body, "holder", "");
     const json_t *address = json_at(body, "address");
@@ -171,6 +181,8 @@ void leases_take(const struct call *call)
 
 void leases_give_up(const struct call *call)
 {
+    if (!is_own(call))
+        return;
     char *holder = http_request_parameter(call->request, "holder");
     if (holder)
         start(call, (struct claim){.holder = holder});

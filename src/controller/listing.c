@@ -115,6 +115,15 @@ static void release(struct reply *reply)
     free(listing->from);
 }
 
+/* A list has no use for them, but a mistake is a mistake. */
+static bool has_sound_watch_parameters(const struct call *call)
+{
+    int64_t version;
+    bool bookmarks;
+    return call_number(call, "resourceVersion", &version) &&
+           call_flag(call, "bookmarks", &bookmarks);
+}
+
 void listing_start(const struct call *call)
 {
     static const struct reply_type type = {"application/json", fetch_page, release};
@@ -128,7 +137,8 @@ void listing_start(const struct call *call)
     }
 
     struct listing given = {.version = -1};
-    if (!call_number(call, "limit", &given.limit) || !scope_read(call, &given.scope))
+    if (!has_sound_watch_parameters(call) || !call_number(call, "limit", &given.limit) ||
+        !scope_read(call, &given.scope))
         return;
     struct listing *listing = xmalloc(sizeof *listing);
     *listing = given;

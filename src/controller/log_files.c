@@ -16,6 +16,9 @@
 
 enum { SEGMENTS_IN_A_LOG = 8, LONGEST_LABEL = 128 };
 
+/* Few enough for an offset to fit a segment's name, and to be exact in JavaScript. */
+enum { OFFSETS_IN_A_MS = 1000 };
+
 struct segment {
     struct log *log;
     struct list_node in_log, by_age;
@@ -251,6 +254,13 @@ static struct segment *open_segment(const struct log_files *files, const struct 
     return last && last->open && last->size < segment_size(&files->limits) ? last : NULL;
 }
 
+/* A reader may come back with a place in an earlier log: that of a deleted namesake, or one that
+ * was all deleted for room before a restart. Starting from the clock puts new lines after it. */
+static int64_t first_offset(void)
+{
+    return clock_wall_ms() * OFFSETS_IN_A_MS;
+}
+
 static int write_piece(struct log_files *files, struct log *log, struct slice piece,
                        struct error *err)
 {
@@ -260,7 +270,7 @@ static int write_piece(struct log_files *files, struct log *log, struct slice pi
         int r = fs_make_folders(AT_FDCWD, folder, 0700, err);
         if (r < 0)
             return r;
-        segment = add_segment(files, log, log->end);
+        segment = add_segment(files, log, log->end ?: first_offset());
         segment->open = true;
     }
 
@@ -398,6 +408,12 @@ static const struct segment *find_segment(const struct log *log, int64_t offset)
     return found;
 }
 
+static void append_with_position(struct buffer *out, struct slice line, int64_t position)
+{
+    buffer_printf(out, "{\"position\":%" PRId64 ",", position);
+    buffer_append(out, slice_skip(line, strlen("{")));
+}
+
 void log_files_read(struct log_files *files, const char *uid, const struct log_filter *filter,
                     int64_t *offset, struct buffer *out)
 {
@@ -409,13 +425,19 @@ void log_files_read(struct log_files *files, const char *uid, const struct log_f
     }
 
     AUTO_BUFFER struct buffer bytes = {0};
-    read_segment(files, segment, MAX(*offset - segment->start, 0), &bytes);
+    int64_t position = MAX(*offset, segment->start);
+    read_segment(files, segment, position - segment->start, &bytes);
     *offset = segment->start + segment->size;
 
     AUTO_MATCHER struct matcher matcher = make_matcher(filter);
     for (struct slice rest = buffer_slice(&bytes); rest.length;) {
         struct slice line = take_lines(&rest, 0);
-        if (matches(&matcher, line))
+        position += (int64_t)line.length;
+        if (!matches(&matcher, line))
+            continue;
+        if (filter->positions)
+            append_with_position(out, line, position);
+        else
             buffer_append(out, line);
     }
 }

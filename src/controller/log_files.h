@@ -21,6 +21,7 @@ struct log_filter {
     char *since;      /* a timestamp as clock.h writes it, or NULL */
     char *request;    /* or NULL */
     int64_t revision; /* or 0 */
+    bool positions;   /* each line that is read gains "position": the offset after it */
 };
 
 /* Touches no file, and does not block. */

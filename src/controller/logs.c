@@ -66,6 +66,7 @@ struct reader {
     struct job job;
     struct log_filter filter;
     int64_t tail;   /* -1 for everything */
+    int64_t after;  /* the position to resume from, or 0 */
     int64_t offset; /* -1 until placed */
     int64_t end;    /* of the log: when the reader came, or lately if it follows */
     struct buffer lines;
@@ -300,9 +301,11 @@ static void run_read(struct job *job, struct log_files *files)
     AUTO_FREE char *log = log_name(reader->uid, reader->filter.revision > 0);
     if (reader->offset < 0 || reader->follow)
         reader->end = log_files_end(files, log);
-    if (reader->offset < 0)
-        reader->offset =
+    if (reader->offset < 0) {
+        int64_t tail =
             reader->tail < 0 ? 0 : log_files_tail(files, log, &reader->filter, reader->tail);
+        reader->offset = MAX(tail, reader->after);
+    }
     log_files_read(files, log, &reader->filter, &reader->offset, &reader->lines);
 }
 
@@ -369,9 +372,10 @@ void logs_serve(const struct call *call)
     static const struct reply_type following = {"application/x-ndjson", fetch_lines, release_reader,
                                                 send_blank_line, .is_open_ended = true};
 
-    bool follow = false;
-    int64_t tail = -1, since_ms = 0, build = 0;
-    if (!call_flag(call, "follow", &follow) || !call_number(call, "tail", &tail) ||
+    bool follow = false, positions = false;
+    int64_t tail = -1, after = 0, since_ms = 0, build = 0;
+    if (!call_flag(call, "follow", &follow) || !call_flag(call, "positions", &positions) ||
+        !call_number(call, "tail", &tail) || !call_number(call, "after", &after) ||
         !call_number(call, "build", &build))
         return;
     AUTO_FREE char *since = http_request_parameter(call->request, "since");
@@ -392,7 +396,9 @@ void logs_serve(const struct call *call)
         .filter.since = since_ms > 0 ? xstrdup(timestamp_of(since_ms).text) : NULL,
         .filter.request = http_request_parameter(call->request, "request"),
         .filter.revision = build,
+        .filter.positions = positions,
         .tail = tail,
+        .after = after,
         .offset = -1,
     };
     list_append(&call->controller->logs->readers, &reader->node);

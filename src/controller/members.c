@@ -82,6 +82,12 @@ void members_dismiss(struct members *members, const char *name)
         member->dismissed = true;
 }
 
+bool members_has_dismissed(const struct members *members, const char *name)
+{
+    const struct member *member = map_get(&members->by_name, slice_of(name));
+    return member && member->dismissed;
+}
+
 void member_start_over(struct member *member)
 {
     member->dismissed = false;

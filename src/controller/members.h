@@ -19,6 +19,7 @@ void member_leave(struct member *member);
 
 /* It is being stopped, so no sync waits for it until it starts over. */
 void members_dismiss(struct members *members, const char *name);
+bool members_has_dismissed(const struct members *members, const char *name);
 
 /* It is listing, so it may be a new process that has handled nothing. */
 void member_start_over(struct member *member);

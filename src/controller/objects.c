@@ -1,6 +1,7 @@
 #include "controller/objects.h"
 
 #include "base/text.h"
+#include "controller/disk.h"
 #include "controller/layout.h"
 #include "model/patch.h"
 #include "model/scalar.h"
@@ -23,7 +24,10 @@ static int agree(struct edit *edit, json_t *record, const char *field, const cha
 {
     const char *dot = strrchr(field, '.');
     const char *key = dot ? dot + 1 : field;
-    AUTO_FREE char *given = scalar_to_text(json_object_get(record, key));
+    const json_t *value = json_object_get(record, key);
+    if (json_is_object(value) || json_is_array(value))
+        return fault_say(&edit->fault, field, "must be text");
+    AUTO_FREE char *given = scalar_to_text(value);
     if (given && !text_equal(given, expected))
         return fault_say(&edit->fault, field, "is \"%.80s\", but the URL is for \"%s\"", given,
                          expected);
@@ -88,6 +92,17 @@ static json_t *assemble(const struct edit *edit, const json_t *valid)
     return object;
 }
 
+/* What does not add to the disk may go on: a pause, a new scale, a new value of a secret. In a
+ * cluster objects are not on this disk at all. */
+static int check_room(struct edit *edit, const json_t *valid)
+{
+    const struct role *role = edit->controller->role;
+    bool adds = !edit->old || json_at(valid, "spec.source.inline");
+    if (!adds || role->in_cluster || !edit->reply.type)
+        return 0;
+    return disk_check_room(role->settings.min_free_disk, 0, &edit->fault.error);
+}
+
 static int write_object(struct edit *edit, const json_t *given, bool conditional)
 {
     AUTO_JSON json_t *valid = NULL;
@@ -95,6 +110,8 @@ static int write_object(struct edit *edit, const json_t *given, bool conditional
     if (r == 0 && conditional)
         r = check_current(edit, json_text_at(valid, "metadata.resourceVersion", ""),
                           json_text_at(valid, "metadata.uid", ""));
+    if (r == 0)
+        r = check_room(edit, valid);
     if (r < 0)
         return r;
 
@@ -171,6 +188,7 @@ void objects_create(const struct call *call)
         call_refuse(call->request, 422, fault.error.message, fault.field);
         return;
     }
+    http_request_remark(call->request, "name", slice_of(name));
     struct call named = *call;
     named.name = name;
     edit_start(&named, take_ptr(&body), plan_create);

@@ -1,7 +1,9 @@
 #include "controller/order.h"
 
+#include "base/clock.h"
 #include "base/units.h"
 #include "controller/results.h"
+#include "controller/spans.h"
 
 /* Past this, with a slow disk, new events have to wait outside. */
 #define MOST_UNWRITTEN_BYTES ((size_t)(128 * MIB))
@@ -23,6 +25,7 @@ void order_free(struct order *order)
     }
     for (size_t i = 0; i < order->kept.length / sizeof(void *); i++)
         free(((void **)order->kept.data)[i]);
+    span_end(order->span, clock_now_us());
     buffer_release(&order->kept);
     free(order->writes);
     free(order);
@@ -58,6 +61,7 @@ static void on_committed(struct queue_result *result, void *arg)
 {
     struct order *order = arg;
     order->post->unwritten_bytes -= order->bytes;
+    spans_note_commit(order, result->code);
     for (size_t i = 0; result->code == 0 && i < order->count; i++)
         if (order->writes[i].action == QUEUE_SETTLE && order->writes[i].text)
             results_announce(order->post, order->writes[i].text);
@@ -87,6 +91,7 @@ void order_submit(struct order *order, const struct call *call, order_answer_fn 
 
     if (order->bytes && order->post->unwritten_bytes > MOST_UNWRITTEN_BYTES) {
         http_respond_problem(call->request, 503, "too many events wait for the disk; try again");
+        spans_note_refusal(order, 503);
         order_free(order);
         return;
     }

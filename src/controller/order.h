@@ -14,7 +14,8 @@ struct order {
     struct post *post;
     struct queue_write *writes;
     size_t count;
-    void *context; /* the caller's */
+    void *context;     /* the caller's */
+    struct span *span; /* or NULL; ends with the order */
 
     struct reply reply;
     order_answer_fn *answer;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/shortage.h"
 #include "base/timer.h"
 #include "controller/departure.h"
 #include "controller/dispatch.h"
@@ -243,8 +244,9 @@ bool post_is_ready(const struct call *call, void (*handler)(const struct call *c
 {
     struct controller *controller = call->controller;
     struct error err;
-    if (post_open(controller, &err) < 0) {
-        call_refuse(call->request, 500, err.message, NULL);
+    int r = post_open(controller, &err);
+    if (r < 0) {
+        call_refuse(call->request, shortage_is_cause(r) ? 503 : 500, err.message, NULL);
         return false;
     }
     if (directory_is_held(controller->post->directory)) {

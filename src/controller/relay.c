@@ -1,11 +1,13 @@
 #include "controller/relay.h"
 
 #include "base/clock.h"
+#include "controller/audit.h"
 #include "controller/leader.h"
 #include "controller/lookup.h"
 #include "controller/reply.h"
 #include "controller/results.h"
 #include "http/forward.h"
+#include "model/briefing.h"
 #include "model/scalar.h"
 #include "model/scale.h"
 
@@ -22,6 +24,8 @@
 /* Marks a request that has been passed on once, and must not go round. */
 #define RELAYED "kaon-relayed"
 
+#define WRAP_REPLY "kaon-wrap-reply"
+
 enum { MISDIRECTED = 421 };
 
 struct activity {
@@ -32,11 +36,15 @@ struct activity {
 void relay_invoke(const struct call *call)
 {
     const struct role *role = call->controller->role;
+    /* A router has no business with the caller's own token. */
+    AUTO_FREE char *pass = briefing_pass_in(role->api_token);
     struct http_forward_options options = {
         .address = role->invoke_address,
+        .token = pass,
         .peer = "the router",
         .timeout_ms = SCALE_LONGEST_CALL_MS,
         .patience_ms = role->in_cluster ? ROUTER_PATIENCE_MS : 0,
+        .wraps = slice_equal(http_request_header(call->request, SLICE(WRAP_REPLY)), SLICE("true")),
     };
     http_forward(call->request, &options);
 }
@@ -79,6 +87,12 @@ static bool has_parameter(const struct http_request *request, const char *name)
     return is_set;
 }
 
+static bool is_stream(const struct http_request *request)
+{
+    return has_parameter(request, "watch") || has_parameter(request, "follow") ||
+           has_parameter(request, "carrier");
+}
+
 static bool is_repeatable(const struct http_request *request)
 {
     return slice_equal(request->method, SLICE("GET")) ||
@@ -96,9 +110,8 @@ void relay_to_leader(const struct call *call)
         return;
     }
 
+    audit_unmark(request); /* The leader records it. */
     bool waits = has_parameter(request, "wait");
-    bool is_stream = has_parameter(request, "watch") || has_parameter(request, "follow") ||
-                     has_parameter(request, "carrier");
     struct http_forward_options options = {
         .peer = "the leading controller",
         .mark = RELAYED,
@@ -109,13 +122,26 @@ void relay_to_leader(const struct call *call)
         .arg = controller->leader,
         .refusal = MISDIRECTED,
         .is_repeatable = is_repeatable(request),
-        .group = is_stream ? &controller->relayed_streams : NULL,
+        .group = is_stream(request) ? &controller->relayed_streams : NULL,
     };
     bool is_restore = slice_equal(request->path, SLICE("/v1/restore"));
     if (is_restore)
         options.body = NULL; /* It is still to come. */
     if (is_restore || slice_equal(request->path, SLICE("/v1/backup")))
         options.timeout_ms = BACKUP_TIMEOUT_MS;
+    http_forward(request, &options);
+}
+
+void relay_to_successor(struct controller *controller, struct http_request *request,
+                        const struct slice *body)
+{
+    struct http_forward_options options = {
+        .address = controller->role->api_address,
+        .peer = "the new controller",
+        .body = body,
+        .timeout_ms = SCALE_LONGEST_CALL_MS,
+        .group = is_stream(request) ? &controller->relayed_streams : NULL,
+    };
     http_forward(request, &options);
 }
 
@@ -147,7 +173,9 @@ static void ask_executor(struct controller *controller, struct http_request *req
 
 void relay_node(const struct call *call)
 {
-    ask_executor(call->controller, call->request, NULL);
+    const char *scope = call->identity.namespace;
+    AUTO_FREE char *target = *scope ? xasprintf("/v1/node?namespace=%s", scope) : NULL;
+    ask_executor(call->controller, call->request, target);
 }
 
 static void on_function_found(struct store_result *result, void *arg)

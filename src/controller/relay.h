@@ -11,6 +11,10 @@ void relay_node(const struct call *call);
  * that one cannot be reached, the call waits. */
 void relay_to_leader(const struct call *call);
 
+/* On one machine, to whichever controller takes the next connection. body is as in forward.h. */
+void relay_to_successor(struct controller *controller, struct http_request *request,
+                        const struct slice *body);
+
 /* Breaks off the streams that come from any other leader than the one at address, which may be
  * NULL. Their clients ask again. */
 void relay_cut_streams(struct controller *controller, const char *address);

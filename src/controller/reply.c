@@ -55,7 +55,8 @@ void reply_start(struct reply *reply, const struct reply_type *type, const struc
     static const struct http_request_events events = {
         .on_drain = on_drain, .on_abort = on_abort, .on_half_close = on_half_close};
 
-    *reply = (struct reply){type, call->controller, call->request, HTTP_LENGTH_UNKNOWN};
+    *reply =
+        (struct reply){type, call->controller, call->request, call->identity, HTTP_LENGTH_UNKNOWN};
     reply->is_leaders = call->is_leaders;
     list_append(&call->controller->replies, &reply->node);
     if (type->heartbeat)
@@ -112,7 +113,7 @@ void reply_end(struct reply *reply)
 void replies_end_open_ended(struct controller *controller, void (*pass_on)(const struct call *call))
 {
     LIST_FOR_EACH(reply, &controller->replies, struct reply, node) {
-        struct call call = {controller, reply->request};
+        struct call call = {controller, reply->request, reply->identity};
         if (!reply->type->is_open_ended || !call.request)
             continue;
         bool has_begun = reply->begun;
@@ -124,10 +125,34 @@ void replies_end_open_ended(struct controller *controller, void (*pass_on)(const
     }
 }
 
+void replies_end_lapsed(struct controller *controller,
+                        bool (*has_lapsed)(const struct reply *reply, void *arg), void *arg)
+{
+    LIST_FOR_EACH(reply, &controller->replies, struct reply, node) {
+        struct http_request *request = reply->request;
+        if (!reply->type->is_open_ended || !request || !has_lapsed(reply, arg))
+            continue;
+        bool has_begun = reply->begun;
+        on_abort(reply);
+        if (has_begun)
+            http_response_end(request);
+        else
+            call_refuse_token(request, "the token has expired or been revoked");
+    }
+}
+
 bool replies_include_leaders(const struct controller *controller)
 {
     LIST_FOR_EACH(reply, &controller->replies, struct reply, node)
         if (reply->is_leaders)
+            return true;
+    return false;
+}
+
+bool replies_hold_data(const struct controller *controller)
+{
+    LIST_FOR_EACH(reply, &controller->replies, struct reply, node)
+        if (reply->type->holds_data)
             return true;
     return false;
 }

@@ -18,6 +18,8 @@ struct reply_type {
     void (*heartbeat)(struct reply *reply);
     /* It waits for what others do, and so would not end by itself when the controller leaves. */
     bool is_open_ended;
+    /* The bundles and the keys must stay as they are until it ends. */
+    bool holds_data;
 };
 
 /* A member of the handler's own state. */
@@ -25,7 +27,8 @@ struct reply {
     const struct reply_type *type;
     struct controller *controller;
     struct http_request *request; /* NULL once the client has left */
-    int64_t length;               /* of the body; may be set before the first write */
+    struct identity identity;
+    int64_t length; /* of the body; may be set before the first write */
     bool fetching, begun;
     struct timer *silence;
     struct list_node node; /* in the controller's replies */
@@ -57,8 +60,15 @@ struct http_request *reply_detach(struct reply *reply);
 void replies_end_open_ended(struct controller *controller,
                             void (*pass_on)(const struct call *call));
 
+/* Ends the open-ended replies whose token is good no more. */
+void replies_end_lapsed(struct controller *controller,
+                        bool (*has_lapsed)(const struct reply *reply, void *arg), void *arg);
+
 /* Whether any is under way that only the leader can give. */
 bool replies_include_leaders(const struct controller *controller);
+
+/* Whether any is under way whose type holds_data. */
+bool replies_hold_data(const struct controller *controller);
 
 /* How many of that type are under way. */
 size_t replies_count(const struct controller *controller, const struct reply_type *type);

@@ -102,6 +102,8 @@ static void read_mark(struct restore *restore)
 
 static int refuse_if_users(const struct store_entry *entry, struct error *err)
 {
+    if (slice_starts_with(slice_of(entry->key), SLICE(LAYOUT_TOKENS)))
+        return 0;
     AUTO_JSON json_t *object = NULL;
     int r = layout_decode(entry->value, entry->revision, &object, err);
     if (r < 0 || built_in_is(object))
@@ -406,14 +408,17 @@ static void release(struct reply *reply)
     work(restore, free_restore, NULL);
 }
 
-static const struct reply_type reply_type = {.fetch = start, .release = release};
+static const struct reply_type reply_type = {
+    .fetch = start, .release = release, .holds_data = true};
 
 static int check_turn(struct controller *controller, struct error *err)
 {
-    if (!leader_is_us(controller->leader))
+    if (!leader_is_us(controller->leader) || controller->is_leaving)
         return error_say(err, -EBUSY, "another controller leads now; try again");
     if (replies_count(controller, &reply_type) > 0)
         return error_say(err, -EBUSY, "a restore is under way");
+    if (controller->is_rotating)
+        return error_say(err, -EBUSY, "the keys are being rotated; try again");
     return post_open(controller, err);
 }
 
@@ -430,7 +435,10 @@ static void on_uploaded(struct http_request *request, void *arg)
     struct restore *restore = arg;
     int r = request ? check_turn(restore->controller, &restore->error) : -ECANCELED;
     if (r == 0) {
-        struct call call = {restore->controller, request, .is_leaders = true};
+        struct controller *controller = restore->controller;
+        restore->adopter = (struct adopter){controller->keyring, restore->installed_types,
+                                            controller->role->in_cluster};
+        struct call call = {controller, request, .is_leaders = true};
         reply_start(&restore->reply, &reply_type, &call);
         return;
     }
@@ -451,7 +459,5 @@ void restore_receive(const struct call *call)
         .archive = -1,
         .installed_types = json_object(),
     };
-    restore->adopter = (struct adopter){controller->keyring, restore->installed_types,
-                                        controller->role->in_cluster};
     upload_start(call, LARGEST_BACKUP, &events, restore);
 }

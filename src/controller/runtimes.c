@@ -168,15 +168,19 @@ static const char *handler_of(const json_t *runtime, const json_t *spec)
 static int check_style(const json_t *runtime, const char *style, struct fault *fault)
 {
     AUTO_BUFFER struct buffer names = {0};
+    struct suggestion suggestion = {.typed = style};
     size_t i;
     const json_t *offered;
     json_array_foreach(json_at(runtime, "spec.styles"), i, offered) {
         if (text_equal(json_string_value(offered), style))
             return 0;
         buffer_printf(&names, "%s%s", i ? ", " : "", json_string_value(offered));
+        suggest_offer(&suggestion, json_string_value(offered));
     }
     if (!names.length && text_equal(style, REVISION_DEFAULT_STYLE))
         return 0;
+    if (suggestion.best)
+        buffer_printf(&names, "; did you mean \"%s\"?", suggestion.best);
     return fault_say(fault, "spec.style", "runtime %s has no style \"%s\"; it has %s",
                      json_text_at(runtime, "metadata.name", ""), style,
                      names.length ? buffer_string(&names) : REVISION_DEFAULT_STYLE);

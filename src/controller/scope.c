@@ -1,25 +1,46 @@
 #include "controller/scope.h"
 
+#include "base/text.h"
 #include "controller/layout.h"
 #include "controller/members.h"
+#include "controller/permit.h"
 #include "model/selector.h"
+
+/* A token of one namespace sees that one, and what the default namespace has for all. */
+static int add_kind(struct scope *scope, const struct identity *identity, const struct kind *kind,
+                    struct error *err)
+{
+    const char *own = *identity->namespace ? identity->namespace : NULL;
+    scope->prefixes[scope->prefix_count++] = layout_kind_prefix(kind, own);
+    if (permit_is_common(kind) && !identity_reaches(identity, DEFAULT_NAMESPACE))
+        scope->prefixes[scope->prefix_count++] = layout_kind_prefix(kind, DEFAULT_NAMESPACE);
+    return permit_kind(identity, kind, err);
+}
 
 static int read_kinds(const struct call *call, struct scope *scope, struct error *err)
 {
     AUTO_FREE char *names = http_request_parameter(call->request, "kinds");
     bool wanted[KIND_COUNT] = {0};
-    bool all = !names || !*names;
+    bool all = !names || !*names, wants_tokens = false;
 
     for (char *rest = all ? NULL : names; rest;) {
+        const char *name = strsep(&rest, ",");
         const struct kind *kind;
-        if (kind_find(strsep(&rest, ","), &kind, err) < 0)
+        if (call->identity.actor == BY_ROUTER && text_equal(name, "tokens"))
+            wants_tokens = true;
+        else if (kind_find(name, &kind, err) < 0)
             return error_wrap(err, -EINVAL, "kinds");
-        wanted[kind->id] = true;
+        else
+            wanted[kind->id] = true;
     }
-    for (size_t i = 0; i < KIND_COUNT; i++)
+    if (wants_tokens)
+        scope->prefixes[scope->prefix_count++] = xstrdup(LAYOUT_TOKENS);
+
+    int r = 0;
+    for (size_t i = 0; r == 0 && i < KIND_COUNT; i++)
         if (all || wanted[i])
-            scope->prefixes[scope->prefix_count++] = layout_kind_prefix(&kinds[i], NULL);
-    return 0;
+            r = add_kind(scope, &call->identity, &kinds[i], err);
+    return r;
 }
 
 static int read_one_kind(const struct call *call, struct scope *scope, struct error *err)
@@ -39,7 +60,7 @@ static int read_member(const struct call *call, struct scope *scope, struct erro
     AUTO_FREE char *name = http_request_parameter(call->request, "member");
     if (!name)
         return 0;
-    if (!call->from_role)
+    if (!(call->identity.actor & BY_PLATFORM))
         return error_say(err, -EPERM, "only the platform's own roles can be members");
     if (name_check(name, err) < 0)
         return error_wrap(err, -EINVAL, "member");

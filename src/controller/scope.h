@@ -4,7 +4,7 @@
 #include "controller/call.h"
 
 struct scope {
-    char *prefixes[KIND_COUNT]; /* in the store; one for each kind */
+    char *prefixes[2 * KIND_COUNT]; /* in the store */
     size_t prefix_count;
     char *selector;        /* NULL for none */
     struct member *member; /* counted as present until the scope is released; or NULL */

@@ -1,27 +1,44 @@
 #include "controller/secrets.h"
 
 #include "controller/keyring.h"
+#include "controller/layout.h"
 #include "controller/objects.h"
+#include "controller/privilege.h"
 
 static const char *const sections[] = {"data", "binaryData"};
 
-static char *owner_of(const struct edit *edit)
+static char *owner_of(const struct edit *edit, const char *name)
 {
-    return xasprintf("%s/%s", edit->namespace, edit->name);
+    return xasprintf("%s/%s", edit->namespace, name);
+}
+
+static int unseal(struct edit *edit, const char *name, struct slice sealed, json_t **ret)
+{
+    struct error *err = &edit->fault.error;
+    AUTO_FREE char *owner = owner_of(edit, name);
+    AUTO_BUFFER struct buffer plain = {0};
+    int r = keyring_unseal(edit->controller->keyring, owner, sealed, &plain, err);
+    if (r == 0)
+        r = json_parse(buffer_slice(&plain), ret, err);
+    if (r < 0)
+        return error_wrap(err, r, "secret \"%s\" cannot be read, only replaced or deleted", name);
+    return 0;
 }
 
 static int unseal_old(struct edit *edit, json_t **ret)
 {
-    struct error *err = &edit->fault.error;
-    AUTO_FREE char *owner = owner_of(edit);
-    AUTO_BUFFER struct buffer plain = {0};
-    int r = keyring_unseal(edit->controller->keyring, owner, edit->old_sealed, &plain, err);
-    if (r == 0)
-        r = json_parse(buffer_slice(&plain), ret, err);
+    return unseal(edit, edit->name, edit->old_sealed, ret);
+}
+
+int secrets_read(struct edit *edit, const char *name, json_t **ret)
+{
+    AUTO_FREE char *key = layout_object_key(&kinds[KIND_SECRET], edit->namespace, name);
+    const struct store_entry *entry;
+    int r = transaction_get(edit->transaction, key, &entry);
     if (r < 0)
-        return error_wrap(err, r, "secret \"%s\" cannot be read, only replaced or deleted",
-                          edit->name);
-    return 0;
+        return r;
+    *ret = NULL;
+    return entry ? unseal(edit, name, layout_sealed(entry->value), ret) : 0;
 }
 
 static int reveal(struct edit *edit, json_t *secret)
@@ -98,7 +115,7 @@ static void seal(struct edit *edit, struct draft *draft)
     draft->renew =
         !edit->old || unseal_old(edit, &old_values) < 0 || !json_equal(values, old_values);
 
-    AUTO_FREE char *owner = owner_of(edit);
+    AUTO_FREE char *owner = owner_of(edit, edit->name);
     AUTO_BUFFER struct buffer plain = {0};
     json_append(&plain, values);
     draft->sealed = keyring_seal(edit->controller->keyring, owner, buffer_slice(&plain));
@@ -128,11 +145,18 @@ const struct object_rules secret_rules = {before_patch, prepare, NULL};
 static int plan_get_data(struct edit *edit)
 {
     edit->answer = json_incref(edit->old);
-    int r = edit_require_old(edit);
+    int r = privilege_check_secret(edit);
+    if (r == 0)
+        r = edit_require_old(edit);
     return r < 0 ? r : reveal(edit, edit->answer);
 }
 
 void secrets_get_data(const struct call *call)
 {
-    edit_start(call, NULL, plan_get_data);
+    AUTO_FREE char *trigger = http_request_parameter(call->request, "trigger");
+    struct error err;
+    if (trigger && name_check(trigger, &err) < 0)
+        http_respond_problem(call->request, 400, "trigger: %s", err.message);
+    else
+        edit_start(call, json_pack("{ss*}", "trigger", trigger), plan_get_data);
 }

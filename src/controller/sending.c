@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "controller/posting.h"
 #include "controller/relay.h"
+#include "controller/spans.h"
 #include "http/percent.h"
 #include "model/cloudevent.h"
 
@@ -108,8 +109,11 @@ static void send_posting(const struct call *call, struct posting *posting, send_
         return;
     }
     struct order *order = order_new(call->controller->post, 1);
+    order->span = spans_begin_sending(posting, to);
     int r = send(posting, to, order, &err);
+    span_set_text(order->span, "messaging.message.id", posting->event.id);
     if (r < 0) {
+        spans_note_refusal(order, call_status_of(r));
         order_free(order);
         call_refuse(call->request, call_status_of(r), err.message, NULL);
         return;

@@ -12,11 +12,16 @@ struct transactions {
     struct map queues; /* subject: struct list of transactions, of which the first is running */
     size_t count;
     int64_t last_revision;
+    bool is_closed;
 };
 
 struct reading {
     bool prefix;
     struct store_page page;
+
+    /* Of a mirror's prefix. The page then has only a revision. */
+    struct transaction_mirror *mirror;
+    int64_t watched_after;
 };
 
 struct change {
@@ -180,13 +185,32 @@ static bool join_queue(struct transaction *transaction)
     return queue->length == 1;
 }
 
+bool transactions_are_under_way(const struct transactions *all)
+{
+    return all->count > 0;
+}
+
+void transactions_close(struct transactions *all)
+{
+    all->is_closed = true;
+}
+
+static int check_room(const struct transactions *all, struct error *err)
+{
+    if (all->is_closed)
+        return error_say(err, -EBUSY, "another controller has taken over; try again");
+    if (all->count >= MOST_AT_ONCE)
+        return error_say(err, -EBUSY, "%d requests are waiting for the store; try again",
+                         MOST_AT_ONCE);
+    return 0;
+}
+
 void transaction_start(struct transactions *all, const char *subject,
                        const struct transaction_events *events, void *arg)
 {
-    if (all->count >= MOST_AT_ONCE) {
-        struct store_result result = {0};
-        result.code = error_say(&result.error, -EBUSY,
-                                "%d requests are waiting for the store; try again", MOST_AT_ONCE);
+    struct store_result result = {0};
+    result.code = check_room(all, &result.error);
+    if (result.code < 0) {
         events->done(&result, arg);
         return;
     }
@@ -240,6 +264,80 @@ int transaction_list(struct transaction *transaction, const char *prefix,
                      const struct store_page **ret)
 {
     return read_range(transaction, &(struct store_range){.key = prefix, .prefix = true}, ret);
+}
+
+static void resume_with_mirror(struct transaction *transaction, struct store_result *result)
+{
+    if (result->code < 0) {
+        finish(transaction, result);
+        return;
+    }
+    take_ptr(&transaction->fetching)->page.revision = result->page.revision;
+    run_plan(transaction);
+}
+
+static void on_mirror_listed(struct store_result *result, void *arg)
+{
+    struct transaction *transaction = arg;
+    struct transaction_mirror *mirror = transaction->fetching->mirror;
+    if (result->code == 0) {
+        mirror->clear(mirror);
+        for (size_t i = 0; i < result->page.count; i++)
+            mirror->take(mirror, &result->page.entries[i]);
+        mirror->is_filled = true;
+        mirror->revision = result->page.revision;
+    }
+    resume_with_mirror(transaction, result);
+}
+
+static void list_for_mirror(struct transaction *transaction)
+{
+    struct store_range range = {transaction->fetching->mirror->prefix, .prefix = true};
+    store_read(transaction->all->store, &range, on_mirror_listed, transaction);
+}
+
+static void on_mirror_changes(struct store_result *result, void *arg)
+{
+    struct transaction *transaction = arg;
+    const struct store_page *page = &result->page;
+    /* A full page may end in the middle of a commit. */
+    if (result->code == -ERANGE || (result->code == 0 && page->more)) {
+        list_for_mirror(transaction);
+        return;
+    }
+
+    /* Other transactions may have moved it meanwhile: on, or with a slow list, back. */
+    struct transaction_mirror *mirror = transaction->fetching->mirror;
+    if (result->code == 0 && mirror->revision >= transaction->fetching->watched_after) {
+        for (size_t i = 0; i < page->count; i++)
+            if (page->entries[i].revision > mirror->revision)
+                mirror->take(mirror, &page->entries[i]);
+        mirror->revision = MAX(mirror->revision, page->revision);
+    }
+    resume_with_mirror(transaction, result);
+}
+
+int transaction_consult(struct transaction *transaction, struct transaction_mirror *mirror)
+{
+    struct reading *reading = map_get(&transaction->readings, slice_of(mirror->prefix));
+    if (reading && mirror->revision >= reading->page.revision) {
+        reading->page.revision = mirror->revision;
+        return 0;
+    }
+    if (!reading) {
+        reading = xmalloc(sizeof *reading);
+        *reading = (struct reading){.prefix = true, .mirror = mirror};
+        map_put(&transaction->readings, slice_of(mirror->prefix), reading);
+    }
+
+    transaction->fetching = reading;
+    reading->watched_after = mirror->revision;
+    struct store_watch watch = {mirror->prefix, mirror->revision};
+    if (mirror->is_filled)
+        store_watch(transaction->all->store, &watch, on_mirror_changes, transaction);
+    else
+        list_for_mirror(transaction);
+    return -EAGAIN;
 }
 
 static void run_awaited(void *arg)

@@ -21,6 +21,11 @@ struct transaction_events {
 /* While it has no transaction, it is one plain allocation. */
 struct transactions *transactions_new(uv_loop_t *loop, struct store *store);
 
+bool transactions_are_under_way(const struct transactions *all);
+
+/* For when the store has passed to another process: later ones fail with -EBUSY. */
+void transactions_close(struct transactions *all);
+
 /* The revision of the latest commit that any transaction has been told of, or 0. */
 int64_t transactions_last_revision(const struct transactions *all);
 
@@ -34,6 +39,21 @@ int transaction_get(struct transaction *transaction, const char *key,
                     const struct store_entry **ret);
 int transaction_list(struct transaction *transaction, const char *prefix,
                      const struct store_page **ret);
+
+/* A copy of the keys under a prefix, in whatever shape suits its owner, that lasts from one
+ * transaction to the next. It starts with all but the first three fields zero. */
+struct transaction_mirror {
+    const char *prefix;
+    void (*clear)(struct transaction_mirror *mirror);
+    void (*take)(struct transaction_mirror *mirror, const struct store_entry *change);
+    bool is_filled;
+    int64_t revision; /* it has every change up to this one, and no other */
+};
+
+/* Makes the mirror at least as new as what the plan has read so far, by fetching what has changed.
+ * The commit fails if a key has come or changed since, but not if one has gone. The plan must not
+ * read the same prefix in any other way. */
+int transaction_consult(struct transaction *transaction, struct transaction_mirror *mirror);
 
 /* Has run(arg) called off the loop before the plan's next run. Returns -EAGAIN. */
 int transaction_await(struct transaction *transaction, void (*run)(void *arg), void *arg);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "controller/layout.h"
 #include "controller/objects.h"
+#include "model/brokers.h"
 #include "model/suggest.h"
 #include "model/trigger_type.h"
 
@@ -28,6 +29,10 @@ static bool has_gone(const json_t *type)
 
 static int refuse_type(struct edit *edit, const char *name)
 {
+    struct error absence;
+    if (brokers_explain_absence(name, &absence))
+        return fault_say(&edit->fault, "spec.type", "%s", absence.message);
+
     AUTO_FREE char *prefix = types_prefix();
     const struct store_page *page;
     int r = transaction_list(edit->transaction, prefix, &page);

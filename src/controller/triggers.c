@@ -8,6 +8,8 @@
 #include "base/units.h"
 #include "controller/layout.h"
 #include "controller/objects.h"
+#include "controller/privilege.h"
+#include "controller/route_secret.h"
 #include "controller/trigger_types.h"
 #include "model/patch.h"
 #include "model/route.h"
@@ -53,7 +55,7 @@ static char *claims_prefix(const struct route *route)
 {
     AUTO_FREE char *key = route_key(route);
     struct digest digest = digest_of(slice_of(key));
-    return xasprintf("routes/%s/", digest_hex(digest.text));
+    return xasprintf(LAYOUT_ROUTES "%s/", digest_hex(digest.text));
 }
 
 /* Where a trigger, whose route may be NULL, is indexed. NULL for no trigger. */
@@ -100,8 +102,8 @@ int triggers_list_indexes(const json_t *trigger, json_t *values, struct error *e
     return 0;
 }
 
-static int refuse_if_shared(struct edit *edit, const struct route *route, const char *holder,
-                            struct slice claim)
+static int refuse_if_shared(struct edit *edit, const struct route *route, const char *path_key,
+                            const char *holder, struct slice claim)
 {
     AUTO_JSON json_t *config = NULL;
     AUTO_ROUTE struct route *held = NULL;
@@ -113,7 +115,7 @@ static int refuse_if_shared(struct edit *edit, const struct route *route, const 
     struct slice name = slice_of(holder);
     struct slice namespace = slice_split(&name, '/');
     const char *path = json_text_at(config, "path", json_text_at(config, "prefix", ""));
-    text_copy(edit->fault.field, sizeof edit->fault.field, "spec.config");
+    snprintf(edit->fault.field, sizeof edit->fault.field, "spec.config.%s", path_key);
     return edit_fail(edit, -EEXIST,
                      "the route %s%.200s is already held by trigger \"%.*s\" in namespace %.*s",
                      held->host ?: "", path, SLICE_ARGS(name), SLICE_ARGS(namespace));
@@ -128,7 +130,8 @@ static int claim_route(struct edit *edit, const struct route *route, const char 
     for (size_t i = 0; r == 0 && i < claims->count; i++) {
         const struct store_entry *claim = &claims->entries[i];
         if (!text_equal(claim->key, key))
-            r = refuse_if_shared(edit, route, claim->key + strlen(prefix), claim->value);
+            r = refuse_if_shared(edit, route, route_path_key(config), claim->key + strlen(prefix),
+                                 claim->value);
     }
     if (r < 0)
         return r;
@@ -195,11 +198,15 @@ static int prepare(struct edit *edit, struct draft *draft)
     int r = trigger_types_read(edit, trigger, &type);
     if (r == 0)
         r = trigger_type_check(type, trigger, &edit->fault);
+    if (r == 0)
+        r = privilege_check_trigger(edit, trigger);
     if (r < 0)
         return r;
-    if (!text_equal(type_of(trigger), TRIGGER_TYPE_HTTP))
+    if (text_equal(type_of(trigger), TRIGGER_TYPE_HTTP))
+        r = route_secret_check(edit, trigger);
+    else
         stamp_status(edit->old, trigger);
-    return update_indexes(edit, trigger);
+    return r < 0 ? r : update_indexes(edit, trigger);
 }
 
 const struct object_rules trigger_rules = {NULL, prepare, release_old};
@@ -229,11 +236,16 @@ int triggers_remove_routes_of(struct edit *edit)
 static int plan_status(struct edit *edit)
 {
     int r = edit_require_old(edit);
+    if (r == 0)
+        r = privilege_check_trigger_status(edit);
     if (r < 0)
         return r;
     if (!json_is_object(json_at(edit->body, "status")))
         return fault_say(&edit->fault, "status", "must be a mapping");
-    const json_t *uid = json_at(edit->body, "metadata.uid");
+    const json_t *metadata = json_at(edit->body, "metadata");
+    if (metadata && !json_is_object(metadata))
+        return fault_say(&edit->fault, "metadata", "must be a mapping");
+    const json_t *uid = json_at(metadata, "uid");
     if (uid && !json_equal(uid, json_at(edit->old, "metadata.uid")))
         return edit_fail(edit, -ESTALE, "trigger \"%s\" has another uid", edit->name);
 

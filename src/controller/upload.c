@@ -3,6 +3,7 @@
 #include "base/fs.h"
 #include "base/work.h"
 #include "controller/bundle_files.h"
+#include "controller/disk.h"
 
 #define PIECE_SIZE ((size_t)(256 * KIB))
 
@@ -12,6 +13,7 @@ struct upload {
     struct http_request *request; /* NULL once the client has left */
     const struct upload_events *events;
     void *arg;
+    int64_t reserve; /* of the disk */
     struct buffer arriving;
     bool arrived, working;
 
@@ -36,7 +38,9 @@ static void end_upload(struct upload *upload)
 
 static int write_piece(struct upload *upload)
 {
-    int r = upload->file < 0 ? bundle_files_open_scratch(&upload->file, &upload->error) : 0;
+    int r = disk_check_room(upload->reserve, (int64_t)upload->piece.length, &upload->error);
+    if (r == 0 && upload->file < 0)
+        r = bundle_files_open_scratch(&upload->file, &upload->error);
     if (r < 0)
         return r;
     r = fs_write_all(upload->file, buffer_slice(&upload->piece));
@@ -117,6 +121,9 @@ void upload_start(const struct call *call, int64_t limit, const struct upload_ev
         return;
     }
     struct upload *upload = xmalloc(sizeof *upload);
-    *upload = (struct upload){call->controller->role->loop, call->request, events, arg, .file = -1};
+    const struct role *role = call->controller->role;
+    *upload = (struct upload){
+        role->loop, call->request, events, arg, role->settings.min_free_disk, .file = -1,
+    };
     http_request_listen(call->request, &request_events, upload);
 }

@@ -6,12 +6,13 @@
 #include "controller/layout.h"
 #include "controller/members.h"
 #include "controller/scope.h"
+#include "controller/scrape.h"
 
 struct watch {
     struct reply reply;
     struct feed_reader subscription;
     struct scope scope;
-    int64_t sent;  /* every change up to this revision; -1 until it is known where "now" is */
+    struct reporter reporter;
     int64_t asked; /* the last revision that the member was asked to confirm */
 };
 
@@ -23,11 +24,13 @@ static bool owes_confirmation(const struct watch *watch)
 static void send_bookmark(struct reply *reply)
 {
     struct watch *watch = CONTAINER_OF(reply, struct watch, reply);
+    feed_catch_up(reply->controller->feed, &watch->subscription);
+    int64_t seen = watch->subscription.seen;
     AUTO_BUFFER struct buffer line = {0};
-    buffer_printf(&line, "{\"type\":\"BOOKMARK\",\"resourceVersion\":\"%" PRId64 "\"", watch->sent);
+    buffer_printf(&line, "{\"type\":\"BOOKMARK\",\"resourceVersion\":\"%" PRId64 "\"", seen);
     if (owes_confirmation(watch)) {
-        buffer_printf(&line, ",\"sync\":%" PRId64, watch->sent);
-        watch->asked = watch->sent;
+        buffer_printf(&line, ",\"sync\":%" PRId64, seen);
+        watch->asked = seen;
     }
     buffer_append(&line, SLICE("}\n"));
     reply_write(reply, buffer_slice(&line));
@@ -62,9 +65,14 @@ static void on_changes(struct store_result *result, void *arg)
     AUTO_BUFFER struct buffer out = {0};
     for (size_t i = 0; i < result->page.count; i++)
         append_change(&out, &watch->scope, &result->page.entries[i]);
-    watch->sent = result->page.revision;
+    watch->subscription.seen = result->page.revision;
     reply_write(&watch->reply, buffer_slice(&out));
     reply_pump(&watch->reply);
+}
+
+static const char *prefix_of(const struct scope *scope)
+{
+    return scope->prefix_count == 1 ? scope->prefixes[0] : LAYOUT_OBJECTS;
 }
 
 static bool fetch_changes(struct reply *reply)
@@ -72,24 +80,25 @@ static bool fetch_changes(struct reply *reply)
     struct watch *watch = CONTAINER_OF(reply, struct watch, reply);
     struct store *store = reply->controller->store;
 
-    if (watch->sent < 0) {
+    if (watch->subscription.seen < 0) {
         store_read(store, &(struct store_range){.key = LAYOUT_NOTHING}, on_changes, watch);
         return true;
     }
-    if (reply->begun && owes_confirmation(watch) && watch->asked < watch->sent)
+    if (reply->begun && owes_confirmation(watch) && watch->asked < watch->subscription.seen)
         send_bookmark(reply);
-    if (reply->begun && watch->sent >= feed_revision(reply->controller->feed))
+    if (reply->begun && feed_catch_up(reply->controller->feed, &watch->subscription))
         return false;
 
-    const char *prefix = watch->scope.prefix_count == 1 ? watch->scope.prefixes[0] : LAYOUT_OBJECTS;
-    store_watch(store, &(struct store_watch){prefix, watch->sent}, on_changes, watch);
+    struct store_watch wanted = {prefix_of(&watch->scope), watch->subscription.seen};
+    store_watch(store, &wanted, on_changes, watch);
     return true;
 }
 
 static void release(struct reply *reply)
 {
     AUTO_FREE struct watch *watch = CONTAINER_OF(reply, struct watch, reply);
-    list_remove(&watch->subscription.node);
+    feed_unsubscribe(reply->controller->feed, &watch->subscription);
+    reporter_leave(&watch->reporter);
     scope_release(&watch->scope);
 }
 
@@ -109,11 +118,13 @@ void watch_start(const struct call *call)
 
     struct watch *watch = xmalloc(sizeof *watch);
     *watch = (struct watch){
-        .subscription.reply = &watch->reply,
+        .subscription = {.reply = &watch->reply, .seen = after},
         .scope = scope,
-        .sent = after,
         .asked = -1,
     };
-    feed_subscribe(call->controller->feed, &watch->subscription);
+    /* A member confirms revisions whatever changed in them. */
+    feed_subscribe(call->controller->feed, &watch->subscription,
+                   scope.member ? NULL : prefix_of(&scope));
+    reporter_join(&watch->reporter, &watch->reply, call);
     reply_start(&watch->reply, bookmarks || scope.member ? &with_bookmarks : &changes_only, call);
 }

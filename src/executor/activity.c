@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/totals.h"
 #include "base/units.h"
 #include "executor/budget.h"
+#include "executor/canary.h"
 #include "executor/cell.h"
 #include "executor/history.h"
 #include "executor/workload.h"
@@ -33,8 +35,10 @@ static void add_problems(const struct workload *workload, json_t *problems)
 {
     /* A revision that failed its trial shows in the function's conditions instead. */
     int64_t number = workload->revision.number;
+    bool has_passed =
+        number <= workload->function->serving_revision || canary_weight(workload->function, number);
     const struct backoff *loads = &workload->load_backoff;
-    if (loads->message && number <= workload->function->serving_revision) {
+    if (loads->message && has_passed) {
         AUTO_FREE char *when = describe_backoff(loads);
         add_text(problems,
                  xasprintf("revision %" PRId64 " has failed to load (%s)%s: %s", number, when,
@@ -50,7 +54,7 @@ static void add_problems(const struct workload *workload, json_t *problems)
         add_text(problems, xasprintf("instances crash soon after they start (%s): %s", when,
                                      crashes->message));
     }
-    if (workload_holdup(workload) && number <= workload->function->serving_revision)
+    if (workload_holdup(workload) && has_passed)
         add_text(problems, xstrdup(workload_holdup(workload)));
     if (budget_is_starved(workload))
         add_text(problems, xstrdup("it is waiting for memory: the server's memoryBudget is full"));
@@ -99,15 +103,10 @@ static json_t *describe_frozen(const struct cell *cell)
     return json;
 }
 
-static void add_to(json_t *object, const char *key, int64_t amount)
-{
-    json_object_set_new(object, key, json_integer(json_int_at(object, key, 0) + amount));
-}
-
 static void add_workload(const struct workload *workload, json_t *activity)
 {
-    add_to(activity, "waiting", workload->scaler.waiting);
-    add_to(activity, "active", workload->scaler.active);
+    totals_add(activity, "waiting", workload->scaler.waiting);
+    totals_add(activity, "active", workload->scaler.active);
     const char *failure = workload->load_backoff.message;
     failure = failure ? failure : workload_holdup(workload);
     if (workload_is_replacing(workload) && failure)
@@ -137,6 +136,7 @@ json_t *activity_of_function(const struct function *function)
                                  "replacing", false, "problems", "notes", "instances", "frozen");
     LIST_FOR_EACH(workload, &function->workloads, struct workload, node)
         add_workload(workload, activity);
+    canary_add_figures(function, activity);
     history_describe(function, activity);
     return activity;
 }
@@ -148,10 +148,10 @@ static json_t *summarize(const struct function *function)
     AUTO_JSON json_t *problems = json_array();
     bool is_quiet = true;
     LIST_FOR_EACH(workload, &function->workloads, struct workload, node) {
-        add_to(summary, "instances", (int64_t)workload->instances.length);
-        add_to(summary, "frozen", workload->standby && ledger_is_frozen(workload->standby));
-        add_to(summary, "waiting", workload->scaler.waiting);
-        add_to(summary, "active", workload->scaler.active);
+        totals_add(summary, "instances", (int64_t)workload->instances.length);
+        totals_add(summary, "frozen", workload->standby && ledger_is_frozen(workload->standby));
+        totals_add(summary, "waiting", workload->scaler.waiting);
+        totals_add(summary, "active", workload->scaler.active);
         add_problems(workload, problems);
         is_quiet &= workload->cells.length == 0 && workload->scaler.waiting == 0;
     }
@@ -159,13 +159,17 @@ static json_t *summarize(const struct function *function)
     return is_quiet && json_array_size(problems) == 0 ? NULL : take_ptr(&summary);
 }
 
-json_t *activity_of_node(const struct executor *executor)
+json_t *activity_of_node(const struct executor *executor, const char *namespace)
 {
     json_t *functions = json_object();
     MAP_FOR_EACH(entry, &executor->functions) {
         const struct function *function = entry->value;
-        json_object_set_new(functions, function->uid, summarize(function));
+        if (!namespace || strcmp(function->namespace, namespace) == 0)
+            json_object_set_new(functions, function->uid, summarize(function));
     }
+    if (namespace)
+        return json_pack("{so}", "functions", functions);
+
     json_t *node =
         json_pack("{s{sI sI} so}", "memory", "budgetBytes", (json_int_t)executor->ledger->limit,
                   "usedBytes", (json_int_t)ledger_in_use(executor->ledger), "functions", functions);

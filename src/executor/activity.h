@@ -7,4 +7,5 @@
 /* function may be NULL, for one that the executor has yet to hear of. */
 json_t *activity_of_function(const struct function *function);
 
-json_t *activity_of_node(const struct executor *executor);
+/* With a namespace, only its functions and nothing of the machine. */
+json_t *activity_of_node(const struct executor *executor, const char *namespace);

@@ -45,12 +45,14 @@ void autoscaler_observe(struct autoscaler *scaler, int64_t now, const struct aut
     scaler->rate += weight * 1000 * (double)load->calls;
     scaler->running += weight * (double)load->busy_us / 1000;
 
-    if (load->calls > 0 || scaler->active == 0)
+    bool only_lasted = scaler->active == scaler->lasting && scaler->waiting == 0;
+    if (load->calls > 0 || scaler->active == 0 || only_lasted)
         scaler->progress_at = now;
     if (was_busy || load->calls + load->waiting + load->active + load->lag > 0)
         scaler->busy_at = now;
     scaler->waiting = load->waiting;
     scaler->active = load->active;
+    scaler->lasting = load->lasting;
     scaler->lag = load->lag;
 }
 
@@ -76,7 +78,8 @@ static double average_service_ms(const struct autoscaler *scaler)
  * run: a router is in no hurry to report an end. */
 static double service_ms(const struct autoscaler *scaler, int64_t now)
 {
-    double unfinished = scaler->active ? (double)(now - REPORT_MS - scaler->progress_at) : 0;
+    bool some_run = scaler->active > scaler->lasting;
+    double unfinished = some_run ? (double)(now - REPORT_MS - scaler->progress_at) : 0;
     return fmax(average_service_ms(scaler), unfinished);
 }
 
@@ -112,13 +115,21 @@ static int64_t need_for_concurrency(const struct autoscaler *scaler,
     return sampled + counts_low;
 }
 
+/* For calls of which an instance can have so many each. A lasting one takes a whole slot. */
+static int64_t need_for_lines(const struct autoscaler *scaler, const struct autoscaler_facts *facts,
+                              int64_t calls, double each)
+{
+    return round_up((double)(calls - scaler->lasting) / each +
+                    (double)scaler->lasting / (double)facts->slots);
+}
+
 /* A slot can have a line of calls, as long as the last of them still ends in time. */
 static int64_t need_to_end_within(const struct autoscaler *scaler,
                                   const struct autoscaler_facts *facts, double deadline_ms)
 {
     double service = service_ms(scaler, facts->now);
     double line = service > 0 && scaler->rate > 0 ? fmax(floor(deadline_ms / service), 1) : 1;
-    return round_up((double)demand_of(scaler) / ((double)facts->slots * line));
+    return need_for_lines(scaler, facts, demand_of(scaler), (double)facts->slots * line);
 }
 
 static bool watches_crowding(const struct autoscaler *scaler, const struct autoscaler_facts *facts)
@@ -157,9 +168,9 @@ static int64_t need_now(const struct autoscaler *scaler, const struct autoscaler
         return MAX(for_rate, for_calls);
     }
     case SCALE_BACKLOG: {
-        double backlog = (double)(scaler->waiting + scaler->active + scaler->lag);
+        int64_t backlog = scaler->waiting + scaler->active + scaler->lag;
         *ret_reason = AUTOSCALER_BACKLOG;
-        return round_up(backlog / ((double)facts->slots + target_of(facts)));
+        return need_for_lines(scaler, facts, backlog, (double)facts->slots + target_of(facts));
     }
     case SCALE_LATENCY: {
         int64_t for_calls = need_to_end_within(scaler, facts, target_of(facts));

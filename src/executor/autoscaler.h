@@ -13,12 +13,13 @@ struct autoscaler_load {
     int64_t waiting, active; /* calls, now */
     int64_t lag;             /* events that triggers have yet to send, now */
     int64_t calls, busy_us;  /* of the calls that ended since the last report */
+    int64_t lasting;         /* of active: WebSockets and event streams, which are in no line */
 };
 
 enum { AUTOSCALER_PEAKS = 6 };
 
 struct autoscaler {
-    int64_t waiting, active, lag;
+    int64_t waiting, active, lasting, lag;
     int64_t busy_at;     /* the last sign of a call */
     int64_t progress_at; /* when a call last ended, or the first of a busy spell began */
 

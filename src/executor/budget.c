@@ -97,7 +97,9 @@ static bool is_guessing_too_much(struct workload *workload, enum budget_start st
 static int64_t predecessor_bytes(const struct workload *successor)
 {
     const struct function *function = successor->function;
-    bool is_on_trial = function_is_trying(function, successor->revision.number);
+    /* A canary runs beside the old revision. */
+    bool is_on_trial =
+        function_is_trying(function, successor->revision.number) && !function->canary;
     int64_t bytes = 0;
     LIST_FOR_EACH(workload, &function->workloads, struct workload, node) {
         bool is_replaced = is_on_trial && workload->revision.number == function->serving_revision;

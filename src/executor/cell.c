@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "executor/budget.h"
+#include "executor/figures.h"
 #include "executor/history.h"
 #include "executor/lending.h"
 #include "executor/workload.h"
@@ -57,9 +58,11 @@ static struct instance *add_instance(struct cell *cell, int64_t number, const ch
     };
     list_append(&workload->instances, &instance->node);
     map_put(&workload->executor->instances, slice_of(instance->id), instance);
+    list_append(&workload->executor->cpu_turns, &instance->cpu_turn);
     cell->instance_count++;
     cell->has_served = true;
     budget_add_instance(instance);
+    figures_count_instances(workload->function, +1);
     return instance;
 }
 
@@ -67,9 +70,11 @@ static void remove_instance(struct instance *instance)
 {
     struct cell *cell = instance->cell;
     list_remove(&instance->node);
+    list_remove(&instance->cpu_turn);
     map_remove(&cell->workload->executor->instances, slice_of(instance->id));
     cell->instance_count--;
     budget_remove_instance(instance);
+    figures_count_instances(cell->workload->function, -1);
     workload_touch(cell->workload);
     free(instance->id);
     free(instance);
@@ -80,6 +85,7 @@ static void adopt_instance(struct cell *cell, int64_t number, const char *start)
     struct instance *instance = add_instance(cell, number, start);
     instance->has_been_lent = true;
     instance->is_adopted = true;
+    instance->counted_cpu_us = CPU_COUNTED_BEFORE;
 }
 
 static void on_leaving(void *owner)
@@ -109,6 +115,7 @@ struct cell *cell_adopt(struct workload *workload, const struct container_surviv
     cell->asked_for_template = cell->is_template = survivor->is_template;
     cell->most_forks = json_int_at(survivor->note, "mostForks", 0);
     cell->load_us = survivor->code_us;
+    cell->counted_cpu_us = CPU_COUNTED_BEFORE;
     budget_add_cell(cell);
 
     if ((cell->is_template || is_spare) && !workload->standby)
@@ -209,6 +216,7 @@ void instance_settle(struct instance *instance)
     if (instance->state != INSTANCE_DRAINING || !lending_is_idle(instance))
         return;
 
+    figures_count_cpu(instance);
     if (instance->number == 0 && !instance->is_faulty && !workload->standby && !cell->is_stopping &&
         !cell_is_stale(cell)) {
         workload->standby = cell;
@@ -281,6 +289,9 @@ static char *describe_exit(const struct cell *cell, const struct container_exit 
 {
     if (!exit->out_of_memory)
         return xstrdup(exit->message);
+    if (exit->was_below_limit)
+        return xstrdup("the machine ran out of memory, and the kernel ended the process: lower the "
+                       "server's memoryBudget, or give it more memory");
     return xasprintf("the process ran out of memory%s: its limit is %s, which --memory raises",
                      cell->is_loaded ? "" : " while loading",
                      size_format(cell->workload->revision.memory).text);
@@ -298,6 +309,8 @@ static void end_instance(struct instance *instance, const struct container_exit 
         AUTO_FREE char *cause = describe_exit(cell, exit);
         AUTO_FREE char *message = xasprintf("an instance ended: %s", cause);
         history_add_failure(cell->workload, instance->id, message);
+        figures_count_failure(cell->workload->function,
+                              exit->out_of_memory ? FAILURE_OUT_OF_MEMORY : FAILURE_CRASHED);
         workload_on_crash(cell->workload, cause, clock_now_us() - instance->started_at_us);
     }
     remove_instance(instance);

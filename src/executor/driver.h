@@ -49,6 +49,7 @@ struct container_fork {
 struct container_exit {
     const char *message;
     bool out_of_memory;
+    bool was_below_limit; /* with out_of_memory: the machine ran out */
     bool transient;       /* nothing is wrong with the revision: try again */
     bool died_forking;    /* a fork that never came to serve */
     bool was_dismissed;   /* whoever runs the machines ended it, which is no crash */
@@ -115,6 +116,10 @@ struct driver_ops {
     /* Copies setup. */
     int (*open)(const struct driver_setup *setup, struct driver **ret, struct error *err);
 
+    /* Containers that are made from now on trust these public keys. on_ready waits for the first.
+     */
+    void (*trust)(struct driver *driver, json_t *keys);
+
     /* Offers each container that an earlier executor left. claim returns its new owner, or NULL to
      * have it ended. One that is slow to answer is offered after this has returned. */
     void (*adopt)(struct driver *driver,
@@ -156,6 +161,7 @@ struct driver_ops {
     /* Negative if it cannot tell. */
     int64_t (*memory_in_use)(const struct container *container, int64_t instance);
     struct cpu_demand (*cpu_demand)(const struct container *container, int64_t instance);
+    int64_t (*cpu_time)(const struct container *container, int64_t instance); /* microseconds */
     int64_t (*process_id)(const struct container *container, int64_t instance);
 
     int64_t (*pool_memory)(const struct driver *driver);

@@ -74,8 +74,7 @@ static bool evict_instance_of(struct workload *donor)
     if (!donor)
         return false;
     int64_t live = workload_live_count(donor);
-    history_add_decision(donor->function, live, live - 1, DECISION_KIND,
-                         "the memory budget is full");
+    history_add_decision(donor, live, live - 1, DECISION_KIND, "the memory budget is full");
 
     struct instance *instance = workload_newest_live(donor);
     instance->evicted_at = clock_now_ms();

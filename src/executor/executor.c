@@ -6,15 +6,19 @@
 #include "base/text.h"
 #include "client/follower.h"
 #include "client/leadership.h"
+#include "client/usage_sender.h"
 #include "executor/activity.h"
 #include "executor/budget.h"
 #include "executor/cell.h"
 #include "executor/eviction.h"
+#include "executor/figures.h"
 #include "executor/function.h"
 #include "executor/inputs.h"
+#include "executor/keys.h"
 #include "executor/link.h"
 #include "executor/recipe.h"
 #include "executor/workload.h"
+#include "http/drain.h"
 
 enum { STOP_TIMEOUT_MS = 2000, STOP_POLL_MS = 10 };
 
@@ -27,7 +31,7 @@ struct host {
     int64_t stop_deadline;
     struct leadership *leadership; /* NULL on one machine */
     char *address;
-    bool is_deposed, is_terminated;
+    bool is_deposed, is_terminated, is_draining;
 };
 
 static void reconcile(uv_prepare_t *handle)
@@ -69,10 +73,11 @@ static void on_request(struct http_request *request, void *arg)
     }
 
     AUTO_JSON json_t *reply = NULL;
+    AUTO_FREE char *namespace = http_request_parameter(request, "namespace");
     struct slice rest = slice_skip(request->path, strlen("/v1/functions/"));
     struct slice uid = slice_split(&rest, '/');
     if (slice_equal(request->path, SLICE("/v1/node")))
-        reply = activity_of_node(executor);
+        reply = activity_of_node(executor, namespace);
     else if (slice_starts_with(request->path, SLICE("/v1/functions/")) &&
              slice_equal(rest, SLICE("activity")))
         reply = activity_of_function(map_get(&executor->functions_by_uid, uid));
@@ -160,6 +165,17 @@ static void on_driver_held_up(const char *cause, void *arg)
     serve(executor);
 }
 
+static void on_keys(json_t *keys, bool have_changed, void *arg)
+{
+    struct executor *executor = arg;
+    if (have_changed)
+        executor->ops->trust(executor->driver, keys);
+    MAP_FOR_EACH(entry, &executor->functions)
+        LIST_FOR_EACH(workload, &((struct function *)entry->value)->workloads, struct workload,
+                      node)
+            workload_touch(workload);
+}
+
 static void on_crowded(void *arg)
 {
     struct executor *executor = arg;
@@ -190,7 +206,9 @@ static void stand_by_afresh(void)
 static void stop_once_logs_are_stored(void *arg)
 {
     struct host *host = arg;
-    if (!log_shipper_is_empty(host->executor.logs) && clock_now_ms() < host->stop_deadline)
+    bool is_busy = !usage_sender_flush(host->executor.usage) || host->is_draining ||
+                   !log_shipper_is_empty(host->executor.logs);
+    if (is_busy && clock_now_ms() < host->stop_deadline)
         timer_start(host->stop_timer, STOP_POLL_MS);
     else if (!host->is_terminated)
         stand_by_afresh();
@@ -198,6 +216,26 @@ static void stop_once_logs_are_stored(void *arg)
         leadership_resign(host->leadership, leave, NULL);
     else
         leave(NULL);
+}
+
+static void on_drained(void *arg)
+{
+    struct host *host = arg;
+    host->is_draining = false;
+}
+
+/* Later questions wait in the supervisor's socket for the next executor. */
+static void drain(struct host *host)
+{
+    struct http_drain drain = {
+        .servers = &host->executor.server,
+        .count = 1,
+        .deadline_ms = STOP_TIMEOUT_MS,
+        .on_done = on_drained,
+        .arg = host,
+    };
+    host->is_draining = true;
+    http_drain_start(host->executor.role->loop, &drain);
 }
 
 /* Containers are left as they are: the next executor adopts them, or they end with the supervisor.
@@ -210,6 +248,8 @@ static void stop(struct host *host)
     executor->is_stopping = true;
     if (executor->driver && executor->ops->let_go)
         executor->ops->let_go(executor->driver);
+    if (executor->server && !executor->role->in_cluster)
+        drain(host);
     host->stop_deadline = clock_now_ms() + STOP_TIMEOUT_MS;
     timer_start(host->stop_timer, STOP_POLL_MS);
 }
@@ -238,10 +278,12 @@ static int lead(struct executor *executor, int64_t fence, struct error *err)
         .arg = executor,
     };
     int r = executor->ops->open(&setup, &executor->driver, err);
-    if (r == 0)
-        follower_start(executor->client, "functions,revisions,runtimes,secrets,configs",
-                       executor->role->name, &follower_events, executor);
-    return r;
+    if (r < 0)
+        return r;
+    executor->keys = keys_start(executor->client, on_keys, executor);
+    follower_start(executor->client, "functions,revisions,runtimes,secrets,configs",
+                   executor->role->name, &follower_events, executor);
+    return 0;
 }
 
 static void on_won(int64_t fence, void *arg)
@@ -281,10 +323,11 @@ int executor_start(const struct role *role, struct error *err)
     executor->role = role;
     executor->ops = role->in_cluster ? &driver_kubernetes : &driver_local;
     executor->cpus = executor->ops->capacity().cpus;
-    executor->client = client_new(role->loop, role->api_address, role->role_token);
+    executor->client = client_new(role->loop, role->api_address, role->api_token);
     executor->logs = log_shipper_new(executor->client);
     executor->ledger = ledger_new(executor);
     executor->budget = budget_new(executor);
+    figures_prepare(executor);
 
     host->before_sleep.data = executor;
     uv_prepare_init(role->loop, &host->before_sleep);

@@ -5,7 +5,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "executor/canary.h"
 #include "executor/history.h"
+#include "executor/keys.h"
 #include "executor/workload.h"
 
 #define REASON_HELD_UP "Unavailable"
@@ -59,6 +61,27 @@ static bool was_held_up(const json_t *object)
     return false;
 }
 
+static void decide_generation(struct function *function, const char *reason, const char *failure);
+
+static void serve_instead(struct function *function, int64_t revision)
+{
+    LIST_FOR_EACH(workload, &function->workloads, struct workload, node)
+        if (workload->revision.number == function->serving_revision)
+            workload_supersede(workload);
+    function->serving_revision = revision;
+}
+
+/* Only the promotion of a canary makes a revision ready without us. */
+static void follow_ready_revision(struct function *function, int64_t ready)
+{
+    if (ready <= function->serving_revision)
+        return;
+    bool is_promotion = function->serving_revision && ready == function->latest_revision;
+    serve_instead(function, ready);
+    if (is_promotion)
+        decide_generation(function, "Loaded", NULL);
+}
+
 void function_put(struct executor *executor, const json_t *object)
 {
     struct slice uid = slice_of(json_text_at(object, "metadata.uid", ""));
@@ -75,8 +98,8 @@ void function_put(struct executor *executor, const json_t *object)
     /* Our own decisions may be ahead of what has been stored. */
     function->decided_generation =
         MAX(function->decided_generation, json_int_at(object, "status.observedGeneration", 0));
-    function->serving_revision =
-        MAX(function->serving_revision, json_int_at(object, "status.readyRevision", 0));
+    follow_ready_revision(function, json_int_at(object, "status.readyRevision", 0));
+    canary_follow(function, object);
     function_touch(function);
     touch_workloads(function);
 }
@@ -92,6 +115,16 @@ void function_remove(struct executor *executor, const char *namespace, const cha
     touch_workloads(function);
 }
 
+/* The last one stays beside it, for containers that trust only the key before. */
+static void take_signature(struct workload *workload, json_t *signature)
+{
+    json_t *held = json_at(workload->object, "status.signatures");
+    if (!signature || json_equal(json_array_get(held, 0), signature))
+        return;
+    json_array_insert(held, 0, signature);
+    json_array_remove(held, 2);
+}
+
 void function_put_revision(struct executor *executor, const json_t *object)
 {
     const char *namespace = json_text_at(object, "metadata.namespace", "");
@@ -101,9 +134,15 @@ void function_put_revision(struct executor *executor, const json_t *object)
     free(map_put(&executor->revisions, slice_of(key), xstrdup(buffer_string(&text))));
 
     struct slice uid = slice_of(json_text_at(object, "spec.functionUid", ""));
+    const json_t *signatures = json_at(object, "status.signatures");
+    keys_note_signatures(executor->keys, signatures);
     struct function *function = map_get(&executor->functions_by_uid, uid);
-    if (function)
-        function_touch(function);
+    if (!function)
+        return;
+    function_touch(function);
+    LIST_FOR_EACH(workload, &function->workloads, struct workload, node)
+        if (workload->revision.number == json_int_at(object, "spec.number", 0))
+            take_signature(workload, json_array_get(signatures, 0));
 }
 
 void function_remove_revision(struct executor *executor, const char *namespace, const char *name)
@@ -166,7 +205,7 @@ bool function_is_trying(const struct function *function, int64_t revision)
 {
     bool is_undecided = function->is_held_up || function->decided_generation < function->generation;
     return !function->is_deleted && is_undecided && revision == function->latest_revision &&
-           revision != function->serving_revision;
+           revision != function->serving_revision && !function->canary_is_tried;
 }
 
 static void on_status_sent(const struct client_reply *reply, void *arg)
@@ -194,6 +233,9 @@ static void send_status(struct function *function)
         xasprintf("/v1/namespaces/%s/functions/%s/status", function->namespace, function->name);
     AUTO_JSON json_t *patch = json_pack("{s{ss} sO}", "metadata", "uid", function->uid, "status",
                                         function->unsent_status);
+    /* By the time this arrives, another revision may be the latest. */
+    if (json_at(function->unsent_status, "conditions"))
+        json_object_set_new(patch, "revision", json_integer(function->decided_revision));
     struct client_request request = {.method = "PATCH", .path = path, .json = patch};
     function->sent_status = json_incref(function->unsent_status);
     function->status_call =
@@ -210,13 +252,23 @@ static void decide_generation(struct function *function, const char *reason, con
                   "lastTransitionTime", timestamp_of(clock_wall_ms()).text);
 
     function->decided_generation = function->generation;
+    function->decided_revision = function->latest_revision;
     function->is_held_up = text_equal(reason, REASON_HELD_UP);
-    json_decref(function->unsent_status);
-    function->unsent_status = json_pack("{sI s[o]}", "observedGeneration",
-                                        (json_int_t)function->generation, "conditions", condition);
+    AUTO_JSON json_t *earlier = function->unsent_status;
+    function->unsent_status =
+        json_pack("{sI s[o] sO*}", "observedGeneration", (json_int_t)function->generation,
+                  "conditions", condition, "canary", json_at(earlier, "canary"));
     if (function->serving_revision)
         json_object_set_new(function->unsent_status, "readyRevision",
                             json_integer(function->serving_revision));
+    function_touch(function);
+}
+
+void function_report_canary(struct function *function, json_t *patch)
+{
+    AUTO_JSON json_t *earlier = function->unsent_status; /* which may be on its way */
+    function->unsent_status = earlier ? json_copy(earlier) : json_object();
+    json_object_set_new(function->unsent_status, "canary", patch);
     function_touch(function);
 }
 
@@ -229,12 +281,10 @@ void function_hold_up_trial(struct function *function, const char *cause)
 
 void function_conclude_trial(struct function *function, const char *failure)
 {
-    if (!failure) {
-        LIST_FOR_EACH(workload, &function->workloads, struct workload, node)
-            if (workload->revision.number == function->serving_revision)
-                workload_supersede(workload);
-        function->serving_revision = function->latest_revision;
-    }
+    if (!failure && function->canary)
+        canary_begin(function);
+    else if (!failure)
+        serve_instead(function, function->latest_revision);
     decide_generation(function, failure ? "LoadFailed" : "Loaded", failure);
 }
 
@@ -246,7 +296,9 @@ static void free_function(struct function *function)
     timer_free(function->status_retry);
     json_decref(function->unsent_status);
     json_decref(function->sent_status);
+    canary_free(function->canary);
     history_free(function->history);
+    free(function->figures);
     free(function->namespace);
     free(function->name);
     free(function->uid);
@@ -283,6 +335,7 @@ void function_reconcile(struct function *function)
         try_latest_revision(function);
     else if (function->decided_generation < function->generation)
         decide_generation(function, "Loaded", NULL);
+    canary_reconcile(function);
 
     /* One write at a time keeps them in order. */
     if (function->unsent_status && !function->status_call &&

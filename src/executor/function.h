@@ -1,7 +1,8 @@
 /* function.h: follows each Function, tries its newest revision, and reports the outcome.
  *
  * A new revision is on trial until it has loaded once. Only then is it written to the function's
- * status as ready, which is what turns the routers to it. */
+ * status as ready, which is what turns the routers to it; or, if it is a canary, handed to
+ * canary.h. */
 #pragma once
 
 #include "executor/state.h"
@@ -30,6 +31,9 @@ bool function_is_trying(const struct function *function, int64_t revision);
 
 /* Reports that the revision cannot be tried for now, and why. The trial goes on. */
 void function_hold_up_trial(struct function *function, const char *cause);
+
+/* Adds a patch for status.canary, which it takes, to what is yet to be stored. */
+void function_report_canary(struct function *function, json_t *patch);
 
 /* Ends the trial. failure is NULL if the revision loaded. */
 void function_conclude_trial(struct function *function, const char *failure);

@@ -1,6 +1,7 @@
 #include "executor/history.h"
 
 #include "base/clock.h"
+#include "executor/figures.h"
 
 enum { KEPT_EVENTS = 16 };
 
@@ -41,16 +42,17 @@ static json_t *ring_to_json(const struct ring *ring)
     return events;
 }
 
-void history_add_decision(struct function *function, int64_t from, int64_t to, int kind,
+void history_add_decision(const struct workload *workload, int64_t from, int64_t to, int kind,
                           const char *reason)
 {
-    struct history *history = history_of(function);
+    struct history *history = history_of(workload->function);
     if (history->last_to == to && history->last_kind == kind && from == to)
         return;
     history->last_to = to;
     history->last_kind = kind;
-    ring_add(&history->decisions, json_pack("{sI sI ss}", "from", (json_int_t)from, "to",
-                                            (json_int_t)to, "reason", reason));
+    ring_add(&history->decisions,
+             json_pack("{sI sI sI ss}", "revision", (json_int_t)workload->revision.number, "from",
+                       (json_int_t)from, "to", (json_int_t)to, "reason", reason));
 }
 
 static json_t *phase(const char *name, int64_t us)
@@ -63,6 +65,8 @@ void history_add_start(const struct workload *workload, const char *kind, bool i
 {
     int64_t total = clock_now_us() - wanted_at_us;
     int64_t waited = total;
+    figures_count_start(workload->function, kind, total);
+
     json_t *list = json_array();
     for (size_t i = 0; i < phases->count; i++) {
         json_array_append_new(list, phase(phases->items[i].name, phases->items[i].us));

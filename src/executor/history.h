@@ -4,7 +4,7 @@
 #include "executor/state.h"
 
 /* A decision that repeats the last one's outcome and kind is not noted again. */
-void history_add_decision(struct function *function, int64_t from, int64_t to, int kind,
+void history_add_decision(const struct workload *workload, int64_t from, int64_t to, int kind,
                           const char *reason);
 
 /* wanted_at_us is when the start was decided on; phases are the last part of the time since. */

@@ -12,12 +12,13 @@ struct demand {
     int64_t waiting, active, lag;
     int64_t held;     /* slots */
     int64_t recalled; /* of those */
+    int64_t lasting;  /* of those: in WebSockets and event streams */
 };
 
 struct loan {
     struct list_node node;
     struct demand *demand;
-    int64_t held, recalled;
+    int64_t held, recalled, lasting;
 };
 
 static struct demand *demand_of(struct router *router, struct workload *workload)
@@ -60,6 +61,13 @@ static void add_slots(struct instance *instance, struct demand *demand, int64_t 
     instance->free_slots -= slots;
 }
 
+static void set_lasting(struct loan *loan, int64_t slots)
+{
+    slots = CLAMP(slots, 0, loan->held);
+    loan->demand->lasting += slots - loan->lasting;
+    loan->lasting = slots;
+}
+
 static void take_back(struct instance *instance, struct loan *loan, int64_t slots)
 {
     slots = CLAMP(slots, 0, loan->held);
@@ -69,6 +77,7 @@ static void take_back(struct instance *instance, struct loan *loan, int64_t slot
     loan->demand->held -= slots;
     loan->demand->recalled -= recalled;
     instance->free_slots += slots;
+    set_lasting(loan, loan->lasting);
     if (loan->held == 0) {
         list_remove(&loan->node);
         free(loan);
@@ -86,6 +95,14 @@ static void recall(const struct instance *instance, struct loan *loan, int64_t s
                                                       instance->id, "slots", (json_int_t)slots));
 }
 
+/* A router ends lasting calls only for an instance that is itself to end. */
+static void recall_for_good(const struct instance *instance, struct loan *loan)
+{
+    recall(instance, loan, loan->held);
+    lines_send(loan->demand->router->lines,
+               json_pack("{ss ss}", "type", "drain", "instance", instance->id));
+}
+
 /* The autoscaler sees the routers as one. A trigger tells its whole lag to each that it calls. */
 static void observe(struct workload *workload, int64_t calls, int64_t busy_us)
 {
@@ -93,6 +110,7 @@ static void observe(struct workload *workload, int64_t calls, int64_t busy_us)
     LIST_FOR_EACH(demand, &workload->demands, struct demand, node) {
         total.waiting += demand->waiting;
         total.active += demand->active;
+        total.lasting += MIN(demand->lasting, demand->active);
         total.lag = MAX(total.lag, demand->lag);
     }
     autoscaler_observe(&workload->scaler, clock_now_ms(), &total);
@@ -117,9 +135,20 @@ void lending_on_hold(struct router *router, struct instance *instance, int64_t s
     add_slots(instance, demand_of(router, workload), slots);
 
     /* A router that was away for long may hold what has since been lent again. */
-    bool is_serving = instance->state == INSTANCE_SERVING;
-    recall(instance, find_loan(instance, router), is_serving ? -instance->free_slots : slots);
+    if (instance->state == INSTANCE_SERVING)
+        recall(instance, find_loan(instance, router), -instance->free_slots);
+    else
+        recall_for_good(instance, find_loan(instance, router));
     workload_touch(workload);
+}
+
+void lending_on_lasting(struct router *router, struct instance *instance, int64_t slots)
+{
+    struct loan *loan = find_loan(instance, router);
+    if (!loan)
+        return;
+    set_lasting(loan, slots);
+    observe(instance->cell->workload, 0, 0);
 }
 
 void lending_on_return(struct router *router, struct instance *instance, int64_t slots)
@@ -218,13 +247,19 @@ static void lend_free_slots(struct workload *workload, struct instance *instance
     instance->has_been_lent = true;
 }
 
+/* The slots that a recall would bring back before long. */
+static int64_t movable(const struct loan *loan)
+{
+    return loan->held - loan->lasting;
+}
+
 static void recall_from(struct workload *workload, const struct demand *demand, int64_t slots)
 {
     int64_t goal = demand->recalled + slots;
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node) {
         struct loan *loan = find_loan(instance, demand->router);
         if (loan)
-            recall(instance, loan, goal - demand->recalled);
+            recall(instance, loan, MIN(goal - demand->recalled, movable(loan) - loan->recalled));
     }
 }
 
@@ -240,7 +275,7 @@ static void rebalance(struct workload *workload)
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
         LIST_FOR_EACH(loan, &instance->loans, struct loan, node)
             if (instance->state == INSTANCE_SERVING && !loan->demand->router->absence)
-                underway += loan->recalled;
+                underway += MIN(loan->recalled, movable(loan));
 
     const struct demand *needy = neediest(workload);
     if (!needy || needy->waiting == 0 || underway > 0)
@@ -281,7 +316,7 @@ void lending_distribute(struct workload *workload)
 void lending_recall_all(struct instance *instance)
 {
     LIST_FOR_EACH(loan, &instance->loans, struct loan, node)
-        recall(instance, loan, loan->held);
+        recall_for_good(instance, loan);
 }
 
 bool lending_is_idle(const struct instance *instance)

@@ -19,6 +19,7 @@ struct router {
 void lending_on_load(struct router *router, struct workload *workload,
                      const struct autoscaler_load *load);
 void lending_on_hold(struct router *router, struct instance *instance, int64_t slots);
+void lending_on_lasting(struct router *router, struct instance *instance, int64_t slots);
 void lending_on_return(struct router *router, struct instance *instance, int64_t slots);
 /* Its link has broken, and it is lent nothing more. */
 void lending_on_router_absent(struct router *router);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "executor/canary.h"
 #include "executor/cell.h"
 #include "executor/function.h"
 #include "executor/history.h"
@@ -58,17 +59,21 @@ static void drop_earlier_links(const struct router *router, bool holds_slots)
 /* In a cluster nobody knows how many there are. */
 static bool all_have_said_hello(const struct executor *executor)
 {
+    const struct role *role = executor->role;
     int64_t greeted = 0;
     LIST_FOR_EACH(router, &executor->routers, struct router, node)
         greeted += router->has_said_hello;
-    return !executor->role->in_cluster && greeted >= executor->role->settings.routers;
+    return !role->in_cluster &&
+           greeted >= MAX(role->settings.routers, (int64_t)role->routers_running);
 }
 
 static void on_hello(struct router *router, const json_t *message)
 {
     struct executor *executor = router->executor;
     const json_t *holds = json_at(message, "holds");
-    drop_earlier_links(router, json_array_size(holds) > 0);
+    /* On one machine a close is seen at once, and a namesake is one that an upgrade relieves. */
+    if (executor->role->in_cluster)
+        drop_earlier_links(router, json_array_size(holds) > 0);
     for (size_t i = 0; i < json_array_size(holds); i++) {
         const json_t *hold = json_array_get(holds, i);
         struct instance *instance = instance_named(router, hold);
@@ -106,10 +111,12 @@ static void on_load(struct router *router, const json_t *message)
     };
     enum absence absence;
     struct workload *workload = function_workload_of_target(router->executor, target, &absence);
-    if (workload)
+    if (workload) {
+        canary_count(workload, json_at(message, "tally"));
         lending_on_load(router, workload, &load);
-    else if (load.waiting > 0)
+    } else if (load.waiting > 0) {
         lending_refuse_target(router, target, refusals[absence].error, refusals[absence].message);
+    }
 }
 
 static void on_return(struct router *router, const json_t *message)
@@ -117,6 +124,13 @@ static void on_return(struct router *router, const json_t *message)
     struct instance *instance = instance_named(router, message);
     if (instance)
         lending_on_return(router, instance, json_int_at(message, "slots", 0));
+}
+
+static void on_lasting(struct router *router, const json_t *message)
+{
+    struct instance *instance = instance_named(router, message);
+    if (instance)
+        lending_on_lasting(router, instance, json_int_at(message, "slots", 0));
 }
 
 static void on_fault(struct router *router, const json_t *message)
@@ -164,8 +178,9 @@ static void on_message(const json_t *message, void *arg)
         const char *type;
         void (*handle)(struct router *router, const json_t *message);
     } handlers[] = {
-        {"load", on_load},   {"return", on_return},   {"hello", on_hello},
-        {"fault", on_fault}, {"failure", on_failure}, {"goodbye", on_goodbye},
+        {"load", on_load},       {"return", on_return},   {"hello", on_hello},
+        {"fault", on_fault},     {"failure", on_failure}, {"goodbye", on_goodbye},
+        {"lasting", on_lasting},
     };
     const char *type = json_text_at(message, "type", "");
     for (size_t i = 0; i < ARRAY_LEN(handlers); i++)

@@ -2,10 +2,12 @@ sources = files(
   'activity.c',
   'autoscaler.c',
   'budget.c',
+  'canary.c',
   'cell.c',
   'cpu_gauge.c',
   'eviction.c',
   'executor.c',
+  'figures.c',
   'function.c',
   'history.c',
   'inputs.c',
@@ -40,8 +42,10 @@ sources = files(
   'log_shipper.c',
   'pool_size.c',
   'recipe.c',
+  'sizing.c',
   'templates.c',
   'turns.c',
+  'verdict.c',
   'workload.c',
 )
-uses = [base, http, model, bundle, client, kube, sandbox, libm]
+uses = [base, http, metrics, model, bundle, client, kube, sandbox, libm]

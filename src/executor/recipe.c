@@ -5,6 +5,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "executor/inputs.h"
+#include "executor/keys.h"
 #include "executor/workload.h"
 #include "model/links.h"
 
@@ -142,6 +143,8 @@ bool recipe_can_fork(const struct workload *workload)
 
 int recipe_collect(const struct workload *workload, json_t **ret_files, struct error *err)
 {
+    if (keys_are_awaited(workload->executor->keys, workload->revision.signatures))
+        return -EAGAIN;
     AUTO_JSON json_t *files = NULL;
     int r = check_fit(workload, workload->recipe.runtime, err);
     if (r == 0)

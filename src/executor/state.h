@@ -20,6 +20,7 @@ struct executor {
     struct log_shipper *logs;
     const struct driver_ops *ops;
     struct driver *driver;
+    struct keys *keys;
     int64_t cpus;
 
     bool has_objects, has_driver;
@@ -43,6 +44,11 @@ struct executor {
     struct list touched_functions, touched_workloads;
     struct ledger *ledger;
     struct budget *budget;
+
+    struct histogram *start_times; /* for each kind; NULL until a start. See figures.h */
+    struct list cpu_turns;         /* of instances */
+    struct usage_sender *usage;    /* NULL if the settings want no metrics */
+    struct timer *usage_repeat;    /* runs while there are instances */
 };
 
 struct function {
@@ -54,8 +60,11 @@ struct function {
     struct scale scale;
     int64_t generation, latest_revision;
     int64_t decided_generation; /* the last whose outcome is known */
+    int64_t decided_revision;   /* the latest at that time; 0 if decided before we started */
     int64_t serving_revision;   /* 0 until one has loaded */
     bool is_held_up;            /* that outcome is that there was nowhere to load it, so far */
+    struct canary *canary;      /* NULL unless one is under way */
+    bool canary_is_tried;       /* the latest revision is a canary that needs no more trial */
 
     json_t *unsent_status, *sent_status; /* the same while the newest is on its way */
     struct client_call *status_call;
@@ -63,6 +72,7 @@ struct function {
 
     struct list workloads;
     struct history *history; /* NULL until something happens */
+    struct figures *figures; /* likewise */
 };
 
 enum instance_state {
@@ -123,6 +133,9 @@ struct workload {
     } budget;
 };
 
+/* For counted_cpu_us: an earlier executor has counted what it has used so far. */
+enum { CPU_COUNTED_BEFORE = -1 };
+
 struct cell {
     struct workload *workload;
     struct list_node node;
@@ -141,6 +154,7 @@ struct cell {
 
     int64_t wanted_at_us, started_at_us;
     int64_t load_us;
+    int64_t counted_cpu_us; /* of instance 0 */
 
     struct {
         struct list_node frozen, loading;
@@ -170,4 +184,6 @@ struct instance {
     int64_t bytes; /* of a fork; instance 0 is counted with its cell */
     int64_t peak_bytes, grew_at;
     struct cpu_demand cpu_demand;
+    int64_t counted_cpu_us; /* of a fork */
+    struct list_node cpu_turn;
 };

@@ -4,14 +4,17 @@
 
 #include "base/clock.h"
 #include "executor/budget.h"
+#include "executor/canary.h"
 #include "executor/cell.h"
-#include "executor/cpu_gauge.h"
+#include "executor/figures.h"
 #include "executor/function.h"
 #include "executor/history.h"
 #include "executor/inputs.h"
 #include "executor/lending.h"
 #include "executor/recipe.h"
+#include "executor/sizing.h"
 #include "executor/templates.h"
+#include "model/canary.h"
 
 enum {
     SUPERSEDED_IDLE_MS = 1000, /* long enough for every router to have turned away */
@@ -38,7 +41,7 @@ static void on_timer(void *arg)
     workload_touch(arg);
 }
 
-static void review_at(struct workload *workload, int64_t when)
+void workload_review_at(struct workload *workload, int64_t when)
 {
     /* The loop's clock is read less often than ours, so a timer can seem a moment early. */
     timer_start_by(workload->timer, MAX(when - clock_now_ms(), 1));
@@ -86,12 +89,20 @@ static void free_workload(struct workload *workload)
     free(workload);
 }
 
-static bool is_serving(const struct workload *workload)
+/* The percentage of its function's calls for which it is to be ready. */
+static int64_t share_of(const struct workload *workload)
 {
-    return workload->revision.number == workload->function->serving_revision;
+    if (workload->revision.number == workload->function->serving_revision)
+        return CANARY_WHOLE;
+    return canary_weight(workload->function, workload->revision.number);
 }
 
-static bool is_on_trial(const struct workload *workload)
+static bool is_serving(const struct workload *workload)
+{
+    return share_of(workload) > 0;
+}
+
+bool workload_is_on_trial(const struct workload *workload)
 {
     return function_is_trying(workload->function, workload->revision.number);
 }
@@ -99,9 +110,8 @@ static bool is_on_trial(const struct workload *workload)
 struct scale workload_scale(const struct workload *workload)
 {
     struct scale scale = workload->function->scale;
-    if (!is_serving(workload))
-        scale.min = 0;
-    if (workload->is_superseded)
+    scale.min = (scale.min * share_of(workload) + CANARY_WHOLE - 1) / CANARY_WHOLE;
+    if (workload->is_superseded && !is_serving(workload))
         scale.idle_ms = MIN(scale.idle_ms, SUPERSEDED_IDLE_MS);
     return scale;
 }
@@ -147,42 +157,20 @@ bool workload_is_replacing(const struct workload *workload)
     return false;
 }
 
-static struct autoscaler_facts facts_of(const struct workload *workload, const struct scale *scale)
-{
-    int64_t now = clock_now_ms();
-    double cpu_limit = MIN((double)workload->revision.millicores / 1000, 1.0);
-    return (struct autoscaler_facts){
-        .now = now,
-        .scale = scale,
-        .slots = workload->recipe.slots,
-        .instances = workload_live_count(workload),
-        .cpus = (double)workload->executor->cpus / cpu_limit,
-        .cpu_share = cpu_gauge_share(workload, now),
-    };
-}
-
-static void assume_busy(struct workload *workload)
-{
-    struct scale scale = workload_scale(workload);
-    struct autoscaler_facts facts = facts_of(workload, &scale);
-    autoscaler_assume_busy(&workload->scaler, &facts);
-    workload_touch(workload);
-}
-
 void *workload_claim(const struct container_survivor *survivor, void *arg)
 {
     struct workload *workload =
         function_workload_of_target(arg, json_text_at(survivor->note, "target", ""), NULL);
     struct cell *cell = workload ? cell_adopt(workload, survivor) : NULL;
     if (cell)
-        assume_busy(workload);
+        sizing_assume_busy(workload);
     return cell;
 }
 
 void workload_supersede(struct workload *workload)
 {
     workload->is_superseded = true;
-    assume_busy(workload);
+    sizing_assume_busy(workload);
 }
 
 void workload_retire_standby(struct workload *workload)
@@ -216,6 +204,7 @@ void workload_on_load_failed(struct workload *workload, const char *cause, bool 
         backoff->until = MAX(backoff->until, clock_now_ms() + TRANSIENT_RETRY_MS);
         return;
     }
+    figures_count_failure(workload->function, FAILURE_LOAD_FAILED);
     workload->wants_standby = false;
     /* Loads that began together and fail together are one failure. */
     if (!backoff->message || clock_now_ms() >= backoff->until) {
@@ -224,13 +213,13 @@ void workload_on_load_failed(struct workload *workload, const char *cause, bool 
         history_add_failure(workload, NULL, message);
         back_off(backoff, cause);
     }
-    if (is_on_trial(workload))
+    if (workload_is_on_trial(workload))
         function_conclude_trial(workload->function, cause);
 }
 
 void workload_on_held_up(struct workload *workload, const char *cause)
 {
-    if (is_on_trial(workload))
+    if (workload_is_on_trial(workload))
         function_hold_up_trial(workload->function, cause);
     workload_touch(workload);
 }
@@ -242,140 +231,6 @@ void workload_on_crash(struct workload *workload, const char *cause, int64_t age
         clear_backoff(backoff);
     else if (clock_now_ms() >= backoff->until)
         back_off(backoff, cause);
-}
-
-/* NULL if the load has to wait, or has failed already. */
-static struct cell *load_cell(struct workload *workload, bool as_template)
-{
-    if (clock_now_ms() < workload->load_backoff.until) {
-        review_at(workload, workload->load_backoff.until);
-        return NULL;
-    }
-    AUTO_JSON json_t *files = NULL;
-    struct error err;
-    int r = recipe_collect(workload, &files, &err);
-    if (r < 0) {
-        if (r != -EAGAIN)
-            workload_on_load_failed(workload, err.message, false);
-        return NULL;
-    }
-    bool is_awaited = workload->scaler.waiting > 0 || workload_is_replacing(workload);
-    if (budget_admit(workload, is_awaited ? BUDGET_LOAD : BUDGET_BACKGROUND_LOAD))
-        return cell_start(workload, files, as_template);
-
-    /* A call has its own deadline for this wait; a deploy or a changed secret has none. */
-    int64_t waited_ms = (clock_now_us() - budget_wanted_since(workload)) / 1000;
-    if (budget_is_starved(workload) && waited_ms >= workload->revision.load_timeout_ms &&
-        (is_on_trial(workload) || workload_is_replacing(workload))) {
-        budget_withdraw(workload);
-        workload_on_load_failed(workload,
-                                "there was no memory to load it in within its loadTimeout: the "
-                                "server's memoryBudget is full",
-                                false);
-    }
-    return NULL;
-}
-
-/* Side by side, since each may have to wait for a container. */
-static void load_templates_for(struct workload *workload, int64_t missing)
-{
-    while (templates_room(workload) < missing && load_cell(workload, true))
-        continue;
-    templates_choose_standby(workload);
-}
-
-/* A first instance is loaded directly, since a fork would only add to its caller's wait. A template
- * is loaded once a second is wanted. But a container that holds several is too dear to give to one.
- * False if no instance could be added for now. */
-static bool add_instance(struct workload *workload, int64_t live, int64_t wanted)
-{
-    templates_choose_standby(workload);
-    bool has_spare = workload->standby && !workload->standby->asked_for_template;
-    if (workload->recipe.most_forks && recipe_can_fork(workload) && !has_spare) {
-        load_templates_for(workload, wanted - live);
-        if (!workload->standby || templates_is_full(workload->standby))
-            return false;
-    } else if (workload->standby && templates_is_full(workload->standby)) {
-        workload->standby = NULL;
-    }
-
-    struct cell *cell = workload->standby;
-    if (cell && !cell->is_loaded && cell->asked_for_template)
-        return false;
-    if (cell && cell->is_loaded &&
-        !budget_admit(workload, cell->is_template ? BUDGET_FORK : BUDGET_THAW))
-        return false;
-
-    if (!cell && wanted > 1 && recipe_can_fork(workload)) {
-        workload->standby = load_cell(workload, true);
-        return false;
-    }
-    cell = cell ? cell : load_cell(workload, false);
-    struct error err;
-    if (cell && cell_add_instance(cell, &err) < 0) {
-        /* The template is of no more use. Its forks, if it has any, serve on. */
-        history_add_failure(workload, NULL, err.message);
-        cell->is_retired = true;
-        workload->standby = NULL;
-        workload_on_load_failed(workload, err.message, true);
-        return false;
-    }
-    return cell != NULL;
-}
-
-/* Those that drain still count, except those of an older recipe, which could hold up its change. */
-static int64_t room_below_max(const struct workload *workload, const struct scale *scale)
-{
-    int64_t room = scale->max;
-    LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
-        room -= instance_is_live(instance) || !cell_is_stale(instance->cell);
-    return room;
-}
-
-/* Returns how many instances it then has. */
-static int64_t resize(struct workload *workload, const struct scale *scale, int64_t live,
-                      int64_t wanted)
-{
-    for (; live > wanted; live--)
-        instance_drain(workload_newest_live(workload));
-    if (live == wanted || workload_is_replacing(workload))
-        return live;
-
-    if (workload->scaler.waiting == 0 && clock_now_ms() < workload->crash_backoff.until) {
-        review_at(workload, workload->crash_backoff.until);
-        return live;
-    }
-    for (int64_t room = room_below_max(workload, scale); live < wanted && room > 0; room--) {
-        if (!add_instance(workload, live, wanted))
-            break;
-        /* The first caller need not wait until the last instance has been started. */
-        if (live++ == 0)
-            lending_distribute(workload);
-    }
-    return live;
-}
-
-/* True if it would have more instances than it could get. */
-static bool scale(struct workload *workload)
-{
-    struct scale scale = workload_scale(workload);
-    struct autoscaler_facts facts = facts_of(workload, &scale);
-    struct autoscaler_decision decision = autoscaler_decide(&workload->scaler, &facts);
-    if (decision.wants_cpu_share) {
-        review_at(workload, cpu_gauge_sample(workload, facts.now));
-        facts.cpu_share = cpu_gauge_share(workload, facts.now);
-        decision = autoscaler_decide(&workload->scaler, &facts);
-    }
-    workload->needed = decision.needed;
-    if (decision.review_at)
-        review_at(workload, decision.review_at);
-
-    int64_t live = resize(workload, &scale, facts.instances, decision.instances);
-    if (live != facts.instances || decision.reason == AUTOSCALER_CPUS_FULL) {
-        AUTO_FREE char *reason = autoscaler_explain(&workload->scaler, &facts, &decision);
-        history_add_decision(workload->function, facts.instances, live, decision.reason, reason);
-    }
-    return live < decision.instances;
 }
 
 /* The old instances serve until a container with the new recipe has loaded. */
@@ -400,10 +255,10 @@ static bool has_current_code_loaded(const struct workload *workload)
 
 static void load_standby_if_wanted(struct workload *workload)
 {
-    bool is_wanted =
-        workload->wants_standby || is_on_trial(workload) || workload_is_replacing(workload);
+    bool is_wanted = workload->wants_standby || workload_is_on_trial(workload) ||
+                     workload_is_replacing(workload);
     if (is_wanted && !workload->standby)
-        workload->standby = load_cell(workload, recipe_can_fork(workload));
+        workload->standby = sizing_load_cell(workload, recipe_can_fork(workload));
     if (workload->standby)
         workload->wants_standby = false;
 }
@@ -419,14 +274,14 @@ static void put_to_rest(struct workload *workload, struct cell *cell)
     if (cell->has_served || clock_now_ms() >= until)
         cell_stop(cell);
     else
-        review_at(workload, until);
+        workload_review_at(workload, until);
 }
 
 /* A cell with no instance is kept, frozen, only as the standby of a revision that will be called.
  */
 static void put_away_idle_cells(struct workload *workload, bool is_growing)
 {
-    bool keeps_standby = is_growing || is_serving(workload) || is_on_trial(workload) ||
+    bool keeps_standby = is_growing || is_serving(workload) || workload_is_on_trial(workload) ||
                          workload_is_replacing(workload);
     LIST_FOR_EACH(instance, &workload->instances, struct instance, node)
         instance_settle(instance);
@@ -460,7 +315,7 @@ static void forgive_if_changed(struct workload *workload)
     if (has_changed || workload->tried_generation != workload->function->generation) {
         clear_backoff(&workload->load_backoff);
         clear_backoff(&workload->crash_backoff);
-        if (is_on_trial(workload) && !has_changed && workload_holdup(workload))
+        if (workload_is_on_trial(workload) && !has_changed && workload_holdup(workload))
             function_hold_up_trial(workload->function, workload_holdup(workload));
     }
     workload->tried_generation = workload->function->generation;
@@ -484,12 +339,12 @@ void workload_reconcile(struct workload *workload)
         return;
     }
     forgive_if_changed(workload);
-    if (is_on_trial(workload) && has_current_code_loaded(workload))
+    if (workload_is_on_trial(workload) && has_current_code_loaded(workload))
         function_conclude_trial(workload->function, NULL);
 
     templates_choose_standby(workload);
     replace_stale(workload);
-    bool is_growing = scale(workload);
+    bool is_growing = sizing_apply(workload);
     load_standby_if_wanted(workload);
     budget_withdraw_unless_refused(workload);
     lending_distribute(workload);
@@ -497,9 +352,9 @@ void workload_reconcile(struct workload *workload)
     refuse_if_hopeless(workload);
 
     const struct backoff *backoff = &workload->load_backoff;
-    bool is_wanted = is_serving(workload) || is_on_trial(workload) || is_growing;
+    bool is_wanted = is_serving(workload) || workload_is_on_trial(workload) || is_growing;
     if (!is_wanted && workload->cells.length == 0 && clock_now_ms() >= backoff->until)
         free_workload(workload);
     else if (!is_wanted && backoff->until > clock_now_ms())
-        review_at(workload, backoff->until);
+        workload_review_at(workload, backoff->until);
 }

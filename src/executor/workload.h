@@ -10,6 +10,9 @@ struct workload *workload_new(struct function *function, json_t *revision);
 void workload_touch(struct workload *workload);
 void workload_touch_recipe(struct workload *workload);
 
+/* Touches it at that time of clock_now_ms, or sooner. */
+void workload_review_at(struct workload *workload, int64_t when);
+
 /* May free the workload. */
 void workload_reconcile(struct workload *workload);
 
@@ -35,6 +38,7 @@ struct scale workload_scale(const struct workload *workload);
 int64_t workload_live_count(const struct workload *workload);
 struct instance *workload_newest_live(const struct workload *workload);
 
+bool workload_is_on_trial(const struct workload *workload);
 bool workload_is_loading(const struct workload *workload);
 
 /* Why one of its containers cannot start, or NULL. */

@@ -46,10 +46,17 @@ static bool read_size(struct http_body_reader *reader, char byte)
     return move_to(reader, HTTP_BODY_SIZE);
 }
 
+static bool read_trailer_name(struct http_body_reader *reader, char byte)
+{
+    if (byte == ':' && reader->state == HTTP_BODY_TRAILER_NAME)
+        return move_to(reader, HTTP_BODY_SKIPPED);
+    return http_is_token((struct slice){&byte, 1}) && move_to(reader, HTTP_BODY_TRAILER_NAME);
+}
+
 static bool read_trailer_start(struct http_body_reader *reader, char byte)
 {
     if (byte != '\r')
-        return http_is_token((struct slice){&byte, 1}) && move_to(reader, HTTP_BODY_SKIPPED);
+        return read_trailer_name(reader, byte);
     reader->after_line = HTTP_BODY_DONE;
     return move_to(reader, HTTP_BODY_LF);
 }
@@ -74,6 +81,8 @@ static bool read_framing_byte(struct http_body_reader *reader, char byte)
         return byte == '\n' && move_to(reader, reader->after_line);
     case HTTP_BODY_TRAILER_START:
         return read_trailer_start(reader, byte);
+    case HTTP_BODY_TRAILER_NAME:
+        return read_trailer_name(reader, byte);
     default:
         return false;
     }
@@ -112,6 +121,15 @@ int http_body_read(struct http_body_reader *reader, struct slice *input, struct 
         return r;
     *ret = reader->state == HTTP_BODY_DATA ? read_data(reader, input) : (struct slice){0};
     return read_framing(reader, input, err);
+}
+
+int http_body_check(struct http_body_reader reader, struct slice input, struct error *err)
+{
+    struct slice data;
+    int r = 0;
+    while (r == 0 && input.length && !http_body_is_done(&reader))
+        r = http_body_read(&reader, &input, &data, err);
+    return r;
 }
 
 static void append_chunk_size(struct buffer *out, size_t size)

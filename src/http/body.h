@@ -21,6 +21,7 @@ enum http_body_state {
     HTTP_BODY_DATA_CR,    /* after a chunk's data */
     HTTP_BODY_LF,         /* after any CR */
     HTTP_BODY_TRAILER_START,
+    HTTP_BODY_TRAILER_NAME,
 };
 
 struct http_body_reader {
@@ -37,6 +38,9 @@ struct http_body_reader http_body_start(enum http_framing framing, int64_t lengt
  * empty, and the framing around it. -EINVAL if the chunks are malformed. */
 int http_body_read(struct http_body_reader *reader, struct slice *input, struct slice *ret,
                    struct error *err);
+
+/* Whether http_body_read would take all of input that belongs to the body. */
+int http_body_check(struct http_body_reader reader, struct slice input, struct error *err);
 
 static inline bool http_body_is_done(const struct http_body_reader *reader)
 {

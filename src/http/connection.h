@@ -1,16 +1,19 @@
-/* connection.h: what the files of the server share. Nothing outside src/http includes it. */
+/* connection.h: what the files of the server share. Nothing outside src/http includes it.
+ *
+ *   server ── connection ── HTTP/1.1: one exchange at a time
+ *                        └─ HTTP/2: an exchange for each of its streams
+ *
+ * A connection owns the socket, chooses the protocol by the first bytes, and sees to the end. */
 #pragma once
 
 #include <netinet/in.h>
 #include <time.h>
 
-#include "base/list.h"
 #include "base/timer.h"
-#include "http/body.h"
-#include "http/head.h"
+#include "http/crowd.h"
+#include "http/pairing.h"
 #include "http/server.h"
-
-enum { HTTP_ID_LENGTH = 32 };
+#include "http/stream.h"
 
 struct http_server {
     uv_loop_t *loop;
@@ -20,6 +23,7 @@ struct http_server {
     struct timer *accept_again;
     bool starved; /* the last accept failed for want of resources */
     struct list connections;
+    struct crowd crowd;
     bool is_draining; /* no connection is kept past its next response */
 
     time_t date_made_at;
@@ -31,66 +35,62 @@ struct http_server {
 /* Each state names the deadline that runs in it. A client that does not read has one more, which
  * the stream keeps. */
 enum connection_state {
-    CONNECTION_IDLE,       /* keep_alive_ms; header_timeout_ms before the first request */
-    CONNECTION_HEAD,       /* header_timeout_ms for the whole head */
-    CONNECTION_SERVING,    /* a handler has the request; client_timeout_ms while it wants body */
-    CONNECTION_DISCARDING, /* answered before a short body came; client_timeout_ms for all of it */
-    CONNECTION_SENDING,    /* answered, but too congested to take the next request */
-    CONNECTION_LINGERING,  /* reads on after the last answer, lest a reset destroy that answer */
-    CONNECTION_CLOSED,     /* freed at the next turn of the loop, when no caller holds it */
-};
-
-/* One request and its response. */
-struct exchange {
-    struct http_request request;
-    const struct http_request_events *events;
-    void *arg;
-
-    struct http_body_reader body;
-    int64_t body_received, body_limit;
-    bool paused, body_end_reported, continue_owed;
-    void (*collected)(struct http_request *request, struct slice body, void *arg);
-    void *collected_arg;
-
-    int status;  /* 0 until the response is begun */
-    bool probed; /* the response's first byte went ahead of it */
-    bool keep_alive, bodiless;
-    enum http_framing framing;
-    int64_t unwritten; /* of a declared length */
+    CONNECTION_OPENING,   /* header_timeout_ms for any handshake and the first bytes */
+    CONNECTION_OPEN,      /* its protocol has the deadline */
+    CONNECTION_LINGERING, /* reads on after the last answer, lest a reset destroy that answer */
+    CONNECTION_CLOSED,    /* freed at the next turn of the loop, when no caller holds it */
 };
 
 struct connection {
     struct http_server *server;
     struct list_node node;
+    struct crowd_member member;
     void *ticket; /* from options.admit */
     char *note;
     struct stream *stream;
     struct timer *deadline;
     enum connection_state state;
     bool input_ended;
+    size_t preface_seen; /* bytes so far that HTTP/2 would start with */
     uint64_t linger_until;
-
-    struct http_head_reader reader;
-    struct exchange exchange;
-    struct buffer collection;
-    char id[HTTP_ID_LENGTH];
     char peer[INET6_ADDRSTRLEN];
+
+    const struct http_protocol *protocol; /* NULL while opening */
+    void *speaker;                        /* the protocol's own state */
 };
 
-static inline struct connection *connection_of(const struct http_request *request)
-{
-    return CONTAINER_OF(request, struct connection, exchange.request);
-}
+/* All but weigh and release are called only while the connection is open. */
+struct http_protocol {
+    void *(*start)(struct connection *connection); /* returns the speaker */
+    size_t (*on_data)(void *speaker, struct slice bytes);
+    void (*on_end)(void *speaker); /* an orderly one */
+    void (*on_drain)(void *speaker);
+    void (*on_deadline)(void *speaker);
+    void (*wind_down)(void *speaker); /* the server has closed; keep_alive_ms may be less */
+    void (*abandon)(void *speaker);   /* takes every request from its handler */
+    size_t (*weigh)(const void *speaker);
+    void (*release)(void *speaker);
+};
+
+extern const struct http_protocol http1_protocol;
 
 /* server.c */
 struct slice http_server_date(struct http_server *server);
 void http_server_make_id(struct http_server *server, char id[HTTP_ID_LENGTH]);
-/* Stops listening, and gives idle connections only a moment more. */
-void http_server_close(struct http_server *server);
+/* Stops listening. With no successor, idle connections get only a moment more. May be repeated. */
+void http_server_close(struct http_server *server, bool has_successor);
 
 /* connection.c */
-void connection_start(struct http_server *server, int fd, const char *peer);
-void connection_end_exchange(struct connection *connection);
-void connection_refuse_large_body(struct connection *connection);
-void connection_linger(struct connection *connection);
+void http_connection_start(struct http_server *server, int fd, const char *peer);
+void http_connection_wind_down(struct connection *connection);
+
+/* Tells the crowd whether only the client is being waited for, and what is held for it. */
+void http_connection_set_waiting(struct connection *connection, bool is_waiting);
+void http_connection_weigh(struct connection *connection);
+
+/* No handler may hold a request any more. The speaker lasts until the next turn of the loop. */
+void http_connection_linger(struct connection *connection);
 void http_connection_close(struct connection *connection);
+
+/* Takes any requests from their handlers, and closes. */
+void http_connection_drop(struct connection *connection);

@@ -28,7 +28,7 @@ static void review(void *arg)
     if (!progress->is_closed) {
         progress->is_closed = true;
         for (size_t i = 0; i < drain.count; i++)
-            http_server_close(drain.servers[i]);
+            http_server_close(drain.servers[i], drain.has_successor);
         if (drain.on_closed)
             drain.on_closed(drain.arg);
     }

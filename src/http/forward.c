@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "base/units.h"
-#include "http/upstream.h"
+#include "http/onward.h"
 
 enum { RETRY_MS = 25 };
 #define MOST_KEPT ((size_t)MIB)
@@ -19,6 +19,7 @@ struct forward {
     struct http_upstream *upstream;
     struct timer *silence, *abandoned;
     bool request_ended, responding;
+    bool is_lasting, is_tunnel; /* as the reply turned out */
 
     /* For sending it again. */
     struct buffer head, kept;
@@ -108,7 +109,10 @@ static void on_request_end(void *arg)
     struct forward *forward = arg;
     note_progress(forward);
     forward->request_ended = true;
-    http_upstream_end(forward->upstream);
+    if (forward->is_tunnel)
+        http_upstream_half_close(forward->upstream);
+    else
+        http_upstream_end(forward->upstream);
 }
 
 static void on_client_drain(void *arg)
@@ -128,7 +132,7 @@ static void cut(void *arg)
 static void on_client_half_close(void *arg)
 {
     struct forward *forward = arg;
-    if (forward->in_group.owner && !forward->abandoned) {
+    if ((forward->in_group.owner || forward->is_lasting) && !forward->abandoned) {
         forward->abandoned = timer_new(http_request_loop(forward->request), cut, forward);
         timer_start(forward->abandoned, 0);
     }
@@ -141,13 +145,22 @@ static void on_peer_drain(void *arg)
     http_request_resume(forward->request);
 }
 
-static void relay_head(struct http_request *request, const struct http_head *head)
+static void relay_head(struct forward *forward, const struct http_head *head)
 {
+    struct http_request *request = forward->request;
+    forward->can_retry = false;
+    forward->is_lasting = http_reply_is_lasting(head);
+    forward->is_tunnel = head->status == 101;
+
+    if (forward->options.wraps && !forward->is_tunnel) {
+        http_response_wrap(request, head);
+        return;
+    }
     http_response_begin(request, head->status);
     for (size_t i = 0; i < head->header_count; i++)
         if (!head->headers[i].hop_by_hop)
             http_response_header(request, head->headers[i].name, head->headers[i].value);
-    http_response_body(request, head->content_length);
+    http_response_follow(request, head);
 }
 
 static void on_reply(const struct http_reply_part *part, void *arg)
@@ -161,7 +174,7 @@ static void on_reply(const struct http_reply_part *part, void *arg)
     note_progress(forward);
     forward->responding = true;
     if (part->head)
-        relay_head(forward->request, part->head);
+        relay_head(forward, part->head);
     http_response_write(forward->request, part->bytes);
 
     if (part->last) {
@@ -206,10 +219,14 @@ static void append_head(struct buffer *out, const struct http_request *request,
 
     http_append_header(out, SLICE("host"), request->host);
     /* Whoever closes first is left holding the port for a minute, and ours would run out. */
-    if (!options->address || !slice_starts_with(slice_of(options->address), SLICE(NET_UNIX_PREFIX)))
+    bool is_local =
+        options->address && slice_starts_with(slice_of(options->address), SLICE(NET_UNIX_PREFIX));
+    if (!is_local && !http_asks_for_websocket(request))
         http_append_header(out, SLICE("connection"), SLICE("close"));
     if (options->mark)
         http_append_header(out, slice_of(options->mark), slice_of(options->mark_value ?: "1"));
+    if (request->secure && !http_request_header(request, SLICE("x-forwarded-proto")).data)
+        http_append_header(out, SLICE("x-forwarded-proto"), SLICE("https"));
     if (options->token)
         buffer_printf(out, "authorization: Bearer %s\r\n", options->token);
     for (size_t i = 0; i < request->header_count; i++) {
@@ -248,6 +265,8 @@ static void attempt(void *arg)
         return;
     }
 
+    if (http_asks_for_websocket(forward->request))
+        http_upstream_ask_for_websocket(forward->upstream);
     http_upstream_body(forward->upstream, forward->body_length);
     if (forward->body.length)
         http_upstream_write(forward->upstream, forward->body);
@@ -261,8 +280,8 @@ static void attempt(void *arg)
 void http_forward(struct http_request *request, const struct http_forward_options *options)
 {
     static const struct http_upstream_events peer_events = {on_reply, on_fault, on_peer_drain};
-    static const struct http_request_events streamed = {on_request_body, on_request_end,
-                                                        on_client_drain, forward_free};
+    static const struct http_request_events streamed = {
+        on_request_body, on_request_end, on_client_drain, forward_free, on_client_half_close};
     static const struct http_request_events whole = {NULL, NULL, on_client_drain, forward_free,
                                                      on_client_half_close};
 

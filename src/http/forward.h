@@ -16,6 +16,7 @@ struct http_forward_options {
     const struct slice
         *body;          /* if set, all there is to send; it must last as long as the request */
     struct list *group; /* for a stream: see http_forward_cut. A half-close ends it too */
+    bool wraps;         /* the response is as http_response_wrap makes it */
 
     /* How long to keep trying while the peer is away. The rest matter only with this. */
     int64_t patience_ms;
@@ -26,9 +27,9 @@ struct http_forward_options {
     bool is_repeatable; /* even if the peer may have acted on it */
 };
 
-/* Takes over as the request's handler, streaming both ways with back-pressure. Answers 503 if the
- * peer is away and 504 if it is silent. Call it from on_request, unless there is a body in
- * options. Copies options. */
+/* Takes over as the request's handler, streaming both ways with back-pressure, a WebSocket too.
+ * Answers 503 if the peer is away and 504 if it is silent. Call it from on_request, unless there is
+ * a body in options. Copies options. */
 void http_forward(struct http_request *request, const struct http_forward_options *options);
 
 /* Aborts the group's responses that have begun, but for those from address, which may be NULL. */

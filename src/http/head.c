@@ -81,6 +81,9 @@ static int read_request_line(struct http_head *head, struct slice line, struct e
 {
     head->method = slice_split(&line, ' ');
     struct slice target = slice_split(&line, ' ');
+    /* A proxy in front would take a function's 200 for the start of a tunnel. */
+    if (slice_equal(head->method, SLICE("CONNECT")))
+        return error_say(err, -EINVAL, "CONNECT is for proxies");
     int r = read_version(head, line, err);
     return r < 0 ? r : read_target(head, target, err);
 }
@@ -127,6 +130,7 @@ static int read_connection(struct reading *reading, struct slice options, struct
             return error_say(err, -E2BIG, "Connection has more than %d options",
                              MAX_CONNECTION_OPTIONS);
         reading->closes |= slice_equal_nocase(option, SLICE("close"));
+        head->upgrades |= slice_equal_nocase(option, SLICE("upgrade"));
         head->keep_alive |= slice_equal_nocase(option, SLICE("keep-alive"));
         for (size_t i = 0; i < head->header_count; i++)
             head->headers[i].hop_by_hop |= slice_equal_nocase(head->headers[i].name, option);

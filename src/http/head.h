@@ -24,6 +24,7 @@ struct http_head {
     bool version_1_0;
     bool keep_alive;
     bool expects_continue;
+    bool upgrades; /* Connection names Upgrade */
 };
 
 /* All zeros is ready for http_head_start. */

@@ -49,6 +49,7 @@ const char *http_status_name(int status)
         int status;
         const char *name;
     } names[] = {
+        {101, "Switching Protocols"},
         {200, "OK"},
         {201, "Created"},
         {202, "Accepted"},

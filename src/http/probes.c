@@ -9,7 +9,9 @@ static void on_request(struct http_request *request, void *arg)
 {
     const struct probes *probes = arg;
     bool asks_readiness = slice_equal(request->path, SLICE("/readyz"));
-    if (!asks_readiness && !slice_equal(request->path, SLICE("/healthz"))) {
+    if (probes->serve_metrics && slice_equal(request->path, SLICE("/metrics"))) {
+        probes->serve_metrics(request);
+    } else if (!asks_readiness && !slice_equal(request->path, SLICE("/healthz"))) {
         http_respond_problem(request, 404, "this port serves only /healthz and /readyz");
     } else if (asks_readiness && !probes->is_ready(probes->arg)) {
         http_respond_problem(request, 503, "it is not ready yet");

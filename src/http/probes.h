@@ -5,10 +5,13 @@
 
 #include "base/error.h"
 
+struct http_request;
+
 /* Borrowed for as long as the process lives. */
 struct probes {
     bool (*is_ready)(void *arg);
     void *arg;
+    void (*serve_metrics)(struct http_request *request); /* at /metrics; may be NULL */
 };
 
 /* That they are answered at all shows that the loop is turning. */

@@ -1,13 +1,13 @@
 /* What a handler can ask of a request. */
 #include <sodium.h>
 
-#include "http/connection.h"
+#include "http/exchange.h"
 #include "http/percent.h"
 
 void http_request_listen(struct http_request *request, const struct http_request_events *events,
                          void *arg)
 {
-    struct exchange *exchange = &connection_of(request)->exchange;
+    struct exchange *exchange = exchange_of(request);
     exchange->events = events;
     exchange->arg = arg;
 }
@@ -20,26 +20,30 @@ static void stop_listening(struct http_request *request)
 
 bool http_request_limit_body(struct http_request *request, int64_t limit)
 {
-    struct connection *connection = connection_of(request);
-    connection->exchange.body_limit = limit;
+    struct exchange *exchange = exchange_of(request);
+    exchange->body_limit = limit;
     if (request->body_length <= limit)
         return true;
     stop_listening(request);
-    connection_refuse_large_body(connection);
+    exchange_refuse_large_body(exchange);
     return false;
+}
+
+void http_request_count_body(struct http_request *request)
+{
+    exchange_of(request)->is_gathered = true;
 }
 
 static void on_collected_piece(struct slice bytes, void *arg)
 {
-    struct connection *connection = arg;
-    buffer_append(&connection->collection, bytes);
+    struct exchange *exchange = arg;
+    buffer_append(&exchange->collection, bytes);
 }
 
 static void on_collected(void *arg)
 {
-    struct connection *connection = arg;
-    struct exchange *exchange = &connection->exchange;
-    struct slice body = {buffer_string(&connection->collection), connection->collection.length};
+    struct exchange *exchange = arg;
+    struct slice body = {buffer_string(&exchange->collection), exchange->collection.length};
     stop_listening(&exchange->request);
     exchange->collected(&exchange->request, body, exchange->collected_arg);
 }
@@ -50,29 +54,30 @@ void http_request_collect(struct http_request *request, int64_t limit,
 {
     static const struct http_request_events events = {on_collected_piece, on_collected};
 
-    struct connection *connection = connection_of(request);
+    struct exchange *exchange = exchange_of(request);
     if (!http_request_limit_body(request, limit))
         return;
-    connection->exchange.collected = done;
-    connection->exchange.collected_arg = arg;
-    http_request_listen(request, &events, connection);
+    exchange->collected = done;
+    exchange->collected_arg = arg;
+    http_request_count_body(request);
+    http_request_listen(request, &events, exchange);
 }
 
 void http_request_pause(struct http_request *request)
 {
-    struct connection *connection = connection_of(request);
-    connection->exchange.paused = true;
-    stream_pause(connection->stream);
-    timer_stop(connection->deadline);
+    struct exchange *exchange = exchange_of(request);
+    exchange->paused = true;
+    pace_stop(&exchange->body_pace);
+    exchange->driver->pause(exchange);
 }
 
 void http_request_resume(struct http_request *request)
 {
-    struct connection *connection = connection_of(request);
-    if (!connection->exchange.paused)
+    struct exchange *exchange = exchange_of(request);
+    if (!exchange->paused)
         return;
-    connection->exchange.paused = false;
-    stream_resume(connection->stream);
+    exchange->paused = false;
+    exchange->driver->resume(exchange);
 }
 
 struct slice http_request_header(const struct http_request *request, struct slice name)
@@ -118,15 +123,25 @@ bool http_request_has_token(const struct http_request *request, const char *toke
 
 void http_connection_set_note(struct http_request *request, const char *note)
 {
-    replace_string(&connection_of(request)->note, note);
+    replace_string(&exchange_of(request)->connection->note, note);
 }
 
 const char *http_connection_note(const struct http_request *request)
 {
-    return connection_of(request)->note;
+    return exchange_of(request)->connection->note;
+}
+
+void http_request_remark(struct http_request *request, const char *name, struct slice value)
+{
+    struct exchange *exchange = exchange_of(request);
+    if (!exchange->owes_summary)
+        return;
+    if (!exchange->remarks)
+        exchange->remarks = json_object();
+    json_object_set_new(exchange->remarks, name, json_text(value));
 }
 
 uv_loop_t *http_request_loop(const struct http_request *request)
 {
-    return connection_of(request)->server->loop;
+    return exchange_of(request)->connection->server->loop;
 }

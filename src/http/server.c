@@ -34,10 +34,10 @@ static void format_peer(const union peer_address *address, char text[INET6_ADDRS
 }
 
 /* The client stays in the listener's queue, which would wake the loop without end. */
-static void pause_accepting(struct http_server *server, int error)
+static void pause_accepting(struct http_server *server, const char *reason)
 {
     if (!server->starved)
-        log_warning("new connections must wait: %s", strerror(error));
+        log_warning("new connections must wait: %s", reason);
     server->starved = true;
     poller_set(server->poller, 0);
     timer_start(server->accept_again, STARVED_PAUSE_MS);
@@ -54,6 +54,10 @@ static void on_acceptable(int events, void *arg)
     (void)events;
     struct http_server *server = arg;
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        if (!crowd_can_grow(&server->crowd)) {
+            pause_accepting(server, "as many as maxConnections allows are being served");
+            return;
+        }
         union peer_address address = {0};
         socklen_t length = sizeof address;
         int fd = accept4(server->listener, &address.any, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -61,12 +65,12 @@ static void on_acceptable(int events, void *arg)
             if (errno == EAGAIN)
                 server->starved = false;
             else if (errno != ECONNABORTED && errno != EINTR)
-                pause_accepting(server, errno);
+                pause_accepting(server, strerror(errno));
             return;
         }
         char peer[INET6_ADDRSTRLEN];
         format_peer(&address, peer);
-        connection_start(server, fd, peer);
+        http_connection_start(server, fd, peer);
     }
 }
 
@@ -76,27 +80,28 @@ struct http_server *http_server_new(uv_loop_t *loop, int listener,
     struct http_server *server = xcalloc(1, sizeof *server);
     server->loop = loop;
     server->options = *options;
+    server->crowd =
+        (struct crowd){.most = options->max_connections, .most_weight = options->max_client_memory};
     server->listener = listener;
     server->poller = poller_new(loop, listener, UV_READABLE, on_acceptable, server);
     server->accept_again = timer_new(loop, on_accept_again, server);
     return server;
 }
 
-void http_server_close(struct http_server *server)
+void http_server_close(struct http_server *server, bool has_successor)
 {
     /* Closing would reset the connections that wait to be accepted. */
-    for (size_t before = SIZE_MAX; before != server->connections.length;) {
+    for (size_t before = SIZE_MAX; server->poller && before != server->connections.length;) {
         before = server->connections.length;
         on_acceptable(UV_READABLE, server);
     }
     poller_free(take_ptr(&server->poller));
     timer_free(take_ptr(&server->accept_again));
     close_fd(&server->listener);
-
-    server->options.keep_alive_ms = LAST_CHANCE_MS;
+    if (!has_successor)
+        server->options.keep_alive_ms = LAST_CHANCE_MS;
     LIST_FOR_EACH(connection, &server->connections, struct connection, node)
-        if (connection->state == CONNECTION_IDLE)
-            timer_start_by(connection->deadline, LAST_CHANCE_MS);
+        http_connection_wind_down(connection);
 }
 
 struct slice http_server_date(struct http_server *server)

@@ -7,13 +7,17 @@
 #include "base/list.h"
 #include "base/net.h"
 #include "base/poller.h"
+#include "base/rights.h"
 #include "base/timer.h"
+#include "http/cipher.h"
+#include "http/pace.h"
+#include "http/spool.h"
 
 enum {
     READ_SIZE = 64 * KIB,
+    BULK_READ_SIZE = 256 * KIB,   /* once a read has been full, unless the owner wants no more */
     DIRECT_WRITE_SIZE = 16 * KIB, /* from here on, a copy costs more than a system call */
     CONGESTED_SIZE = 128 * KIB,
-    KEPT_CAPACITY = 4 * KIB,
 };
 
 /* The work that the streams of one loop have put off. */
@@ -21,12 +25,7 @@ struct agenda {
     uv_prepare_t before_sleep;
     struct list unflushed, due;
     size_t stream_count;
-};
-
-/* Bytes that are taken from the front without moving the rest each time. */
-struct backlog {
-    struct buffer buffer;
-    size_t start;
+    struct buffer opened; /* lent to the stream whose cipher has just had input */
 };
 
 struct stream {
@@ -37,39 +36,27 @@ struct stream {
     const struct stream_events *events;
     void *arg;
 
-    struct backlog input, output;
+    struct spool input, output;
     uint64_t sent;
-    int64_t patience_ms;
+    struct cipher *cipher;
+    struct buffer unsealed; /* with a cipher, writes gather here and output is what it made */
+
+    struct pace_rule pace_rule;
+    struct pace pace;
     struct timer *patience; /* made when the socket first fills */
 
     bool calling; /* one of its callbacks runs, so its memory must stay */
-    bool paused, resumed, input_ended;
+    bool paused, resumed, input_ended, in_bulk;
     bool blocked, congested, shutdown_wanted;
     bool broken, broken_reported;
 };
-
-static struct slice backlog_bytes(const struct backlog *backlog)
-{
-    return slice_skip(buffer_slice(&backlog->buffer), backlog->start);
-}
-
-static void backlog_drop(struct backlog *backlog, size_t count)
-{
-    backlog->start += count;
-    if (backlog->start < backlog->buffer.length / 2)
-        return;
-    buffer_consume(&backlog->buffer, backlog->start);
-    backlog->start = 0;
-    if (backlog->buffer.length == 0 && backlog->buffer.capacity > KEPT_CAPACITY)
-        buffer_release(&backlog->buffer);
-}
 
 /* A paused stream goes on reading until it holds something. So a pause usually costs no system
  * call, and a peer that leaves meanwhile is noticed. */
 static void update_interest(struct stream *stream)
 {
     int events = 0;
-    if (!stream->input_ended && backlog_bytes(&stream->input).length == 0)
+    if (!stream->input_ended && spool_bytes(&stream->input).length == 0)
         events |= UV_READABLE;
     if (stream->blocked || stream->congested)
         events |= UV_WRITABLE;
@@ -108,7 +95,7 @@ static void catch_up(struct stream *stream)
         if (stream->events->on_broken)
             stream->events->on_broken(stream->arg);
     }
-    backlog_drop(&stream->input, offer(stream, backlog_bytes(&stream->input)));
+    spool_drop(&stream->input, offer(stream, spool_bytes(&stream->input)));
     leave_callbacks(stream);
 }
 
@@ -144,7 +131,9 @@ static struct agenda *agenda_join(uv_loop_t *loop)
 
 static void on_agenda_closed(uv_handle_t *handle)
 {
-    free(CONTAINER_OF(handle, struct agenda, before_sleep));
+    struct agenda *agenda = CONTAINER_OF(handle, struct agenda, before_sleep);
+    buffer_release(&agenda->opened);
+    free(agenda);
 }
 
 static void agenda_leave(struct agenda *agenda)
@@ -155,17 +144,57 @@ static void agenda_leave(struct agenda *agenda)
     uv_close((uv_handle_t *)&agenda->before_sleep, on_agenda_closed);
 }
 
+static void take_input(struct stream *stream, struct slice bytes)
+{
+    buffer_append(&stream->input.buffer, slice_skip(bytes, offer(stream, bytes)));
+}
+
+static void end_input(struct stream *stream, int error)
+{
+    stream->input_ended = true;
+    stream->events->on_end(error, stream->arg);
+}
+
+static void drop_cipher(struct stream *stream)
+{
+    if (stream->cipher)
+        stream->cipher->driver->free(stream->cipher);
+    stream->cipher = NULL;
+}
+
+static void decipher(struct stream *stream, struct slice bytes)
+{
+    struct buffer *opened = &stream->agenda->opened;
+    opened->length = 0;
+    enum cipher_verdict verdict =
+        stream->cipher->driver->open(stream->cipher, bytes, opened, &stream->output.buffer);
+    if (verdict == CIPHER_UNSPOKEN) {
+        drop_cipher(stream);
+        take_input(stream, bytes);
+    } else if (verdict == CIPHER_FAILED) {
+        stream_flush(stream);
+        end_input(stream, -EPROTO);
+    } else {
+        if (verdict == CIPHER_ENDED)
+            stream_stop_input(stream);
+        list_append(&stream->agenda->unflushed, &stream->unflushed);
+        stream->resumed = true; /* Its owner may want to weigh it, even if nothing came out. */
+        take_input(stream, buffer_slice(opened));
+    }
+}
+
 static void receive(struct stream *stream)
 {
-    char shared[READ_SIZE];
-    ssize_t count = recv(stream->fd, shared, sizeof shared, 0);
-    if (count > 0) {
-        struct slice bytes = {shared, (size_t)count};
-        buffer_append(&stream->input.buffer, slice_skip(bytes, offer(stream, bytes)));
-    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
-        stream->input_ended = true;
-        stream->events->on_end(count == 0 ? 0 : -errno, stream->arg);
-    }
+    char shared[BULK_READ_SIZE];
+    size_t size = stream->in_bulk && !stream->paused ? BULK_READ_SIZE : READ_SIZE;
+    ssize_t count = recv(stream->fd, shared, size, 0);
+    stream->in_bulk = count >= (stream->in_bulk ? DIRECT_WRITE_SIZE : READ_SIZE);
+    if (count > 0 && stream->cipher)
+        decipher(stream, (struct slice){shared, (size_t)count});
+    else if (count > 0)
+        take_input(stream, (struct slice){shared, (size_t)count});
+    else if (count == 0 || (errno != EAGAIN && errno != EINTR))
+        end_input(stream, count == 0 ? 0 : -errno);
 }
 
 /* Only here is a drain reported, so that a fast writer gives the rest of the loop its turn. */
@@ -206,16 +235,44 @@ struct stream *stream_new(uv_loop_t *loop, int fd, int64_t patience_ms,
         .poller = poller_new(loop, fd, UV_READABLE, on_ready, stream),
         .events = events,
         .arg = arg,
-        .patience_ms = patience_ms,
+        .pace_rule.patience_ms = patience_ms,
     };
     return stream;
+}
+
+void stream_require_rate(struct stream *stream, int64_t bytes_per_second)
+{
+    stream->pace_rule.least_rate = bytes_per_second;
+}
+
+void stream_expect_bulk(struct stream *stream)
+{
+    /* What does not fit has to be copied. The kernel doubles this, and sizes TCP's by itself. */
+    if (!net_is_tcp(stream->fd))
+        setsockopt(stream->fd, SOL_SOCKET, SO_SNDBUF, &(int){BULK_READ_SIZE}, sizeof(int));
+}
+
+void stream_encipher(struct stream *stream, struct cipher *cipher)
+{
+    stream->cipher = cipher;
+}
+
+bool stream_is_enciphered(const struct stream *stream)
+{
+    return stream->cipher != NULL;
+}
+
+static void drop_output(struct stream *stream)
+{
+    spool_drop(&stream->output, spool_bytes(&stream->output).length);
+    buffer_release(&stream->unsealed);
 }
 
 void stream_break(struct stream *stream)
 {
     stream->broken = true;
     stream->blocked = false;
-    backlog_drop(&stream->output, stream_backlog(stream));
+    drop_output(stream);
     list_append(&stream->agenda->due, &stream->due);
 }
 
@@ -226,20 +283,22 @@ static void on_patience_over(void *arg)
         stream_break(stream);
 }
 
-static void wait_for_room(struct stream *stream)
+static void wait_for_room(struct stream *stream, size_t just_sent)
 {
     stream->blocked = true;
-    if (stream->patience_ms == 0)
+    if (stream->pace_rule.patience_ms == 0)
         return;
+    uv_loop_t *loop = stream->agenda->before_sleep.loop;
     if (!stream->patience)
-        stream->patience = timer_new(stream->agenda->before_sleep.loop, on_patience_over, stream);
-    timer_start(stream->patience, stream->patience_ms);
+        stream->patience = timer_new(loop, on_patience_over, stream);
+    pace_credit(&stream->pace, stream->pace_rule, uv_now(loop), just_sent);
+    timer_start(stream->patience, pace_wait(&stream->pace, stream->pace_rule, uv_now(loop)));
 }
 
 /* Sends the backlog and then more in one system call, and keeps what the socket does not take. */
 static void transmit(struct stream *stream, struct slice more)
 {
-    struct slice waiting = backlog_bytes(&stream->output);
+    struct slice waiting = spool_bytes(&stream->output);
     struct iovec pieces[] = {{(void *)waiting.data, waiting.length},
                              {(void *)more.data, more.length}};
     struct msghdr message = {.msg_iov = pieces, .msg_iovlen = ARRAY_LEN(pieces)};
@@ -253,17 +312,19 @@ static void transmit(struct stream *stream, struct slice more)
     size_t count = result < 0 ? 0 : (size_t)result;
     size_t from_backlog = MIN(count, waiting.length);
     stream->sent += count;
-    backlog_drop(&stream->output, from_backlog);
+    spool_drop(&stream->output, from_backlog);
     buffer_append(&stream->output.buffer, slice_skip(more, count - from_backlog));
     if (stream_backlog(stream) > 0)
-        wait_for_room(stream);
+        wait_for_room(stream, count);
+    else
+        pace_stop(&stream->pace);
 }
 
 struct buffer *stream_output(struct stream *stream)
 {
     if (!stream->unflushed.owner)
         list_append(&stream->agenda->unflushed, &stream->unflushed);
-    return &stream->output.buffer;
+    return stream->cipher ? &stream->unsealed : &stream->output.buffer;
 }
 
 void stream_write(struct stream *stream, struct slice bytes)
@@ -271,7 +332,7 @@ void stream_write(struct stream *stream, struct slice bytes)
     if (stream->broken)
         return;
     struct buffer *output = stream_output(stream);
-    if (bytes.length >= DIRECT_WRITE_SIZE && !stream->blocked)
+    if (bytes.length >= DIRECT_WRITE_SIZE && !stream->blocked && !stream->cipher)
         transmit(stream, bytes);
     else
         buffer_append(output, bytes);
@@ -279,18 +340,43 @@ void stream_write(struct stream *stream, struct slice bytes)
         stream->congested = true;
 }
 
+static void seal(struct stream *stream)
+{
+    struct cipher *cipher = stream->cipher;
+    struct buffer *wire = &stream->output.buffer;
+    if (!cipher->driver->seal(cipher, buffer_slice(&stream->unsealed), wire))
+        stream_break(stream);
+    else if (stream->shutdown_wanted)
+        cipher->driver->finish(cipher, wire);
+    buffer_release(&stream->unsealed);
+}
+
 void stream_flush(struct stream *stream)
 {
     list_remove(&stream->unflushed);
     if (stream->broken)
-        backlog_drop(&stream->output, stream_backlog(stream));
+        drop_output(stream);
+    else if (stream->cipher)
+        seal(stream);
     if (stream_backlog(stream) > 0 && !stream->blocked)
         transmit(stream, (struct slice){0});
+    if (stream->cipher && stream_backlog(stream) == 0)
+        buffer_release(&stream->output.buffer); /* An idle cipher is heavy enough by itself. */
     if (stream->shutdown_wanted && stream_backlog(stream) == 0) {
         stream->shutdown_wanted = false;
         shutdown(stream->fd, SHUT_WR);
     }
     update_interest(stream);
+}
+
+void stream_flush_with(struct stream *stream, int enclosed_fd)
+{
+    ssize_t count = rights_send(stream->fd, spool_bytes(&stream->output), &enclosed_fd, 1);
+    if (count > 0) {
+        stream->sent += (size_t)count;
+        spool_drop(&stream->output, (size_t)count);
+    }
+    stream_flush(stream);
 }
 
 void stream_shutdown(struct stream *stream)
@@ -311,7 +397,14 @@ bool stream_is_congested(const struct stream *stream)
 
 size_t stream_backlog(const struct stream *stream)
 {
-    return backlog_bytes(&stream->output).length;
+    return spool_bytes(&stream->output).length + stream->unsealed.length;
+}
+
+size_t stream_weigh(const struct stream *stream)
+{
+    size_t in_cipher = stream->cipher ? stream->cipher->driver->weigh(stream->cipher) : 0;
+    return stream->input.buffer.capacity + stream->output.buffer.capacity +
+           stream->unsealed.capacity + in_cipher;
 }
 
 uint64_t stream_sent(const struct stream *stream)
@@ -335,6 +428,11 @@ void stream_resume(struct stream *stream)
     if (!stream->paused)
         return;
     stream->paused = false;
+    stream_wake(stream);
+}
+
+void stream_wake(struct stream *stream)
+{
     stream->resumed = true;
     list_append(&stream->agenda->due, &stream->due);
 }
@@ -344,6 +442,8 @@ static void destroy(struct stream *stream)
     agenda_leave(stream->agenda);
     buffer_release(&stream->input.buffer);
     buffer_release(&stream->output.buffer);
+    buffer_release(&stream->unsealed);
+    drop_cipher(stream);
     free(stream);
 }
 

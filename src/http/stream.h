@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 
+struct cipher;
 struct stream;
 
 struct stream_events {
@@ -29,12 +30,25 @@ struct stream_events {
 struct stream *stream_new(uv_loop_t *loop, int fd, int64_t patience_ms,
                           const struct stream_events *events, void *arg);
 
+/* A peer that accepts output more slowly than this runs out of patience too: see pace.h. */
+void stream_require_rate(struct stream *stream, int64_t bytes_per_second);
+
+/* Makes room in the socket for what another stream reads at once. */
+void stream_expect_bulk(struct stream *stream);
+
+/* Takes a cipher, before any byte has passed. It is dropped if the peer starts in plain text. */
+void stream_encipher(struct stream *stream, struct cipher *cipher);
+bool stream_is_enciphered(const struct stream *stream);
+
 /* The buffer to append a few bytes to, valid until the next call on the stream. */
 struct buffer *stream_output(struct stream *stream);
 void stream_write(struct stream *stream, struct slice bytes);
 
 /* Sends now as much as the socket takes. */
 void stream_flush(struct stream *stream);
+
+/* The same on a Unix socket, with a borrowed descriptor. That is left out if it cannot go now. */
+void stream_flush_with(struct stream *stream, int enclosed_fd);
 
 /* Ends the output, once all of it has been sent. */
 void stream_shutdown(struct stream *stream);
@@ -52,12 +66,18 @@ bool stream_is_congested(const struct stream *stream);
 size_t stream_backlog(const struct stream *stream);
 uint64_t stream_sent(const struct stream *stream);
 
+/* The memory that it holds for bytes on their way in or out. */
+size_t stream_weigh(const struct stream *stream);
+
 /* Of those that a TCP socket has taken, how many the peer has not acknowledged. Otherwise 0. */
 uint64_t stream_unacknowledged(const struct stream *stream);
 
 /* Holds back on_data. */
 void stream_pause(struct stream *stream);
 void stream_resume(struct stream *stream);
+
+/* Has on_data called before the loop sleeps, if need be with no bytes, unless it is paused. */
+void stream_wake(struct stream *stream);
 
 /* Each of these frees the stream and drops its backlog. */
 void stream_free(struct stream *stream);  /* accepts NULL */

@@ -76,7 +76,7 @@ int ingress_start(const struct role *role, struct error *err)
     if (r < 0)
         return r;
 
-    struct client *controller = client_new(role->loop, role->api_address, role->role_token);
+    struct client *controller = client_new(role->loop, role->api_address, role->api_token);
     self.upkeep = upkeep_new(kube, controller, role->settings.kubernetes);
     AUTO_FREE char *collection = upkeep_collection(self.upkeep);
     self.ingresses = mirror_start(kube, collection, &ingress_events, &self);

@@ -7,6 +7,8 @@ sources = files(
   'owner.c',
   'pod_spec.c',
   'pod_trouble.c',
+  'pod_volumes.c',
+  'pod_wishes.c',
   'sidecar_pod.c',
   'tracker.c',
 )

@@ -75,12 +75,3 @@ const char *mirror_trouble(const struct mirror *mirror)
 {
     return tracker_trouble(mirror->tracker);
 }
-
-void mirror_free(struct mirror *mirror)
-{
-    if (!mirror)
-        return;
-    tracker_free(mirror->tracker);
-    census_release(&mirror->census);
-    free(mirror);
-}

@@ -8,7 +8,6 @@
 
 struct mirror;
 
-/* No callback may free the mirror. */
 struct mirror_events {
     /* A new or changed object; take a reference to keep it. */
     void (*put)(json_t *object, void *arg);
@@ -21,12 +20,9 @@ struct mirror_events {
 };
 
 /* path is a collection's, such as /api/v1/namespaces/N/pods, with any selectors as its query.
- * Copies it, and borrows events. */
+ * Copies it, and borrows events. A mirror lasts as long as the process. */
 struct mirror *mirror_start(struct kube *kube, const char *path, const struct mirror_events *events,
                             void *arg);
 
 /* Why it is not keeping up, such as a denied call; NULL while it is. */
 const char *mirror_trouble(const struct mirror *mirror);
-
-/* Accepts NULL. */
-void mirror_free(struct mirror *mirror);

@@ -2,20 +2,19 @@
 
 #include <inttypes.h>
 
-#include "base/fs.h"
+#include "base/log_format.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "kube/image_pod.h"
+#include "kube/pod_volumes.h"
+#include "kube/pod_wishes.h"
 #include "kube/sidecar_pod.h"
 #include "model/patch.h"
 #include "model/pod.h"
 #include "model/pod_pass.h"
 
 #define DEFAULT_MEMORY GIB /* four instances of a function that asks for nothing else */
-#define OUR_VOLUMES KUBE_VOLUME("")
-#define OUR_LABELS "kaon/"
 #define SAFE_TO_EVICT "cluster-autoscaler.kubernetes.io/safe-to-evict"
-#define APPARMOR_ANNOTATIONS "container.apparmor.security.beta.kubernetes.io/"
 
 enum {
     GATE_USER = 65532,
@@ -24,218 +23,6 @@ enum {
     GRACE_SECONDS = 600, /* for running calls: a pod that has none ends at once */
     BUILD_GRACE_SECONDS = 5,
 };
-
-enum container_kind { FURNISH, GATE, FUNCTION, CONTAINER_KINDS };
-enum access { HIDDEN, READS, WRITES };
-
-struct volume {
-    const char *name, *path;
-    bool in_memory;
-    enum access access[CONTAINER_KINDS];
-};
-
-/* Each table ends with a NULL name. */
-static const struct volume function_volumes[] = {
-    {KUBE_VOLUME("tools"), POD_TOOLS, false, {WRITES, READS, READS}},
-    {KUBE_VOLUME("libraries"), POD_LIBRARIES, false, {HIDDEN, WRITES, READS}},
-    {KUBE_VOLUME("code"), POD_CODE, false, {HIDDEN, WRITES, READS}},
-    {KUBE_VOLUME("secrets"), POD_SECRETS, true, {HIDDEN, WRITES, READS}},
-    {KUBE_VOLUME("configs"), POD_CONFIGS, true, {HIDDEN, WRITES, READS}},
-    {KUBE_VOLUME("shared"), POD_SHARED, true, {HIDDEN, WRITES, READS}},
-    {KUBE_VOLUME("state"), POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
-    {KUBE_VOLUME("tmp"), "/tmp", true, {HIDDEN, HIDDEN, WRITES}},
-    {0},
-};
-
-/* The builder adds the one that a step writes to. */
-static const struct volume build_volumes[] = {
-    {KUBE_VOLUME("tools"), POD_TOOLS, false, {WRITES, READS, READS}},
-    {KUBE_VOLUME("shared"), POD_SHARED, true, {HIDDEN, WRITES, READS}},
-    {KUBE_VOLUME("secrets"), POD_SECRETS, true, {HIDDEN, WRITES, READS}},
-    {KUBE_VOLUME("state"), POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
-    {0},
-};
-
-static const struct volume image_volumes[] = {
-    {KUBE_VOLUME("secrets"), POD_SECRETS, true, {HIDDEN, WRITES, READS}},
-    {KUBE_VOLUME("configs"), POD_CONFIGS, true, {HIDDEN, WRITES, READS}},
-    {KUBE_VOLUME("shared"), POD_SHARED, true, {HIDDEN, WRITES, READS}},
-    {KUBE_VOLUME("state"), POD_STATE, false, {HIDDEN, WRITES, HIDDEN}},
-    {KUBE_VOLUME("tmp"), "/tmp", true, {HIDDEN, HIDDEN, WRITES}},
-    {0},
-};
-
-static const struct volume *volumes_of(const struct pod_order *order)
-{
-    if (order->image)
-        return image_volumes;
-    return order->purpose == POD_FOR_BUILD ? build_volumes : function_volumes;
-}
-
-static const json_t *wishes_of(const struct pod_order *order)
-{
-    return json_at(order->runtime, "spec.pod");
-}
-
-static const json_t *sidecar_of(const struct pod_order *order)
-{
-    return order->purpose == POD_FOR_BUILD ? NULL : json_at(order->runtime, "spec.run.sidecar");
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return slice_starts_with(slice_of(text), slice_of(prefix));
-}
-
-/* What the Runtime may ask for */
-
-/* Those of the "restricted" Pod Security level. */
-static bool is_allowed_source(const char *source)
-{
-    static const char *const sources[] = {
-        "configMap", "csi",    "downwardAPI",           "emptyDir", "ephemeral",
-        "image",     "secret", "persistentVolumeClaim", "projected"};
-    for (size_t i = 0; i < ARRAY_LEN(sources); i++)
-        if (text_equal(source, sources[i]))
-            return true;
-    return false;
-}
-
-static int check_volume(json_t *volume, struct error *err)
-{
-    const char *name = json_text_at(volume, "name", NULL);
-    if (!name || starts_with(name, OUR_VOLUMES))
-        return error_say(err, -EINVAL, "each volume needs a name that does not begin with %s",
-                         OUR_VOLUMES);
-
-    const char *key;
-    json_t *value;
-    json_object_foreach(volume, key, value)
-        if (!text_equal(key, "name") && !is_allowed_source(key))
-            return error_say(err, -EINVAL,
-                             "the volume %s is of the kind %s, which a restricted pod cannot have; "
-                             "use a persistentVolumeClaim",
-                             name, key);
-
-    const json_t *projections = json_at(volume, "projected.sources");
-    for (size_t i = 0; i < json_array_size(projections); i++)
-        if (json_at(json_array_get(projections, i), "serviceAccountToken"))
-            return error_say(err, -EINVAL,
-                             "the volume %s holds a service-account token, which no function gets",
-                             name);
-    return 0;
-}
-
-static int check_mount(const struct pod_order *order, const json_t *mount, struct error *err)
-{
-    if (starts_with(json_text_at(mount, "name", ""), OUR_VOLUMES))
-        return error_say(err, -EINVAL, "volumeMounts may name only the Runtime's own volumes");
-
-    const char *path = json_text_at(mount, "mountPath", "");
-    for (const struct volume *volume = volumes_of(order); volume->name; volume++)
-        if (text_equal(path, volume->path))
-            return error_say(err, -EINVAL, "no volume can be mounted at %s, which Kaon uses", path);
-    return 0;
-}
-
-static int check_keys(json_t *map, const char *forbidden, struct error *err)
-{
-    const char *key;
-    json_t *value;
-    json_object_foreach(map, key, value)
-        if (starts_with(key, forbidden))
-            return error_say(err, -EINVAL, "%s is not for a Runtime to set", key);
-    return 0;
-}
-
-static int check_shapes(const json_t *wishes, struct error *err)
-{
-    static const char *const lists[] = {"volumes", "volumeMounts", "imagePullSecrets"};
-    for (size_t i = 0; i < ARRAY_LEN(lists); i++)
-        if (json_at(wishes, lists[i]) && !json_is_array(json_at(wishes, lists[i])))
-            return error_say(err, -EINVAL, "%s must be a list", lists[i]);
-
-    static const char *const maps[] = {"resources", "resources.limits", "resources.requests"};
-    for (size_t i = 0; i < ARRAY_LEN(maps); i++)
-        if (json_at(wishes, maps[i]) && !json_is_object(json_at(wishes, maps[i])))
-            return error_say(err, -EINVAL, "%s must be a map", maps[i]);
-    return 0;
-}
-
-static int check_wishes(const struct pod_order *order, struct error *err)
-{
-    const json_t *wishes = wishes_of(order);
-    const json_t *volumes = json_at(wishes, "volumes");
-    const json_t *mounts = json_at(wishes, "volumeMounts");
-
-    int r = check_shapes(wishes, err);
-    if (r == 0)
-        r = check_keys(json_at(wishes, "labels"), OUR_LABELS, err);
-    if (r == 0)
-        r = check_keys(json_at(wishes, "annotations"), APPARMOR_ANNOTATIONS, err);
-    for (size_t i = 0; r == 0 && i < json_array_size(volumes); i++)
-        r = check_volume(json_array_get(volumes, i), err);
-    for (size_t i = 0; r == 0 && i < json_array_size(mounts); i++)
-        r = check_mount(order, json_array_get(mounts, i), err);
-    return r;
-}
-
-/* Links. The root is the image's, so each is its target's volume mounted once more. */
-
-/* One volume can be mounted inside another. */
-static const struct volume *volume_holding(const struct pod_order *order, const char *path)
-{
-    const struct volume *innermost = NULL;
-    for (const struct volume *volume = volumes_of(order); volume->name; volume++)
-        if (fs_path_within(path, volume->path) &&
-            (!innermost || fs_path_within(volume->path, innermost->path)))
-            innermost = volume;
-    return innermost;
-}
-
-static int check_clear_of(const char *path, const char *mounted, struct error *err)
-{
-    if (mounted && (fs_path_within(path, mounted) || fs_path_within(mounted, path)))
-        return error_say(err, -EINVAL, "the link %s overlaps %s, where the runtime has a volume",
-                         path, mounted);
-    return 0;
-}
-
-static int check_link(const struct pod_order *order, const char *path, const char *target,
-                      struct error *err)
-{
-    if (!volume_holding(order, target))
-        return error_say(err, -EINVAL, "the link %s leads to %s, which a ready-made image lacks",
-                         path, target);
-    const json_t *mounts = json_at(wishes_of(order), "volumeMounts");
-    int r = check_clear_of(path, json_text_at(sidecar_of(order), "folder", NULL), err);
-    for (size_t i = 0; r == 0 && i < json_array_size(mounts); i++)
-        r = check_clear_of(path, json_text_at(json_array_get(mounts, i), "mountPath", NULL), err);
-    return r;
-}
-
-static int check_links(const struct pod_order *order, struct error *err)
-{
-    int r = 0;
-    const char *path;
-    json_t *target;
-    json_object_foreach(order->links, path, target)
-        r = r < 0 ? r : check_link(order, path, json_string_value(target), err);
-    return r;
-}
-
-static void mount_links(const struct pod_order *order, json_t *mounts)
-{
-    const char *path;
-    json_t *target;
-    json_object_foreach(order->links, path, target) {
-        const struct volume *volume = volume_holding(order, json_string_value(target));
-        const char *rest = json_string_value(target) + strlen(volume->path);
-        json_array_append_new(mounts,
-                              json_pack("{ss ss ss* sb}", "name", volume->name, "mountPath", path,
-                                        "subPath", *rest ? rest + 1 : NULL, "readOnly", true));
-    }
-}
 
 /* Resources */
 
@@ -256,7 +43,7 @@ struct pod_limits pod_spec_limits(const struct pod_order *order)
     if (order->image) /* It has one instance. */
         return (struct pod_limits){order->memory, order->millicores};
 
-    const json_t *resources = json_at(wishes_of(order), "resources");
+    const json_t *resources = json_at(pod_order_wishes(order), "resources");
     int64_t memory = amount_at(resources, "limits.memory", size_parse);
     int64_t millicores = amount_at(resources, "limits.cpu", cpu_parse);
     int64_t requested = amount_at(resources, "requests.memory", size_parse);
@@ -276,19 +63,27 @@ static json_t *memory_quantity(int64_t bytes)
                        : json_sprintf("%" PRId64 "Mi", bytes / MIB);
 }
 
+static json_t *cpu_quantity(int64_t millicores)
+{
+    return json_sprintf("%" PRId64 "m", millicores);
+}
+
 /* The requests are what a pod takes while it waits in a pool or is frozen, as most do. */
 static json_t *function_resources(const struct pod_order *order)
 {
     struct pod_limits limits = pod_spec_limits(order);
     bool builds = order->purpose == POD_FOR_BUILD;
     int64_t memory = MIN(builds ? 256 * MIB : 32 * MIB, limits.memory);
-    AUTO_JSON json_t *defaults = json_pack("{s{ss so}}", "requests", "cpu", builds ? "100m" : "10m",
-                                           "memory", memory_quantity(memory));
+    /* Kubernetes refuses a request that is over its limit. */
+    int64_t millicores = MIN(builds ? 100 : 10, limits.millicores ?: INT64_MAX);
+    AUTO_JSON json_t *defaults =
+        json_pack("{s{so so}}", "requests", "cpu", cpu_quantity(millicores), "memory",
+                  memory_quantity(memory));
     AUTO_JSON json_t *raised =
         json_pack("{s{so so*}}", "limits", "memory", memory_quantity(limits.memory), "cpu",
-                  limits.millicores ? json_sprintf("%" PRId64 "m", limits.millicores) : NULL);
+                  limits.millicores ? cpu_quantity(limits.millicores) : NULL);
 
-    const json_t *wished = json_at(wishes_of(order), "resources");
+    const json_t *wished = json_at(pod_order_wishes(order), "resources");
     AUTO_JSON json_t *merged = wished ? patch_merge(defaults, wished) : json_incref(defaults);
     return patch_merge(merged, raised);
 }
@@ -378,7 +173,7 @@ static json_t *setup_variables(const struct pod_order *order, enum container_kin
 static json_t *mounts_of(const struct pod_order *order, enum container_kind kind)
 {
     json_t *mounts = json_array();
-    for (const struct volume *volume = volumes_of(order); volume->name; volume++)
+    for (const struct pod_volume *volume = pod_volumes_of(order); volume->name; volume++)
         if (volume->access[kind] != HIDDEN)
             json_array_append_new(mounts, json_pack("{ss ss sb}", "name", volume->name, "mountPath",
                                                     volume->path, "readOnly",
@@ -410,6 +205,8 @@ static json_t *own_container(const struct pod_order *order, enum container_kind 
     json_object_set(container, "imagePullPolicy", json_at(settings, "imagePullPolicy"));
     json_object_set_new(container, "command", json_pack("[ss]", POD_PROGRAM, verb));
     json_object_set_new(container, "resources", own_resources());
+    if (order->role->settings.json_log)
+        add_variable(json_at(container, "env"), LOG_FORMAT_VARIABLE, SLICE("json"));
     return container;
 }
 
@@ -442,14 +239,14 @@ static json_t *gate_container(const struct pod_order *order)
 
 static json_t *function_container(const struct pod_order *order, const char *image)
 {
-    const json_t *wishes = wishes_of(order);
+    const json_t *wishes = pod_order_wishes(order);
     json_t *container = any_container(order, FUNCTION, KUBE_CONTAINER_FUNCTION);
     json_object_set_new(container, "image", json_string(image));
     json_object_set(container, "imagePullPolicy", json_at(wishes, "imagePullPolicy"));
     json_object_set_new(container, "command", json_pack("[ss]", POD_AGENT, "pod"));
     json_object_set_new(container, "resources", function_resources(order));
     json_array_extend(json_at(container, "volumeMounts"), json_at(wishes, "volumeMounts"));
-    mount_links(order, json_at(container, "volumeMounts"));
+    pod_volumes_mount_links(order, json_at(container, "volumeMounts"));
     return container;
 }
 
@@ -458,7 +255,7 @@ static json_t *function_container(const struct pod_order *order, const char *ima
 static json_t *pod_volumes(const struct pod_order *order)
 {
     json_t *volumes = json_array();
-    for (const struct volume *volume = volumes_of(order); volume->name; volume++) {
+    for (const struct pod_volume *volume = pod_volumes_of(order); volume->name; volume++) {
         json_t *source = volume->in_memory ? json_pack("{ss}", "medium", "Memory") : json_object();
         if (volume->in_memory && volume->access[FUNCTION] == WRITES)
             json_object_set_new(source, "sizeLimit",
@@ -466,7 +263,7 @@ static json_t *pod_volumes(const struct pod_order *order)
         json_array_append_new(volumes,
                               json_pack("{ss so}", "name", volume->name, "emptyDir", source));
     }
-    json_array_extend(volumes, json_at(wishes_of(order), "volumes"));
+    json_array_extend(volumes, json_at(pod_order_wishes(order), "volumes"));
     return volumes;
 }
 
@@ -474,7 +271,7 @@ static json_t *pull_secrets(const struct pod_order *order)
 {
     json_t *secrets = json_array();
     json_array_extend(secrets, json_at(order->role->settings.kubernetes, "imagePullSecrets"));
-    json_array_extend(secrets, json_at(wishes_of(order), "imagePullSecrets"));
+    json_array_extend(secrets, json_at(pod_order_wishes(order), "imagePullSecrets"));
     return secrets;
 }
 
@@ -508,10 +305,10 @@ static json_t *spec_of(const struct pod_order *order, const char *image)
     json_object_set_new(spec, "volumes", pod_volumes(order));
     json_object_set_new(spec, "imagePullSecrets", pull_secrets(order));
     for (size_t i = 0; i < ARRAY_LEN(passed_on); i++)
-        json_object_set(spec, passed_on[i], json_at(wishes_of(order), passed_on[i]));
+        json_object_set(spec, passed_on[i], json_at(pod_order_wishes(order), passed_on[i]));
     if (order->image)
         image_pod_reshape(order, spec);
-    if (sidecar_of(order))
+    if (pod_order_sidecar(order))
         sidecar_pod_reshape(order, spec);
     return spec;
 }
@@ -524,14 +321,14 @@ static json_t *metadata_of(const struct pod_order *order)
         KUBE_LABEL_PART, order->purpose == POD_FOR_BUILD ? "build" : "function", KUBE_LABEL_RUNTIME,
         json_text_at(order->runtime, "metadata.name", ""), KUBE_LABEL_NETWORK,
         settings_network(settings, order->network));
-    json_object_update(labels, json_at(wishes_of(order), "labels"));
+    json_object_update(labels, json_at(pod_order_wishes(order), "labels"));
 
     json_t *annotations =
         json_pack("{ss}", "kubectl.kubernetes.io/default-container", KUBE_CONTAINER_FUNCTION);
     /* Or its emptyDirs would keep a cluster autoscaler from ever removing its node. */
     if (order->purpose != POD_FOR_BUILD)
         json_object_set_new(annotations, SAFE_TO_EVICT, json_string("true"));
-    json_object_update(annotations, json_at(wishes_of(order), "annotations"));
+    json_object_update(annotations, json_at(pod_order_wishes(order), "annotations"));
     return json_pack("{so so}", "labels", labels, "annotations", annotations);
 }
 
@@ -543,7 +340,7 @@ int pod_spec_make(const struct pod_order *order, json_t **ret, struct error *err
         image = json_text_at(order->runtime, "spec.build.image", image);
     if (order->image)
         image = order->image->image.reference;
-    if (!image && sidecar_of(order))
+    if (!image && pod_order_sidecar(order))
         image = json_text_at(order->role->settings.kubernetes, "image", NULL);
     if (!image)
         return error_say(err, -EINVAL,
@@ -551,10 +348,10 @@ int pod_spec_make(const struct pod_order *order, json_t **ret, struct error *err
                          "spec.run.image",
                          name);
 
-    int r = check_wishes(order, err);
+    int r = pod_wishes_check(order, err);
     if (r < 0)
         return error_wrap(err, r, "spec.pod of the runtime %s", name);
-    r = check_links(order, err);
+    r = pod_volumes_check_links(order, err);
     if (r < 0)
         return r;
 

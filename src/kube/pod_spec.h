@@ -36,6 +36,17 @@ struct pod_order {
     bool picks_user;              /* in place of that image's own, which will not do */
 };
 
+/* The Runtime's spec.pod and spec.run.sidecar, as far as they apply; or NULL. */
+static inline const json_t *pod_order_wishes(const struct pod_order *order)
+{
+    return json_at(order->runtime, "spec.pod");
+}
+
+static inline const json_t *pod_order_sidecar(const struct pod_order *order)
+{
+    return order->purpose == POD_FOR_BUILD ? NULL : json_at(order->runtime, "spec.run.sidecar");
+}
+
 /* What the function's container is allowed. */
 struct pod_limits {
     int64_t memory;

@@ -74,8 +74,10 @@ void event_add_header(struct event *event, struct slice name, struct slice value
     if (http_is_token(name) && !is_reserved(name)) {
         buffer_append(out, name);
     } else {
+        AUTO_BUFFER struct buffer encoded = {0};
+        percent_encode(name, &encoded);
         buffer_append(out, SLICE(RENAMED_PREFIX));
-        percent_encode(name, out);
+        http_append_lower(out, buffer_slice(&encoded));
     }
     buffer_append(out, SLICE(": "));
     if (is_printable(value))

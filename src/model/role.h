@@ -55,8 +55,13 @@ struct role {
     const char *name; /* "controller", "router-0", or in a cluster its pod's */
     bool in_cluster;  /* there is no supervisor, and there may be several of this role */
     const char *data_dir;
-    const char *admin_token;
-    const char *role_token; /* what roles show one another; never given to users */
+
+    /* See briefing.h. Each is NULL for a role that has no need of it. */
+    const char *api_token;    /* its own */
+    const char *role_token;   /* what those that handle calls and sandboxes show one another */
+    const char *admin_token;  /* the controller's */
+    const char *admin_digest; /* a router's */
+
     const char *api_address, *invoke_address, *executor_address; /* as net.h writes them */
     const char *public_address;
     const char *store_url, *queue_url;
@@ -69,7 +74,15 @@ struct role {
     int sockets[ROLE_SOCKET_COUNT]; /* in a cluster, -1 for those that only a supervisor has */
     struct settings settings;
     const json_t *host; /* what sandboxes can have here: ownUids, cgroups, notices */
+    /* On one machine, when this role was started. After an upgrade some are of the old release. */
+    size_t controllers_running, routers_running;
     uv_loop_t *loop;
+};
+
+/* What the supervisor tells roles, beside SIGTERM. */
+enum {
+    ROLE_SIGNAL_CLOSING = SIGUSR1,  /* router: the server is stopping, so take no public call */
+    ROLE_SIGNAL_RELIEVED = SIGUSR2, /* router, controller: leave the listeners to a successor */
 };
 
 /* Tells the supervisor, or the probes, that the role now serves. Later calls do nothing. */

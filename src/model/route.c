@@ -200,13 +200,24 @@ static bool is_true(const json_t *value)
     return json_is_true(value) || text_equal(json_string_value(value), "true");
 }
 
+/* NULL if prefix is absent, or only says whether path is one. */
+static const char *prefix_of(const json_t *config)
+{
+    const char *prefix = json_text_at(config, "prefix", NULL);
+    return text_equal(prefix, "true") || text_equal(prefix, "false") ? NULL : prefix;
+}
+
+const char *route_path_key(const json_t *config)
+{
+    if (prefix_of(config))
+        return "prefix";
+    return json_text_at(config, "path", NULL) ? "path" : "";
+}
+
 static int parse_place(struct route *route, const json_t *config, struct error *err)
 {
     const char *path = json_text_at(config, "path", NULL);
-    const char *prefix = json_text_at(config, "prefix", NULL);
-    if (text_equal(prefix, "true") || text_equal(prefix, "false"))
-        prefix = NULL;
-
+    const char *prefix = prefix_of(config);
     if (path && prefix)
         return error_say(err, -EINVAL, "a route has either a path or a prefix, not both");
     if (!path && !prefix)
@@ -280,13 +291,11 @@ static int parse_methods(struct route *route, const json_t *methods, struct erro
     return 0;
 }
 
-static char *draw_outline(const struct route *route)
+char *route_draw(const struct route *route)
 {
-    AUTO_BUFFER struct buffer outline = {0};
-    bool has_variable = route->rest;
+    struct buffer outline = {0};
     for (size_t i = 0; i < route->segment_count; i++) {
         const struct route_segment *segment = &route->segments[i];
-        has_variable |= segment->name != NULL;
         buffer_append_byte(&outline, '/');
         if (segment->name)
             buffer_printf(&outline, "{%s}", segment->name);
@@ -295,7 +304,42 @@ static char *draw_outline(const struct route *route)
     }
     if (route->rest)
         buffer_printf(&outline, "/{%s+}", route->rest->name);
-    return has_variable ? xstrdup(buffer_string(&outline)) : NULL;
+    if (!outline.length)
+        buffer_append_byte(&outline, '/');
+    return buffer_take(&outline);
+}
+
+static char *draw_outline(const struct route *route)
+{
+    bool has_variable = route->rest;
+    for (size_t i = 0; i < route->segment_count; i++)
+        has_variable |= route->segments[i].name != NULL;
+    AUTO_FREE char *drawn = has_variable ? route_draw(route) : NULL;
+    return drawn ? xstrdup(drawn) : NULL; /* without the buffer's spare room */
+}
+
+/* *key follows the parsing, and so ends at what fails. */
+static int parse_keys(struct route *route, const json_t *config, const char **key,
+                      struct error *err)
+{
+    *key = route_path_key(config);
+    int r = parse_place(route, config, err);
+    if (r < 0)
+        return r;
+    *key = "host";
+    r = parse_host(route, json_text_at(config, *key, ""), err);
+    if (r < 0)
+        return r;
+    *key = "methods";
+    return parse_methods(route, json_object_get(config, *key), err);
+}
+
+int route_check(const json_t *config, const char **ret_key, struct error *err)
+{
+    struct route *route = xcalloc(1, sizeof *route);
+    int r = parse_keys(route, config, ret_key, err);
+    route_free(route);
+    return r;
 }
 
 int route_parse(const json_t *config, struct route **ret, struct error *err)
@@ -304,11 +348,8 @@ int route_parse(const json_t *config, struct route **ret, struct error *err)
     route->strip_prefix = is_true(json_object_get(config, "stripPrefix"));
     route->cloud_events = is_true(json_object_get(config, "cloudEvents"));
 
-    int r = parse_place(route, config, err);
-    if (r == 0)
-        r = parse_host(route, json_text_at(config, "host", ""), err);
-    if (r == 0)
-        r = parse_methods(route, json_object_get(config, "methods"), err);
+    const char *key;
+    int r = parse_keys(route, config, &key, err);
     if (r < 0) {
         route_free(route);
         return r;
@@ -367,4 +408,26 @@ bool route_shares_method(const struct route *a, const struct route *b)
         if (route_names_method(b, slice_of(a->methods[i])))
             return true;
     return a->method_count == 0 || b->method_count == 0;
+}
+
+static bool paths_overlap(const struct route *a, const struct route *b)
+{
+    if (a->segment_count > b->segment_count)
+        return paths_overlap(b, a);
+    if (a->segment_count < b->segment_count && !a->prefix)
+        return false;
+    for (size_t i = 0; i < a->segment_count; i++) {
+        const char *ours = a->segments[i].literal, *theirs = b->segments[i].literal;
+        if (ours && theirs && strcmp(ours, theirs) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool route_intrudes_on(const struct route *route, const struct route *held)
+{
+    if (held->host && !(route->host && slice_equal(route_host_split(slice_of(route->host)).name,
+                                                   route_host_split(slice_of(held->host)).name)))
+        return false;
+    return paths_overlap(route, held);
 }

@@ -30,13 +30,26 @@ struct route {
 /* config is a trigger's spec.config. The caller owns *ret. */
 int route_parse(const json_t *config, struct route **ret, struct error *err);
 
+/* Whether route_parse would take it. If not, *ret_key is the key at fault, or "" for no one key. */
+int route_check(const json_t *config, const char **ret_key, struct error *err);
+
+/* The key that holds a config's path: "path", "prefix", or "" if it has none. */
+const char *route_path_key(const json_t *config);
+
 /* Accepts NULL. */
 void route_free(struct route *route);
+
+/* As outline, whether it has variables or not. The caller frees it. */
+char *route_draw(const struct route *route);
 
 /* The same for two routes that match the same hosts and paths, whatever their variables are called.
  * Such routes conflict if they share a method. The caller frees it. */
 char *route_key(const struct route *route);
 bool route_shares_method(const struct route *a, const struct route *b);
+
+/* Whether some request that held takes could match route as well, by host and path, unless held is
+ * sure to win by its host. Any two templates count as able to match the same. */
+bool route_intrudes_on(const struct route *route, const struct route *held);
 
 /* Whether the whole decoded segment matches. A match that takes too many steps fails. */
 bool route_pattern_matches(struct route_pattern *pattern, struct slice segment);

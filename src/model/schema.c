@@ -61,6 +61,10 @@ int schema_check_choice(const char *const *choices, const char *text, struct fau
         const char *separator = choice[1] ? ", " : " or ";
         buffer_printf(&valid, "%s%s", choice == choices ? "" : separator, *choice);
     }
+    const char *nearest = suggest_nearest(text, choices);
+    if (nearest)
+        return fault_say(fault, "", "must be %s, not \"%.80s\"; did you mean \"%s\"?",
+                         buffer_string(&valid), text, nearest);
     return fault_say(fault, "", "must be %s, not \"%.80s\"", buffer_string(&valid), text);
 }
 

@@ -12,6 +12,9 @@ struct settings {
     int64_t header_timeout_ms; /* for a client to send a request's head */
     int64_t client_timeout_ms; /* of silence from a client that should read or write */
     int64_t keep_alive_ms;
+    int64_t stream_idle_timeout_ms;             /* of silence on a WebSocket or an event stream */
+    int64_t min_client_rate;                    /* bytes a second; 0 for any */
+    int64_t max_connections, max_client_memory; /* of each process, on the public or API listener */
 
     int64_t max_bundle; /* bytes, unpacked */
     int64_t max_bundle_files;
@@ -32,7 +35,18 @@ struct settings {
     int64_t max_builds;      /* at once */
     int64_t max_build_cache; /* bytes */
 
+    bool allow_plain_api;     /* on an address that is not loopback */
+    int64_t drain_timeout_ms; /* for calls in flight when a router is to end */
+
+    bool json_log, access_log;
+    bool metrics;
+
+    int64_t keep_revisions; /* of one function, beside those in use */
+    int64_t max_audit_log;  /* bytes */
+    int64_t min_free_disk;  /* bytes that writes must leave */
+
     /* Parts of the document, or NULL. Borrowed from it. */
+    const json_t *tls, *trusted_proxies, *tracing;
     const json_t *runtimes;   /* a built-in runtime's name to a merge patch for its spec */
     const json_t *kubernetes; /* see docs/kubernetes.md */
 };

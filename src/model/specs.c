@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "model/canary.h"
 #include "model/image.h"
 #include "model/links.h"
 #include "model/name.h"
@@ -252,6 +253,7 @@ static const struct schema function_fields[] = {
     {"fork", SCHEMA_BOOLEAN},
     {"build", SCHEMA_RECORD, .fields = build_fields},
     {"scale", SCHEMA_RECORD, .fields = scale_fields, .check = check_scale},
+    {"canary", SCHEMA_RECORD, .keep_empty = true, .fields = canary_fields},
     {0},
 };
 

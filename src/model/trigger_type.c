@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/config_key.h"
+#include "model/guards.h"
 #include "model/name.h"
 #include "model/route.h"
 #include "model/scalar.h"
@@ -67,12 +68,9 @@ static int check_route(json_t *config, struct fault *fault)
     if (scalar_parse_boolean(json_text_at(config, "prefix", ""), &is_prefix) == 0)
         json_object_set_new(config, "prefix", json_boolean(is_prefix));
 
-    struct route *route;
-    fault->field[0] = '\0';
-    if (route_parse(config, &route, &fault->error) < 0)
-        return -EINVAL;
-    route_free(route);
-    return 0;
+    const char *key;
+    struct error err;
+    return route_check(config, &key, &err) < 0 ? fault_say(fault, key, "%s", err.message) : 0;
 }
 
 /* Fills config, which starts empty, from what was given. */
@@ -101,14 +99,15 @@ static int check_config(const json_t *type, const json_t *given, json_t *config,
 /* For a type with no guarantees, whose caller waits for the one answer. */
 static int check_direct(const json_t *type, const json_t *spec, struct fault *fault)
 {
-    static const char *const unusable[] = {"selector", "secret", "delivery"};
+    static const char *const unusable[] = {"selector", "delivery"};
 
     for (size_t i = 0; i < ARRAY_LEN(unusable); i++)
         if (json_at(spec, unusable[i]))
             return fault_say(fault, unusable[i], "a trigger of type %s takes none", name_of(type));
     if (json_array_size(json_at(spec, "functions")) > 1)
         return fault_say(fault, "functions", "a trigger of type %s takes at most 1", name_of(type));
-    return 0;
+    struct guards guards;
+    return text_equal(name_of(type), TRIGGER_TYPE_HTTP) ? guards_parse(spec, &guards, fault) : 0;
 }
 
 static const char *guarantee_of(const json_t *type, const json_t *trigger)
@@ -153,8 +152,6 @@ static int check_delivery(const json_t *type, const json_t *trigger, const json_
     if (!holds(json_at(type, "spec.guarantees"), guarantee))
         return fault_say(fault, "spec.delivery.guarantee", "type %s cannot give %s", name_of(type),
                          guarantee);
-    if (json_at(trigger, "spec.secret") && !json_at(type, "spec.secretKeys"))
-        return fault_say(fault, "spec.secret", "a trigger of type %s takes none", name_of(type));
 
     for (size_t i = 0; i < ARRAY_LEN(outputs); i++) {
         const char *topic = json_text_at(trigger, outputs[i], NULL);
@@ -212,6 +209,8 @@ int trigger_type_check(const json_t *type, json_t *trigger, struct fault *fault)
         if (check_rule(rule, config, guarantee_of(type, trigger), fault) < 0)
             return -EINVAL;
 
+    if (json_at(spec, "secret") && !json_at(type, "spec.secretKeys"))
+        return fault_say(fault, "spec.secret", "a trigger of type %s takes none", name_of(type));
     if (json_at(type, "spec.guarantees"))
         return check_delivery(type, trigger, config, fault);
     return check_direct(type, spec, fault) < 0 ? fault_within(fault, "spec") : 0;

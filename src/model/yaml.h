@@ -21,6 +21,9 @@ struct yaml_file {
  */
 int yaml_read(const char *name, struct slice bytes, struct yaml_file *ret, struct error *err);
 
+/* The same for a file of up to 1 MiB. Blocks. */
+int yaml_read_file(const char *path, struct yaml_file *ret, struct error *err);
+
 /* Leaves an empty file. */
 void yaml_release(struct yaml_file *file);
 #define AUTO_YAML CLEANUP(yaml_release)

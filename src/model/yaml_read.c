@@ -5,13 +5,12 @@
 #include <yaml.h>
 
 #include "base/charset.h"
+#include "base/fs.h"
 #include "base/text.h"
+#include "model/nesting.h"
 #include "model/scalar.h"
 
-enum {
-    DEEPEST = 64,
-    VALUE_WEIGHT = 64, /* about what a value costs in memory besides its text */
-};
+enum { VALUE_WEIGHT = 64 }; /* about what a value costs in memory besides its text */
 #define LARGEST_EXPANSION (64 * MIB)
 
 struct reader {
@@ -101,8 +100,9 @@ static int advance(struct reader *reader)
 static int descend(struct reader *reader, int levels)
 {
     reader->deepest = MAX(reader->deepest, reader->depth + levels);
-    if (reader->deepest > DEEPEST)
-        return error_say(reader->err, -EINVAL, "nested deeper than the limit of %d", DEEPEST);
+    if (reader->deepest > NESTING_DEEPEST)
+        return error_say(reader->err, -EINVAL, "nested deeper than the limit of %d",
+                         NESTING_DEEPEST);
     return 0;
 }
 
@@ -208,6 +208,7 @@ static int read_pair(struct reader *reader, struct yaml_document *node, json_t *
     if (reader->event.type != YAML_SCALAR_EVENT)
         return error_say(reader->err, -EINVAL, "a key must be plain text");
     AUTO_FREE char *key = xstrdup((const char *)reader->event.data.scalar.value);
+    bool is_plain = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     AUTO_NODE struct yaml_document key_node = {0};
     if (read_node(reader, &key_node) < 0)
         return -EINVAL;
@@ -221,7 +222,7 @@ static int read_pair(struct reader *reader, struct yaml_document *node, json_t *
     if (advance(reader) < 0 || read_node(reader, &item) < 0)
         return -EINVAL;
     json_array_set(item.place, 0, json_array_get(key_node.place, 0));
-    if (text_equal(key, "<<")) {
+    if (is_plain && text_equal(key, "<<")) {
         json_array_append_new(merges, json_pack("[OO]", item.value, item.place));
         return 0;
     }
@@ -345,7 +346,7 @@ static bool read_json(const char *text, struct yaml_file *file)
                        &stop),
             new_place(line),
         };
-        if (!document.value)
+        if (!document.value || nesting_depth(document.value) > NESTING_DEEPEST)
             return false;
         add_document(&values, &document);
         text += stop.position;
@@ -395,6 +396,13 @@ int yaml_read(const char *name, struct slice bytes, struct yaml_file *ret, struc
     }
     *ret = file;
     return 0;
+}
+
+int yaml_read_file(const char *path, struct yaml_file *ret, struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int r = fs_read_file(AT_FDCWD, path, MIB, &text, err);
+    return r < 0 ? r : yaml_read(path, buffer_slice(&text), ret, err);
 }
 
 void yaml_release(struct yaml_file *file)

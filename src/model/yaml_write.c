@@ -1,3 +1,4 @@
+#include "base/controls.h"
 #include "model/yaml.h"
 
 #include <yaml.h>
@@ -28,6 +29,16 @@ static bool looks_typed(const char *text)
            text[strspn(text, "0123456789abcdefABCDEFxo+-._:TtZ ")] == '\0';
 }
 
+/* Whoever shows these on a terminal writes them as escapes, which only double quotes read back. */
+static bool has_controls(const char *text)
+{
+    uint32_t control;
+    for (struct slice rest = slice_of(text); rest.length; rest = slice_skip(rest, 1))
+        if (control_at(rest, &control) && control != '\n' && control != '\t')
+            return true;
+    return false;
+}
+
 static void emit_scalar(yaml_emitter_t *emitter, const char *text, yaml_scalar_style_t style)
 {
     yaml_event_t event;
@@ -38,7 +49,7 @@ static void emit_scalar(yaml_emitter_t *emitter, const char *text, yaml_scalar_s
 
 static void emit_text(yaml_emitter_t *emitter, const char *text)
 {
-    if (looks_typed(text))
+    if (looks_typed(text) || has_controls(text))
         emit_scalar(emitter, text, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
     else if (strchr(text, '\n'))
         emit_scalar(emitter, text, YAML_LITERAL_SCALAR_STYLE);

@@ -11,6 +11,7 @@
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/_+-"
 
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR };
+enum { WIDEST_OFFSET = 26 * HOUR }; /* RFC 8536 */
 
 struct change {
     int64_t time, offset;
@@ -147,6 +148,9 @@ int zone_parse(struct slice bytes, struct zone **ret)
     struct block block;
     if (!take_block(&bytes, 4, &block) || !take_block(&bytes, 8, &block) || block.leap_count)
         return -EINVAL;
+    for (size_t type = 0; type < block.type_count; type++)
+        if (llabs(offset_of_type(&block, type)) >= WIDEST_OFFSET)
+            return -EINVAL;
 
     AUTO_FREE struct zone *zone =
         xcalloc(1, sizeof *zone + block.change_count * sizeof zone->changes[0]);

@@ -59,6 +59,8 @@ int dial_explain(natsStatus status, struct error *err)
         text = place_end + strlen("): ");
     if (text_equal(text, "Expected 'PONG', got ''"))
         text = "the server hung up during the login; it may want a client certificate";
+    else if (status == NATS_TIMEOUT)
+        text = "the server has stopped answering, or cannot be reached";
     return error_say(err, -EIO, "%s", text && *text ? text : natsStatus_GetText(status));
 }
 

@@ -1,5 +1,5 @@
 /* build.h: the gate of a build's pod. It runs one step for the builder, by the requests that
- * docs/builds.md lists. */
+ * docs/build-contract.md lists. */
 #pragma once
 
 #include "base/error.h"

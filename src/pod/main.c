@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "base/log_format.h"
 #include "base/text.h"
 #include "pod/build.h"
 #include "pod/furnish.h"
@@ -46,6 +47,7 @@ int main(int argc, char **argv)
         if (!text_equal(argv[1], commands[i].name))
             continue;
         log_set_name(commands[i].name);
+        log_use_format_of_environment();
         prepare_process();
 
         struct error err;

@@ -1,7 +1,7 @@
 #include "pod/slot.h"
 
 #include "base/timer.h"
-#include "http/upstream.h"
+#include "http/onward.h"
 #include "model/pod.h"
 
 void slot_refuse(struct http_request *request, int status, const char *reason)
@@ -29,13 +29,6 @@ static void on_body(struct slice bytes, void *arg)
         http_request_pause(slot->request);
 }
 
-static void on_body_end(void *arg)
-{
-    struct slot *slot = arg;
-    if (!slot->half_closed)
-        http_upstream_end(slot->upstream);
-}
-
 static void on_router_drain(void *arg)
 {
     struct slot *slot = arg;
@@ -50,6 +43,15 @@ static void on_half_close(void *arg)
     slot->half_closed = true;
     http_upstream_half_close(slot->upstream);
     timer_start(slot->patience, slot->patience_ms);
+}
+
+static void on_body_end(void *arg)
+{
+    struct slot *slot = arg;
+    if (slot->is_tunnel)
+        on_half_close(slot);
+    else if (!slot->half_closed)
+        http_upstream_end(slot->upstream);
 }
 
 /* The slot stays taken for as long as the function may still be at work. */
@@ -67,20 +69,28 @@ static void on_patience_over(void *arg)
     http_upstream_close(slot->upstream);
     if (slot->request)
         http_response_abort(take_ptr(&slot->request));
-    slot->events->on_stuck(slot);
+    /* To end the instance would cut its other lasting calls. */
+    if (slot->is_lasting)
+        finish(slot);
+    else
+        slot->events->on_stuck(slot);
 }
 
 /* From the instance */
 
-static void relay_head(struct http_request *request, const struct http_head *head)
+static void relay_head(struct slot *slot, const struct http_head *head)
 {
+    struct http_request *request = slot->request;
+    slot->is_lasting = http_reply_is_lasting(head);
+    slot->is_tunnel = head->status == 101;
+
     http_response_begin(request, head->status);
     for (size_t i = 0; i < head->header_count; i++) {
         const struct http_header *header = &head->headers[i];
         if (!header->hop_by_hop && !slice_equal_nocase(header->name, SLICE(POD_HEADER_REFUSED)))
             http_response_header(request, header->name, header->value);
     }
-    http_response_body(request, head->content_length);
+    http_response_follow(request, head);
 }
 
 static void on_reply(const struct http_reply_part *part, void *arg)
@@ -89,7 +99,7 @@ static void on_reply(const struct http_reply_part *part, void *arg)
     struct http_request *request = slot->request;
     if (request) {
         if (part->head)
-            relay_head(request, part->head);
+            relay_head(slot, part->head);
         http_response_write(request, part->bytes);
         if (part->last)
             http_response_end(request);
@@ -160,7 +170,10 @@ bool slot_take(struct slot *slot, const char *address, struct http_request *requ
         return false;
 
     slot->request = request;
-    slot->half_closed = false;
+    slot->half_closed = slot->is_lasting = slot->is_tunnel = false;
+    http_upstream_pair(slot->upstream, http_request_header(request, SLICE("kaon-request-id")));
+    if (http_asks_for_websocket(request))
+        http_upstream_ask_for_websocket(slot->upstream);
     http_upstream_body(slot->upstream, request->body_length);
     http_request_listen(request, &router_events, slot);
     return true;

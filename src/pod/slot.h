@@ -24,6 +24,7 @@ struct slot {
     struct timer *patience;
     struct http_request *request; /* NULL while it is free, or once the router has left */
     bool half_closed;
+    bool is_lasting, is_tunnel; /* as the reply turned out */
 };
 
 /* Borrows events. patience_ms is how long a call may run on without its router. */

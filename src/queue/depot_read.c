@@ -9,9 +9,19 @@
 #define PAGE_BYTES (256 * KIB)
 
 #define LETTER_COLUMNS "SELECT letters.id, time, mailbox, target, label, summary, size + cost"
-#define LETTER_TABLES " FROM letters CROSS JOIN bodies ON bodies.id = body WHERE namespace = ?1 "
-#define LETTERS_WHERE(filter) \
-    LETTER_COLUMNS LETTER_TABLES filter " AND letters.id > ?4 ORDER BY letters.id"
+#define LETTER_TABLES " FROM letters CROSS JOIN bodies ON bodies.id = body WHERE "
+#define LETTERS_WHERE(filter)                                                              \
+    {                                                                                      \
+        LETTER_COLUMNS LETTER_TABLES filter "letters.id > ?4 ORDER BY letters.id",         \
+            LETTER_COLUMNS LETTER_TABLES filter "letters.id < ?4 ORDER BY letters.id DESC" \
+    }
+
+/* The inner query reads only an index. */
+#define LETTER_COUNTS(filter)                                           \
+    "SELECT mailbox, function, dead, time FROM ("                       \
+    "  SELECT max(id) AS newest, count(*) AS dead FROM letters " filter \
+    "  GROUP BY namespace, trigger, function LIMIT ?2"                  \
+    ") CROSS JOIN letters ON id = newest"
 
 struct amount {
     int64_t count, bytes;
@@ -128,17 +138,28 @@ static struct queue_entry letter_of(sqlite3_stmt *row)
     };
 }
 
+/* There is one statement for each index and direction. */
+static const char *letters_statement(const struct queue_query *query)
+{
+    static const char *const everywhere[2] = LETTERS_WHERE("");
+    static const char *const in_namespace[2][2][2] = {
+        {LETTERS_WHERE("namespace = ?1 AND "),
+         LETTERS_WHERE("namespace = ?1 AND function = ?3 AND ")},
+        {LETTERS_WHERE("namespace = ?1 AND trigger = ?2 AND "),
+         LETTERS_WHERE("namespace = ?1 AND trigger = ?2 AND function = ?3 AND ")},
+    };
+    if (!query->namespace)
+        return everywhere[query->newest_first];
+    return in_namespace[query->trigger != NULL][query->function != NULL][query->newest_first];
+}
+
 static void read_letters(struct depot *depot, const struct queue_query *query,
                          struct queue_result *result)
 {
-    /* One statement for each index. */
-    static const char *const texts[2][2] = {
-        {LETTERS_WHERE(""), LETTERS_WHERE("AND function = ?3")},
-        {LETTERS_WHERE("AND trigger = ?2"), LETTERS_WHERE("AND trigger = ?2 AND function = ?3")},
-    };
+    int64_t past = query->newest_first && query->id == 0 ? INT64_MAX : query->id;
     AUTO_ROWS sqlite3_stmt *rows =
-        sql_query(&depot->sql, texts[query->trigger != NULL][query->function != NULL], "sssi",
-                  query->namespace, query->trigger, query->function, query->id);
+        sql_query(&depot->sql, letters_statement(query), "sssi", query->namespace, query->trigger,
+                  query->function, past);
 
     int64_t bytes = 0;
     while ((result->more = sql_next(&depot->sql, rows)) && (int64_t)result->count < query->limit &&
@@ -152,9 +173,10 @@ static void read_letters(struct depot *depot, const struct queue_query *query,
 static void read_letter(struct depot *depot, const struct queue_query *query,
                         struct queue_result *result)
 {
-    AUTO_ROWS sqlite3_stmt *row =
-        sql_query(&depot->sql, LETTER_COLUMNS ", text, outcome" LETTER_TABLES "AND letters.id = ?2",
-                  "si", query->namespace, query->id);
+    AUTO_ROWS sqlite3_stmt *row = sql_query(&depot->sql,
+                                            LETTER_COLUMNS ", text, outcome" LETTER_TABLES
+                                                           "namespace = ?1 AND letters.id = ?2",
+                                            "si", query->namespace, query->id);
     if (!sql_next(&depot->sql, row))
         return;
     struct queue_entry entry = letter_of(row);
@@ -163,14 +185,61 @@ static void read_letter(struct depot *depot, const struct queue_query *query,
     queue_result_append(result, &entry);
 }
 
+static void read_letter_counts(struct depot *depot, const struct queue_query *query,
+                               struct queue_result *result)
+{
+    const char *text = query->namespace ? LETTER_COUNTS("WHERE namespace = ?1") : LETTER_COUNTS("");
+    AUTO_ROWS sqlite3_stmt *rows =
+        sql_query(&depot->sql, text, "si", query->namespace, query->limit + 1);
+    while ((result->more = sql_next(&depot->sql, rows)) && (int64_t)result->count < query->limit) {
+        struct queue_entry entry = {
+            .name = sql_text(rows, 0),
+            .function = sql_text(rows, 1),
+            .dead = sqlite3_column_int64(rows, 2),
+            .time_ms = sqlite3_column_int64(rows, 3),
+        };
+        queue_result_append(result, &entry);
+    }
+}
+
+/* A mailbox's name is KIND/NAMESPACE/... */
+static void read_census(struct depot *depot, const struct queue_query *query,
+                        struct queue_result *result)
+{
+    (void)query;
+    AUTO_ROWS sqlite3_stmt *rows = sql_query(
+        &depot->sql,
+        "WITH boxes AS (SELECT substr(name, instr(name, '/') + 1) AS rest, * FROM mailboxes) "
+        "SELECT namespace, sum(due), sum(delayed), sum(dead) FROM ("
+        "  SELECT substr(rest, 1, instr(rest, '/') - 1) AS namespace, due, delayed, 0 AS dead"
+        "  FROM boxes UNION ALL SELECT namespace, 0, 0, count(*) FROM letters GROUP BY namespace"
+        ") GROUP BY namespace",
+        "");
+    while (sql_next(&depot->sql, rows)) {
+        struct queue_entry entry = {
+            .name = sql_text(rows, 0),
+            .due = sqlite3_column_int64(rows, 1),
+            .delayed = sqlite3_column_int64(rows, 2),
+            .dead = sqlite3_column_int64(rows, 3),
+        };
+        queue_result_append(result, &entry);
+    }
+    result->bytes = depot->committed.bytes;
+}
+
 void depot_read(struct depot *depot, const struct queue_query *query, struct queue_result *result)
 {
     static void (*const readers[])(struct depot *, const struct queue_query *,
                                    struct queue_result *) = {
-        [QUEUE_MAIL] = read_mail,     [QUEUE_MAILBOXES] = read_names,
-        [QUEUE_LOGS] = read_names,    [QUEUE_RECORDS] = read_records,
-        [QUEUE_RESULT] = read_result, [QUEUE_LETTERS] = read_letters,
+        [QUEUE_MAIL] = read_mail,
+        [QUEUE_MAILBOXES] = read_names,
+        [QUEUE_LOGS] = read_names,
+        [QUEUE_RECORDS] = read_records,
+        [QUEUE_RESULT] = read_result,
+        [QUEUE_LETTERS] = read_letters,
         [QUEUE_LETTER] = read_letter,
+        [QUEUE_CENSUS] = read_census,
+        [QUEUE_LETTER_COUNTS] = read_letter_counts,
     };
     depot->now_ms = clock_wall_ms();
     readers[query->question](depot, query, result);

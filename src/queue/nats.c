@@ -18,8 +18,8 @@ static const struct queue_module *load_module(struct error *err)
     AUTO_FREE char *path = installation_path("kaon-queue-nats.so");
     if (access(path, F_OK) < 0) {
         error_say(err, -ENOTSUP,
-                  "this Kaon cannot keep its queue in NATS: %s is missing, which is built only "
-                  "where the NATS C client (libnats 3.4 or later) is installed",
+                  "this Kaon cannot keep its queue in NATS: %s is missing. Install the package "
+                  "kaon-nats, or build Kaon with the NATS C client (libnats 3.4 or later)",
                   path);
         return NULL;
     }

@@ -40,7 +40,7 @@ struct queue_change {
 };
 
 struct queue_options {
-    const char *url;      /* "sqlite:PATH", or "nats://..." as in docs/queue.md */
+    const char *url;      /* "sqlite:PATH", or "nats://..." as in docs/jetstream.md */
     int64_t capacity;     /* bytes of events, results, keys and dead letters */
     int64_t retention_ms; /* of results and keys */
     /* Comes before the done of the commit, and also when delayed events fall due. */
@@ -134,6 +134,9 @@ enum queue_question {
     QUEUE_RESULT,    /* time_ms, text: the result name; one with neither is pending */
     QUEUE_LETTERS,   /* id, time_ms, name (mailbox), function, label, summary: those past id */
     QUEUE_LETTER,    /* the same of dead letter id, with event and text (outcome) */
+    QUEUE_CENSUS,    /* name, due, delayed, dead: each namespace that has events or dead letters */
+    QUEUE_LETTER_COUNTS, /* name (a mailbox), function, dead, time_ms (the newest's): of the dead
+                          * letters of each trigger and function, up to limit of those */
 };
 
 enum queue_stop {
@@ -153,14 +156,16 @@ struct queue_query {
     enum queue_question question;
     const char *name, *after_name;
     int64_t id, limit;
-    const char *namespace, *trigger, *function; /* of dead letters; the last two may be NULL */
+    /* Of dead letters. NULL is any; without a namespace, the other two must be NULL. */
+    const char *namespace, *trigger, *function;
+    bool newest_first; /* of dead letters; then an id of 0 is before them all */
     struct queue_cursor *cursors;
     size_t cursor_count;
 };
 
 /* Each question says which members it fills. */
 struct queue_entry {
-    int64_t id, time_ms, due, delayed;
+    int64_t id, time_ms, due, delayed, dead;
     size_t cursor;
     bool begun;
     char *name, *function, *label, *summary, *event, *text;
@@ -178,6 +183,7 @@ struct queue_result {
     bool more;         /* the page was full */
     int64_t newest_id; /* that anything has had */
     int64_t position;  /* for QUEUE_RECORDS */
+    int64_t bytes;     /* for QUEUE_CENSUS: what counts against the capacity */
 };
 
 typedef void queue_done_fn(struct queue_result *result, void *arg);

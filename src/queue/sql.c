@@ -15,7 +15,8 @@ void sql_fail(struct sql *sql, int code)
         sql->code = error_say(&sql->error, -ENOSPC,
                               "the disk that holds %s is full; nothing was changed", sql->path);
     else
-        sql->code = error_say(&sql->error, -EIO, "%s: %s", sql->path, strerror(-code));
+        sql->code = error_say(&sql->error, code == -EMFILE || code == -ENFILE ? code : -EIO,
+                              "%s: %s", sql->path, strerror(-code));
 }
 
 void sql_note_failure(struct sql *sql)

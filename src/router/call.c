@@ -1,26 +1,47 @@
 #include "router/call.h"
 
 #include "base/units.h"
+#include "router/access.h"
+#include "router/lasting.h"
+#include "router/offers.h"
 #include "router/queue.h"
 #include "router/relay.h"
+#include "router/spans.h"
 
 enum {
     MAX_GATHERED_BODY = 64 * KIB,
-    MAX_STRUCTURED_BODY = MIB, /* it is held whole, and parsed on the loop */
     MAX_SPARE_CALLS = 1024,
     KEPT_CAPACITY = 2 * KIB,
 };
 
-void call_tell_start(struct call *call)
+const char *call_start_kind(const struct call *call)
 {
     const struct instance *instance = call->slot ? call->slot->instance : NULL;
-    if (instance && instance->start[0] && call->queued_us <= instance->started_us)
-        http_response_header(call->request, SLICE("Kaon-Start"), slice_of(instance->start));
+    bool has_waited = instance && instance->start[0] && call->queued_us <= instance->started_us;
+    return has_waited ? instance->start : NULL;
+}
+
+void call_tell_start(struct call *call)
+{
+    const char *start = call_start_kind(call);
+    if (!start)
+        return;
+    http_response_header(call->request, SLICE("Kaon-Start"), slice_of(start));
+    http_request_remark(call->request, "start", slice_of(start));
+}
+
+void call_note_problem(struct call *call, enum problem_kind kind)
+{
+    if (call->error)
+        return;
+    call->status = problem_status(kind);
+    call->error = problem_error(kind);
 }
 
 void call_answer_problem(struct call *call, enum problem_kind kind, const char *detail,
                          const char *cause)
 {
+    call_note_problem(call, kind);
     if (!call->request)
         return;
     if (call->responding) {
@@ -73,6 +94,14 @@ static void on_body_end(void *arg)
         relay_end_body(call);
 }
 
+static void adopt_body(struct call *call, struct buffer *body)
+{
+    buffer_release(&call->body);
+    call->body = *body;
+    *body = (struct buffer){0};
+    on_body_end(call);
+}
+
 static void on_drain(void *arg)
 {
     struct call *call = arg;
@@ -84,10 +113,19 @@ static void on_abort(void *arg)
 {
     struct call *call = arg;
     call->request = NULL;
+    if (call->state == CALL_OFFERED)
+        offers_withdraw(call->offered_to);
     if (call->state == CALL_RUNNING)
         relay_abandon(call);
-    else if (call->state != CALL_BROKEN)
+    else if (call->state != CALL_BROKEN && call->state != CALL_OFFERED)
         queue_finish(call);
+}
+
+static void on_half_close(void *arg)
+{
+    struct call *call = arg;
+    if (call->lasting)
+        lasting_note_hang_up(call);
 }
 
 static void on_deadline(void *arg)
@@ -100,6 +138,9 @@ static void on_deadline(void *arg)
         queue_fail(call, PROBLEM_SLOW_CLIENT, detail, NULL);
     } else if (call->state == CALL_WAITING) {
         queue_time_out(call);
+    } else if (call->state == CALL_OFFERED) {
+        offers_close(call->offered_to);
+        queue_serve(call->target);
     } else {
         relay_time_out(call);
     }
@@ -151,36 +192,51 @@ void call_free(struct call *call)
     list_prepend(&router->spare_calls, &call->in_line);
 }
 
-void call_start(struct router *router, struct http_request *request, struct function *function,
+static void gather_body(struct call *call)
+{
+    http_request_count_body(call->request);
+    timer_start(call->deadline, call->router->role->settings.client_timeout_ms);
+}
+
+bool call_start(struct router *router, struct http_request *request, struct function *function,
                 int64_t revision, const struct origin *origin)
 {
-    static const struct http_request_events events = {on_body, on_body_end, on_drain, on_abort};
+    static const struct http_request_events events = {on_body, on_body_end, on_drain, on_abort,
+                                                      on_half_close};
 
     const struct settings *settings = &router->role->settings;
-    int64_t limit = settings->max_body;
+    int64_t limit = origin->max_body ?: settings->max_body;
     if (!http_request_limit_body(request,
-                                 origin->structured ? MIN(limit, MAX_STRUCTURED_BODY) : limit))
-        return;
+                                 origin->structured ? MIN(limit, CALL_MAX_STRUCTURED_BODY) : limit))
+        return false;
 
     struct call *call = call_new(router);
     call->state = CALL_GATHERING;
+    call->arrived_us = clock_now_us();
     call->request = request;
     call->authenticated = origin->authenticated;
+    call->has_cors = origin->has_cors;
     call->caller_deadline = origin->deadline;
     call->function = function;
     call->revision = revision;
     call->has_lag = origin->has_lag;
     call->lag = origin->lag;
     call->structured = origin->structured;
-    call->streams_body = !origin->structured && (request->body_length == HTTP_LENGTH_UNKNOWN ||
-                                                 request->body_length > MAX_GATHERED_BODY);
+    call->streams_body =
+        !origin->structured && !origin->body &&
+        (request->body_length == HTTP_LENGTH_UNKNOWN || request->body_length > MAX_GATHERED_BODY);
     memcpy(call->id, request->id.data, sizeof call->id);
     list_append(&function->calls, &call->of_function);
     headers_for_instance(&call->head, request, origin);
+    access_describe(call, origin);
+    spans_begin(call, origin);
     http_request_listen(request, &events, call);
 
-    if (call->streams_body)
+    if (origin->body)
+        adopt_body(call, origin->body);
+    else if (call->streams_body)
         queue_admit(call);
     else if (request->body_length != 0)
-        timer_start(call->deadline, settings->client_timeout_ms);
+        gather_body(call);
+    return true;
 }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "model/revision.h"
+#include "router/guard.h"
 
 struct runtime {
     int64_t concurrency;
@@ -41,12 +42,23 @@ static const char *load_error_of(const json_t *object)
     return NULL;
 }
 
+static void put_split(struct catalog *catalog, struct function *function, const json_t *object)
+{
+    AUTO_FREE struct split *split = split_read(object);
+    if (split_equal(split, function->split))
+        return;
+    AUTO_FREE struct split *previous = function->split;
+    function->split = take_ptr(&split);
+    catalog->on_split(function, previous);
+}
+
 static void put_function(struct catalog *catalog, struct slice key, const json_t *object)
 {
     struct function *function = map_get(&catalog->functions, key);
     if (!function) {
         function = xcalloc(1, sizeof *function);
         function->namespace = xstrdup(json_text_at(object, "metadata.namespace", ""));
+        function->name = xstrdup(json_text_at(object, "metadata.name", ""));
         function->uid = xstrdup(json_text_at(object, "metadata.uid", ""));
         map_put(&catalog->functions, key, function);
     }
@@ -64,6 +76,7 @@ static void put_function(struct catalog *catalog, struct slice key, const json_t
     function->load_pending = pending;
     if (changed)
         catalog->on_readiness(function);
+    put_split(catalog, function, object);
 }
 
 static void remove_function(struct catalog *catalog, struct slice key)
@@ -73,10 +86,13 @@ static void remove_function(struct catalog *catalog, struct slice key)
         return;
     catalog->on_removal(function);
     free(function->namespace);
+    free(function->name);
     free(function->uid);
     free(function->runtime);
     free(function->style);
     free(function->load_error);
+    free(function->split);
+    free(function->figures);
     free(function);
 }
 
@@ -86,6 +102,8 @@ static void free_trigger(struct trigger *trigger)
         free(trigger->shares[i].function.key);
     free(trigger->shares);
     route_free(trigger->route);
+    guard_release(trigger->guard);
+    free(trigger->refusals);
     free(trigger->name);
     free(trigger);
 }
@@ -128,13 +146,19 @@ static int read_trigger(const json_t *object, struct trigger *trigger, struct er
 
 static void put_trigger(struct catalog *catalog, struct slice key, const json_t *object)
 {
-    remove_trigger(catalog, key);
-    if (!text_equal(json_text_at(object, "spec.type", "http"), "http"))
+    if (!text_equal(json_text_at(object, "spec.type", "http"), "http")) {
+        remove_trigger(catalog, key);
         return;
-
+    }
+    struct trigger *old = map_get(&catalog->triggers, key);
     struct trigger *trigger = xcalloc(1, sizeof *trigger);
+    trigger->refusals = old ? take_ptr(&old->refusals) : NULL;
     struct error err;
-    if (read_trigger(object, trigger, &err) < 0) {
+    int r = read_trigger(object, trigger, &err);
+    if (r == 0)
+        r = guard_for(catalog->guardhouse, object, old ? old->guard : NULL, &trigger->guard, &err);
+    remove_trigger(catalog, key);
+    if (r < 0) {
         log_warning("trigger %.*s is not served: %s", SLICE_ARGS(key), err.message);
         free_trigger(trigger);
         return;
@@ -182,14 +206,39 @@ static void put_runtime(struct catalog *catalog, struct slice key, const json_t 
     map_put(&catalog->runtimes, key, runtime);
 }
 
+static void put_token(struct catalog *catalog, struct slice key, const json_t *object)
+{
+    (void)key;
+    roster_put(&catalog->tokens, object);
+}
+
+static void remove_token(struct catalog *catalog, struct slice key)
+{
+    AUTO_FREE char *parts = xstrndup(key.data, key.length);
+    char *name = parts;
+    const char *namespace = strsep(&name, "/");
+    roster_remove(&catalog->tokens, namespace, name);
+}
+
+static void note_secret(struct catalog *catalog, struct slice key)
+{
+    guardhouse_note_secret(catalog->guardhouse, key);
+}
+
+static void put_secret(struct catalog *catalog, struct slice key, const json_t *object)
+{
+    (void)object; /* It has no values. */
+    note_secret(catalog, key);
+}
+
 static const struct followed_kind {
     const char *name;
     void (*put)(struct catalog *catalog, struct slice key, const json_t *object);
     void (*remove)(struct catalog *catalog, struct slice key);
 } followed_kinds[] = {
-    {"Function", put_function, remove_function},
-    {"Trigger", put_trigger, remove_trigger},
-    {"Runtime", put_runtime, remove_runtime},
+    {"Function", put_function, remove_function}, {"Trigger", put_trigger, remove_trigger},
+    {"Runtime", put_runtime, remove_runtime},    {TOKEN_KIND, put_token, remove_token},
+    {"Secret", put_secret, note_secret},
 };
 
 static const struct followed_kind *find_kind(const char *name)

@@ -3,17 +3,21 @@
 #pragma once
 
 #include "base/map.h"
+#include "model/roster.h"
 #include "model/scale.h"
+#include "router/split.h"
 #include "router/table.h"
 
 struct function {
-    char *namespace, *uid, *runtime;
+    char *namespace, *name, *uid, *runtime;
     char *style; /* NULL for the runtime's first */
     int64_t latest_revision;
     int64_t ready_revision; /* 0 until one has loaded */
     bool load_pending;      /* the outcome of its last change is not known yet */
     char *load_error;       /* NULL unless its last load failed */
     struct scale scale;
+    struct split *split;     /* NULL unless a canary runs */
+    struct figures *figures; /* NULL until a call has ended; see figures.h */
 
     /* The catalog leaves these to queue.h. */
     struct list calls;     /* all that have not ended, oldest first */
@@ -38,9 +42,11 @@ struct share {
 struct trigger {
     char *name;
     struct route *route;
+    struct guard *guard; /* NULL if anyone may call as they like */
     bool paused;
     struct share *shares; /* one, unless it splits */
     size_t share_count;
+    struct refusals *refusals; /* NULL until the first; see refusals.h */
 };
 
 /* The function for the next request. Shares take turns, as evenly spread as their weights allow. */
@@ -49,8 +55,12 @@ const struct function_reference *trigger_take_turn(struct trigger *trigger);
 struct catalog {
     struct map functions, triggers, runtimes; /* by NAMESPACE/NAME */
     struct route_table *routes;               /* whose values are triggers */
+    struct roster tokens;
+    struct guardhouse *guardhouse;
     /* A function's ready revision is another, or the outcome of a load has come. */
     void (*on_readiness)(struct function *function);
+    /* It has another split, or none. It comes after on_readiness; previous may be NULL. */
+    void (*on_split)(struct function *function, struct split *previous);
     /* A function is about to be freed. */
     void (*on_removal)(struct function *function);
 };

@@ -6,6 +6,9 @@
 #include "model/cloudevent.h"
 #include "model/routes_pass.h"
 #include "router/call.h"
+#include "router/callers.h"
+#include "router/passage.h"
+#include "router/refusals.h"
 
 enum { MAX_DEPTH = 16 };
 
@@ -21,28 +24,30 @@ static void respond_not_found(struct http_request *request, const char *detail)
     respond_problem(request, PROBLEM_NOT_FOUND, detail);
 }
 
-static void respond_unmatched(struct http_request *request, enum route_outcome outcome,
-                              const struct route_match *match)
+/* Returns the status. */
+static int respond_unmatched(struct http_request *request, enum route_outcome outcome,
+                             const struct route_match *match)
 {
     switch (outcome) {
     case ROUTE_WRONG_METHOD:
         http_response_begin(request, 405);
         http_response_header(request, SLICE("Allow"), match->allow);
         http_response_problem(request, "the route does not take this method", NULL);
-        break;
+        return 405;
     case ROUTE_BAD_ESCAPE:
         http_respond_problem(request, 400,
                              "a %% in the path must be followed by two hex digits other than 00");
-        break;
+        return 400;
     case ROUTE_DOT_SEGMENT:
         http_respond_problem(request, 400, "the path holds a \".\" or \"..\" segment");
-        break;
+        return 400;
     case ROUTE_TOO_COSTLY:
         http_respond_problem(request, 500, "more than %d route regexes compete for this path",
                              ROUTE_MAX_REGEX_TRIES);
-        break;
+        return 500;
     default:
         respond_not_found(request, "no route matches this host and path");
+        return 404;
     }
 }
 
@@ -63,27 +68,40 @@ static bool stays_within(struct http_request *request, const struct function_ref
     return false;
 }
 
+static void call_next_share(struct router *router, struct http_request *request,
+                            struct trigger *trigger, const struct origin *origin)
+{
+    const struct function_reference *reference = trigger_take_turn(trigger);
+    struct function *function = catalog_find(&router->catalog, reference);
+    if (!function) {
+        respond_not_found(request, "the route's function, or that revision of it, does not exist");
+        refusals_count(&trigger->refusals, 404);
+    } else if (!call_start(router, request, function, reference->revision, origin)) {
+        refusals_count(&trigger->refusals, 413);
+    }
+}
+
 static void follow_route(struct router *router, struct http_request *request, const char *namespace)
 {
+    if (passage_answer_preflight(router, request))
+        return;
     struct route_match match;
     enum route_outcome outcome = route_table_match(router->catalog.routes, request->host,
                                                    request->method, request->path, &match);
     if (outcome != ROUTE_FOUND) {
-        respond_unmatched(request, outcome, &match);
+        refusals_count(&router->unmatched, respond_unmatched(request, outcome, &match));
         return;
     }
 
     struct trigger *trigger = match.value;
+    passage_greet(trigger, request);
     if (trigger->paused) {
         respond_problem(request, PROBLEM_UNAVAILABLE, "the route is paused");
+        refusals_count(&trigger->refusals, 503);
         return;
     }
-    const struct function_reference *reference = trigger_take_turn(trigger);
-    if (!stays_within(request, reference, namespace))
-        return;
-    struct function *function = catalog_find(&router->catalog, reference);
-    if (!function) {
-        respond_not_found(request, "the route's function, or that revision of it, does not exist");
+    if (!stays_within(request, &trigger->shares[0].function, namespace)) {
+        refusals_count(&trigger->refusals, 403);
         return;
     }
     struct origin origin = {
@@ -92,10 +110,15 @@ static void follow_route(struct router *router, struct http_request *request, co
         .path = match.route->strip_prefix ? match.below : request->path,
         .trigger = slice_of(trigger->name),
         .params = match.params,
+        .route = match.route,
         .outline = match.route->outline,
         .stripped = match.route->strip_prefix,
+        .proxies = namespace ? NULL : router->proxies,
     };
-    call_start(router, request, function, reference->revision, &origin);
+    if (trigger->guard)
+        passage_start(router, request, trigger->guard, &origin, call_next_share);
+    else
+        call_next_share(router, request, trigger, &origin);
 }
 
 void entry_public(struct http_request *request, void *arg)
@@ -130,6 +153,13 @@ static int parse_invocation(struct slice *path, struct function_reference *ret)
     return function_reference_parse(namespace, buffer_slice(&name), ret);
 }
 
+static struct slice namespace_in(struct slice invocation)
+{
+    take_segment(&invocation);
+    take_segment(&invocation);
+    return take_segment(&invocation);
+}
+
 static void respond_no_function(struct http_request *request,
                                 const struct function_reference *reference)
 {
@@ -138,13 +168,6 @@ static void respond_no_function(struct http_request *request,
     if (reference->revision)
         buffer_printf(&detail, " with a revision %lld", (long long)reference->revision);
     respond_not_found(request, buffer_string(&detail));
-}
-
-static void respond_unauthorized(struct http_request *request, const char *detail)
-{
-    http_response_begin(request, 401);
-    http_response_header(request, SLICE("WWW-Authenticate"), SLICE("Bearer"));
-    http_response_problem(request, detail, NULL);
 }
 
 struct callee {
@@ -183,11 +206,8 @@ static bool read_number(struct http_request *request, const char *name, int64_t 
 void entry_invoke(struct http_request *request, void *arg)
 {
     struct router *router = arg;
-    if (!http_request_has_token(request, router->role->admin_token) &&
-        !http_request_has_token(request, router->role->role_token)) {
-        respond_unauthorized(request, "a valid bearer token is needed");
+    if (!callers_admit(router, request, namespace_in(request->path)))
         return;
-    }
 
     struct origin origin = {
         .authenticated = true,
@@ -210,7 +230,8 @@ static const struct function *identify_caller(const struct router *router,
     struct slice claim = caller_claim(token);
     const struct function *caller = map_get(&router->catalog.functions, claim);
     if (!caller || !caller_is_genuine(router->role->role_token, token, caller->uid)) {
-        respond_unauthorized(request, "this socket needs the token of a function that exists");
+        problem_respond_unauthorized(request,
+                                     "this socket needs the token of a function that exists");
         return NULL;
     }
     *ret_name = slice_skip(claim, strlen(caller->namespace) + 1);

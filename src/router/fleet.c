@@ -1,6 +1,7 @@
 #include "router/fleet.h"
 
 #include "base/text.h"
+#include "http/tray.h"
 #include "http/upstream.h"
 
 struct target *fleet_hold_target(struct fleet *fleet, const char *name)
@@ -26,8 +27,18 @@ void target_release(struct target *target)
         return;
     map_remove(&target->fleet->targets, slice_of(target->name));
     map_release(&target->backlogs);
+    free(target->load.tally);
     free(target->name);
     free(target);
+}
+
+int64_t target_revision(const struct target *target)
+{
+    struct slice digits = slice_of(target->name);
+    int64_t revision = 0;
+    slice_split(&digits, '@');
+    text_parse_number(digits, &revision);
+    return revision;
 }
 
 static struct instance *make_instance(struct fleet *fleet, const struct loan *loan)
@@ -44,11 +55,6 @@ static struct instance *make_instance(struct fleet *fleet, const struct loan *lo
     return instance;
 }
 
-static size_t calls_on(const struct instance *instance)
-{
-    return instance->slots.length - instance->idle.length;
-}
-
 /* Follows any change to the instance's slots. With one slot each, the search ends at once. */
 static void take_place(struct instance *instance)
 {
@@ -56,7 +62,7 @@ static void take_place(struct instance *instance)
     if (instance->idle.length == 0)
         return;
     LIST_FOR_EACH(other, &instance->target->available, struct instance, available) {
-        if (calls_on(other) >= calls_on(instance)) {
+        if (instance_count_calls(other) >= instance_count_calls(instance)) {
             list_insert_before(&other->available, &instance->available);
             return;
         }
@@ -71,6 +77,7 @@ static void drop_slot(struct slot *slot)
     list_remove(&slot->sibling);
     list_remove(&slot->idle);
     http_upstream_free(slot->upstream);
+    tray_free(slot->tray);
     free(slot);
 }
 

@@ -13,6 +13,7 @@
 
 struct call;
 struct http_upstream;
+struct tray;
 
 enum instance_fault { FAULT_NONE, FAULT_TIMEOUT, FAULT_OUT_OF_MEMORY, FAULT_BROKEN };
 enum instance_end { END_NONE, END_CRASHED, END_OUT_OF_MEMORY };
@@ -20,6 +21,7 @@ enum instance_end { END_NONE, END_CRASHED, END_OUT_OF_MEMORY };
 /* What the executor has yet to hear about a target. */
 struct load {
     int64_t calls, busy_us, wait_us;
+    struct tally *tally; /* NULL unless some were on a side of a canary */
     size_t reported_waiting;
     uint64_t reported_at;
     struct list_node unreported;
@@ -33,6 +35,10 @@ struct target {
     size_t slot_count; /* idle or busy, on instances that still take calls */
     struct list queue; /* of calls */
     size_t active;
+    /* For offers.h. */
+    struct list offers; /* calls, the oldest first, but for those known to have been taken */
+    struct list open_slots;
+    int64_t recent_calls_us;
     struct map backlogs; /* by trigger; see backlog.h */
     int64_t lag;         /* their sum */
     struct load load;
@@ -47,7 +53,10 @@ struct instance {
     int64_t started_us;
     struct list_node available;
     struct list slots, idle;
-    size_t owed; /* recalled while busy */
+    size_t owed;      /* recalled while busy */
+    size_t lasting;   /* of its calls: see lasting.h */
+    bool is_draining; /* the executor will end it once its slots are back */
+    bool takes_no_tray;
     enum instance_fault fault;
     enum instance_end end;
 };
@@ -57,6 +66,10 @@ struct slot {
     struct list_node sibling, idle;
     struct http_upstream *upstream; /* owned; made by the first call */
     struct call *call;
+    /* For offers.h. The slot is not released while it has offers, or is open to them. */
+    struct tray *tray; /* owned; or NULL */
+    struct list offers;
+    struct list_node open;
 };
 
 /* Starts as all zeros but for the callback. */
@@ -81,6 +94,8 @@ struct target *fleet_hold_target(struct fleet *fleet, const char *name);
 struct target *target_hold(struct target *target);
 void target_release(struct target *target); /* accepts NULL */
 
+int64_t target_revision(const struct target *target);
+
 void fleet_borrow(struct fleet *fleet, const struct loan *loan);
 
 /* NULL when none is idle. The slot is busy until slot_release. */
@@ -93,6 +108,16 @@ void instance_recall(struct instance *instance, size_t count);
 /* After either, the instance gets no more calls. Only after a fault are its slots returned. */
 void instance_fault(struct instance *instance, enum instance_fault fault);
 void instance_end(struct instance *instance, enum instance_end end);
+
+static inline size_t target_count_waiting(const struct target *target)
+{
+    return target->queue.length + target->offers.length;
+}
+
+static inline size_t instance_count_calls(const struct instance *instance)
+{
+    return instance->slots.length - instance->idle.length;
+}
 
 static inline bool instance_takes_calls(const struct instance *instance)
 {

@@ -1,5 +1,6 @@
 #include "router/headers.h"
 
+#include "guard/cors.h"
 #include "model/cloudevent.h"
 
 /* WSGI, Rack and CGI show Kaon_Caller and Kaon-Caller as one and the same. */
@@ -17,12 +18,19 @@ static bool speaks_for_others(const struct origin *origin)
     return origin->authenticated && !origin->depth;
 }
 
+struct slice headers_trigger(const struct http_request *request, const struct origin *origin)
+{
+    return speaks_for_others(origin) ? http_request_header(request, SLICE("kaon-trigger"))
+                                     : origin->trigger;
+}
+
 static bool is_from_trigger(struct slice name)
 {
     return slice_equal(name, SLICE("kaon-trigger")) || slice_equal(name, SLICE("kaon-attempt")) ||
            slice_equal(name, SLICE("kaon-topic")) || slice_equal(name, SLICE("kaon-key"));
 }
 
+/* Those that the router writes itself. */
 static bool names_the_caller(struct slice name)
 {
     return slice_equal(name, SLICE("x-forwarded-for")) ||
@@ -30,7 +38,20 @@ static bool names_the_caller(struct slice name)
            slice_equal(name, SLICE("x-forwarded-host")) || slice_equal(name, SLICE("forwarded"));
 }
 
-static bool reaches_function(const struct http_header *header, const struct origin *origin)
+/* X-Forwarded-Port, -Prefix, -User and so on, also as CGI would spell them. */
+static bool is_word_of_proxy(struct slice name)
+{
+    struct slice prefix = SLICE("x-forwarded-");
+    if (name.length < prefix.length)
+        return false;
+    for (size_t i = 0; i < prefix.length; i++)
+        if ((name.data[i] == '_' ? '-' : name.data[i]) != prefix.data[i])
+            return false;
+    return true;
+}
+
+static bool reaches_function(const struct http_header *header, const struct origin *origin,
+                             const struct sender *sender)
 {
     struct slice name = header->name;
     if (header->hop_by_hop)
@@ -39,11 +60,17 @@ static bool reaches_function(const struct http_header *header, const struct orig
         return speaks_for_others(origin) && is_from_trigger(name);
     if (origin->authenticated && slice_equal(name, SLICE("authorization")))
         return false; /* the platform's own token */
+    if (origin->spent_header && slice_equal(name, slice_of(origin->spent_header)))
+        return false;
     if (slice_starts_with(name, SLICE("ce-")))
         return origin->cloud_events && !origin->structured;
     if (origin->structured && slice_equal(name, SLICE("content-type")))
         return false;
-    return speaks_for_others(origin) || !names_the_caller(name);
+    if (speaks_for_others(origin))
+        return true;
+    if (names_the_caller(name))
+        return false;
+    return !is_word_of_proxy(name) || (sender->is_proxied && !memchr(name.data, '_', name.length));
 }
 
 static void append_forwarded(struct buffer *out, const struct http_request *request,
@@ -67,22 +94,25 @@ static void append_target(struct buffer *out, const struct http_request *request
 void headers_for_instance(struct buffer *out, const struct http_request *request,
                           const struct origin *origin)
 {
+    struct sender sender = sender_of(origin->proxies, request);
     struct slice path = origin->path.length ? origin->path : SLICE("/");
     http_append_request_line(out, request->method, path, request->query);
     http_append_header(out, SLICE("host"),
                        request->host.length ? request->host : SLICE("localhost"));
     for (size_t i = 0; i < request->header_count; i++)
-        if (reaches_function(&request->headers[i], origin))
+        if (reaches_function(&request->headers[i], origin, &sender))
             http_append_header(out, request->headers[i].name, request->headers[i].value);
 
     /* A calling function is known by its name, in a cluster too. */
     if (!origin->depth)
-        append_forwarded(out, request, origin, SLICE("x-forwarded-for"), request->peer);
-    append_forwarded(out, request, origin, SLICE("x-forwarded-proto"), SLICE("http"));
-    append_forwarded(out, request, origin, SLICE("x-forwarded-host"), request->host);
+        append_forwarded(out, request, origin, SLICE("x-forwarded-for"), sender.address);
+    append_forwarded(out, request, origin, SLICE("x-forwarded-proto"),
+                     sender.secure ? SLICE("https") : SLICE("http"));
+    append_forwarded(out, request, origin, SLICE("x-forwarded-host"), sender.host);
     http_append_header(out, SLICE("kaon-request-id"), request->id);
     if (origin->trigger.length)
         http_append_header(out, SLICE("kaon-trigger"), origin->trigger);
+    buffer_append(out, origin->identity);
     if (origin->params.length)
         http_append_header(out, SLICE("kaon-params"), origin->params);
     if (origin->outline)
@@ -112,11 +142,12 @@ int headers_from_envelope(struct buffer *head, struct buffer *body, struct error
     return 0;
 }
 
-void headers_for_caller(struct http_request *request, const struct http_head *reply)
+void headers_for_caller(struct http_request *request, const struct http_head *reply, bool has_cors)
 {
     for (size_t i = 0; i < reply->header_count; i++) {
         const struct http_header *header = &reply->headers[i];
-        if (!header->hop_by_hop && !is_ours(header->name))
+        if (!header->hop_by_hop && !is_ours(header->name) &&
+            !(has_cors && cors_owns_header(header->name)))
             http_response_header(request, header->name, header->value);
     }
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "http/lines.h"
+#include "model/tally.h"
 #include "router/lookout.h"
 
 #define PROTOCOL "kaon-link.v1"
@@ -48,16 +49,17 @@ static void send_message(struct link *link, json_t *message)
 static void report_load(struct link *link, struct target *target)
 {
     struct load *load = &target->load;
-    send_message(link,
-                 json_pack("{s:s, s:s, s:I, s:I, s:I, s:I, s:I, s:I}", "type", "load", "target",
-                           target->name, "waiting", (json_int_t)target->queue.length, "active",
-                           (json_int_t)target->active, "calls", (json_int_t)load->calls, "busyUs",
-                           (json_int_t)load->busy_us, "waitUs", (json_int_t)load->wait_us, "lag",
-                           (json_int_t)target->lag));
+    AUTO_FREE struct tally *tally = load->tally;
+    send_message(
+        link, json_pack("{s:s, s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:o*}", "type", "load", "target",
+                        target->name, "waiting", (json_int_t)target_count_waiting(target), "active",
+                        (json_int_t)target->active, "calls", (json_int_t)load->calls, "busyUs",
+                        (json_int_t)load->busy_us, "waitUs", (json_int_t)load->wait_us, "lag",
+                        (json_int_t)target->lag, "tally", tally ? tally_to_json(tally) : NULL));
     bool batched = load->unreported.owner != NULL;
     list_remove(&load->unreported);
     *load = (struct load){
-        .reported_waiting = target->queue.length,
+        .reported_waiting = target_count_waiting(target),
         .reported_at = uv_now(link->role->loop),
     };
     if (batched)
@@ -87,13 +89,19 @@ static void add_to_batch(struct batch *batch, struct target *target)
 void link_note_load(struct link *link, struct target *target)
 {
     /* That a queue has emptied is as urgent as that it has formed: instances are being started. */
-    if (target->queue.length == 0 && target->load.reported_waiting == 0)
+    if (target_count_waiting(target) == 0 && target->load.reported_waiting == 0)
         add_to_batch(&link->routine, target);
     else if (target->slot_count == 0 ||
              uv_now(link->role->loop) - target->load.reported_at >= URGENT_REPORT_MS)
         report_load(link, target);
     else
         add_to_batch(&link->urgent, target);
+}
+
+void link_note_lasting(struct link *link, const struct instance *instance)
+{
+    send_message(link, json_pack("{s:s, s:s, s:I}", "type", "lasting", "instance", instance->id,
+                                 "slots", (json_int_t)instance->lasting));
 }
 
 static void send_fault(struct link *link, const char *instance, enum instance_fault fault)
@@ -172,6 +180,13 @@ static void on_recall(struct link *link, const json_t *message)
         instance_recall(instance, slots_in(message));
 }
 
+static void on_drain(struct link *link, const json_t *message)
+{
+    struct instance *instance = instance_in(link, message);
+    if (instance)
+        link->events->on_drain(instance);
+}
+
 static void on_gone(struct link *link, const json_t *message)
 {
     struct instance *instance = instance_in(link, message);
@@ -199,10 +214,8 @@ static void on_message(const json_t *message, void *arg)
         const char *type;
         void (*handle)(struct link *link, const json_t *message);
     } handlers[] = {
-        {"lend", on_lend},
-        {"recall", on_recall},
-        {"gone", on_gone},
-        {"refuse", on_refuse},
+        {"lend", on_lend}, {"recall", on_recall}, {"drain", on_drain},
+        {"gone", on_gone}, {"refuse", on_refuse},
     };
     const char *type = json_text_at(message, "type", NULL);
     for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
@@ -233,6 +246,8 @@ static void on_open(void *arg)
         const struct instance *instance = entry->value;
         if (instance->fault != FAULT_NONE)
             send_fault(link, instance->id, instance->fault);
+        if (instance->lasting)
+            link_note_lasting(link, instance);
     }
     MAP_FOR_EACH(entry, &link->fleet->targets) {
         struct target *target = entry->value;

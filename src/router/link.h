@@ -16,6 +16,8 @@ struct link_events {
     void (*on_refusal)(struct target *target, const char *error, const char *message);
     /* The call's instance is about to be marked as ended. Must not release the slot. */
     void (*on_instance_end)(struct call *call);
+    /* All the instance's slots have been recalled for good. */
+    void (*on_drain)(struct instance *instance);
 };
 
 /* Borrows every argument for as long as the process lives, and sets the fleet's callback. */
@@ -24,6 +26,9 @@ struct link *link_start(const struct role *role, struct client *client, struct f
 
 /* Has the target's load reported as soon as the protocol asks for. Cheap enough for every call. */
 void link_note_load(struct link *link, struct target *target);
+
+/* Tells the executor how many of the instance's slots it need not hope to get back soon. */
+void link_note_lasting(struct link *link, const struct instance *instance);
 
 /* Takes the instance out of service, unless it is out already. The caller holds one of its slots.
  */

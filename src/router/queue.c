@@ -1,7 +1,11 @@
 #include "router/queue.h"
 
 #include "base/clock.h"
+#include "base/shortage.h"
 #include "base/units.h"
+#include "router/lasting.h"
+#include "router/offers.h"
+#include "router/outcome.h"
 #include "router/relay.h"
 
 enum { MAX_ATTEMPTS = 8 };
@@ -22,6 +26,11 @@ static struct target *hold_target(struct call *call)
     struct function *function = call->function;
     if (call->revision)
         return hold_revision(call, call->revision);
+    if (call->side == SIDE_CANARY && function->split) {
+        if (!function->split->target)
+            function->split->target = hold_revision(call, function->split->revision);
+        return target_hold(function->split->target);
+    }
     if (!function->ready_revision)
         return NULL;
     if (!function->target) {
@@ -36,12 +45,29 @@ static struct list *line_of(const struct call *call)
     return call->target ? &call->target->queue : &call->function->unplaced;
 }
 
+static void occupy(struct call *call, struct slot *slot)
+{
+    call->slot = slot;
+    slot->call = call;
+    call->target->active++;
+    call->attempts++;
+}
+
 static void leave_slot(struct call *call)
 {
     if (!call->slot)
         return;
+    if (call->lasting)
+        lasting_end(call);
     call->target->active--;
-    slot_release(take_ptr(&call->slot));
+    struct slot *slot = take_ptr(&call->slot);
+    struct call *next = offers_take_next(slot);
+    if (next) {
+        occupy(next, slot);
+        relay_follow_offer(next);
+    } else {
+        slot_release(slot);
+    }
 }
 
 /* Returns the call's reference to its target, or NULL. */
@@ -57,42 +83,44 @@ static void fail_in_line(struct call *call, enum problem_kind kind, const char *
                          const char *cause)
 {
     call_answer_problem(call, kind, detail, cause);
+    outcome_record(call);
     target_release(leave_target(call));
     call_free(call);
 }
 
-/* Running out of descriptors or memory here says nothing about the instance. */
-static bool is_our_shortage(int error)
-{
-    return error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -ENOBUFS;
-}
-
 static void dispatch(struct call *call, struct slot *slot)
 {
-    call->slot = slot;
-    slot->call = call;
-    call->target->active++;
-    call->attempts++;
-
+    occupy(call, slot);
     struct error err;
     int r = relay_start(call, &err);
     if (r == 0) {
         list_remove(&call->in_line);
         return;
     }
-    if (!is_our_shortage(r))
+    if (!shortage_is_cause(r))
         link_fault(call->router->link, slot->instance, FAULT_BROKEN);
     leave_slot(call);
-    if (is_our_shortage(r) || call->attempts >= MAX_ATTEMPTS) {
+    if (shortage_is_cause(r) || call->attempts >= MAX_ATTEMPTS) {
         call_log(call, err.message);
         fail_in_line(call, PROBLEM_UNAVAILABLE, NOT_REACHED, err.message);
     }
 }
 
+static struct call *first_in(const struct list *line)
+{
+    return LIST_FIRST(line, struct call, in_line);
+}
+
 static void serve(struct router *router, struct target *target)
 {
-    while (target->queue.first && target->available.first)
-        dispatch(LIST_FIRST(&target->queue, struct call, in_line), target_take_slot(target));
+    while (target->available.first && target_count_waiting(target) > 0) {
+        if (target->queue.first)
+            dispatch(first_in(&target->queue), target_take_slot(target));
+        else
+            offers_withdraw(first_in(&target->offers)->offered_to);
+    }
+    while (target->queue.first && offers_make(first_in(&target->queue)))
+        continue;
     link_note_load(router->link, target);
 }
 
@@ -106,20 +134,15 @@ static void serve_and_release(struct router *router, struct target *target)
 
 void queue_serve(struct target *target)
 {
-    struct call *first = LIST_FIRST(&target->queue, struct call, in_line);
+    struct call *first = first_in(&target->queue) ?: first_in(&target->offers);
     if (first)
-        serve(first->router, target);
+        serve_and_release(first->router, target_hold(target));
 }
 
 void queue_finish(struct call *call)
 {
     struct router *router = call->router;
-    if (call->slot) {
-        struct load *load = &call->target->load;
-        load->calls++;
-        load->busy_us += clock_now_us() - call->dispatched_us;
-        load->wait_us += call->dispatched_us - call->queued_us;
-    }
+    outcome_record(call);
     struct target *target = leave_target(call);
     call_free(call);
     serve_and_release(router, target);
@@ -136,7 +159,8 @@ void queue_fail(struct call *call, enum problem_kind kind, const char *detail, c
 static bool has_room(const struct call *call)
 {
     const struct scale *scale = &call->function->scale;
-    int64_t waiting = (int64_t)line_of(call)->length;
+    int64_t waiting =
+        (int64_t)(call->target ? target_count_waiting(call->target) : line_of(call)->length);
     if (waiting < scale->queue || (call->target && call->target->available.first))
         return true;
     int64_t most = scale->max * catalog_concurrency(&call->router->catalog, call->function);
@@ -144,16 +168,33 @@ static bool has_room(const struct call *call)
     return waiting < scale->queue + most - held;
 }
 
-/* The call is in its line. It may be gone on return. */
-static void wait_in_line(struct call *call, int64_t waited_ms)
+static void start_waiting(struct call *call, int64_t waited_ms)
 {
     call->state = CALL_WAITING;
     if (call->streams_body)
         http_request_pause(call->request);
     int64_t patience_ms = MAX(call->function->scale.queue_timeout_ms - waited_ms, 0);
     timer_start(call->deadline, call_time_left(call, patience_ms));
+}
+
+/* The call is in its line. It may be gone on return. */
+static void wait_in_line(struct call *call, int64_t waited_ms)
+{
+    start_waiting(call, waited_ms);
     if (call->target)
         serve_and_release(call->router, target_hold(call->target));
+}
+
+void queue_put_back(struct call *call)
+{
+    start_waiting(call, (clock_now_us() - call->queued_us) / 1000);
+    LIST_FOR_EACH(other, &call->target->queue, struct call, in_line) {
+        if (other->queued_us >= call->queued_us) {
+            list_insert_before(&other->in_line, &call->in_line);
+            return;
+        }
+    }
+    list_append(&call->target->queue, &call->in_line);
 }
 
 /* False if the call has nowhere to wait, and has been failed. */
@@ -176,6 +217,8 @@ static void report_lag(struct call *call)
 
 void queue_admit(struct call *call)
 {
+    if (call->function->split && !call->revision)
+        split_assign(call);
     if (!find_target(call))
         return;
     if (!has_room(call)) {
@@ -269,12 +312,15 @@ static void move_line(struct list *line)
 
 void queue_follow_readiness(struct function *function)
 {
+    lasting_follow_revisions(function);
     struct call *oldest = LIST_FIRST(&function->calls, struct call, of_function);
     struct router *router = oldest ? oldest->router : NULL;
     struct target *previous = function->target;
     if (previous && function->target_revision == function->ready_revision)
         return;
     function->target = NULL;
+    if (previous)
+        offers_withdraw_all(previous);
 
     if (router && (function->ready_revision || !function->load_pending)) {
         move_line(previous ? &previous->queue : &function->unplaced);
@@ -286,11 +332,40 @@ void queue_follow_readiness(struct function *function)
     target_release(previous);
 }
 
+/* Calls that wait for a canary that has been stopped go to the revision that serves. */
+void queue_follow_split(struct function *function, struct split *previous)
+{
+    lasting_follow_revisions(function);
+    struct target *target = previous ? previous->target : NULL;
+    if (!target)
+        return;
+    if (function->split && function->split->revision == previous->revision) {
+        function->split->target = target;
+        return;
+    }
+    offers_withdraw_all(target);
+    struct call *first = first_in(&target->queue);
+    if (first && previous->revision != function->ready_revision) {
+        struct router *router = first->router;
+        LIST_FOR_EACH(call, &target->queue, struct call, in_line)
+            call->side = SIDE_NEITHER;
+        move_line(&target->queue);
+        link_note_load(router->link, target);
+        if (function->target)
+            serve(router, function->target);
+    }
+    target_release(target);
+}
+
 void queue_forget_function(struct function *function)
 {
-    /* A call that waits has no idle slot before it, so failing one starts no other. */
+    lasting_forget_function(function);
+    LIST_FOR_EACH(call, &function->calls, struct call, of_function)
+        if (call->slot)
+            offers_close(call->slot);
+    /* A call that waits now has no slot before it that is idle or open, so none starts. */
     LIST_FOR_EACH(call, &function->calls, struct call, of_function) {
-        if (call->slot) {
+        if (call->slot || call->offered_to) {
             list_remove(&call->of_function);
             call->function = NULL;
         } else {
@@ -298,4 +373,6 @@ void queue_forget_function(struct function *function)
         }
     }
     target_release(function->target);
+    if (function->split)
+        target_release(function->split->target);
 }

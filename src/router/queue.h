@@ -6,6 +6,9 @@
 /* Puts a new call in line, or fails it. */
 void queue_admit(struct call *call);
 
+/* Puts a call whose offer has been withdrawn in its old place in line, and serves none yet. */
+void queue_put_back(struct call *call);
+
 /* Takes back a running call that its function never saw, and puts it first in line, or fails it.
  * cause says what went wrong. */
 void queue_retry(struct call *call, const char *cause);
@@ -27,4 +30,5 @@ void queue_refuse(struct target *target, const char *error, const char *message)
 
 /* For struct catalog. */
 void queue_follow_readiness(struct function *function);
+void queue_follow_split(struct function *function, struct split *previous);
 void queue_forget_function(struct function *function);

@@ -2,8 +2,11 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "http/upstream.h"
+#include "http/onward.h"
+#include "http/tray.h"
 #include "model/pod.h"
+#include "router/lasting.h"
+#include "router/offers.h"
 #include "router/queue.h"
 
 enum {
@@ -13,6 +16,7 @@ enum {
     WIND_DOWN_MS = 2000, /* for an instance to drop a call that a slow client kept it on */
     PUT_OFF_MS = 25,     /* doubles with each attempt */
     MOST_PUT_OFFS = 4,
+    MAX_OVERDRAFT = MIB, /* more than a socket holds */
 };
 
 #define OUT_OF_MEMORY "the function ran out of memory"
@@ -33,9 +37,11 @@ static void fail(struct call *call, enum problem_kind kind, const char *detail)
 
 static void half_close(struct call *call)
 {
-    if (!call->half_closed)
+    if (!call->half_closed && !offers_close(call->slot))
         http_upstream_half_close(call->slot->upstream);
     call->half_closed = true;
+    if (call->lasting)
+        lasting_note_left(call);
 }
 
 void relay_abandon(struct call *call)
@@ -60,6 +66,10 @@ static void take_head(struct call *call, const struct http_head *head)
     }
 
     call->responding = true;
+    if (is_public)
+        call_note_problem(call, PROBLEM_HANDLER);
+    else if (!call->status)
+        call->status = head->status;
     if (call->slot->instance->end != END_NONE)
         timer_start(call->deadline, call->slot->instance->timeout_ms);
     if (!call->request)
@@ -69,8 +79,10 @@ static void take_head(struct call *call, const struct http_head *head)
     else
         http_response_begin(call->request, head->status);
     call_tell_start(call);
-    headers_for_caller(call->request, head);
-    http_response_body(call->request, head->content_length);
+    headers_for_caller(call->request, head, call->has_cors);
+    http_response_follow(call->request, head);
+    if (lasting_applies(call, head))
+        lasting_begin(call);
 }
 
 static void take_failure_report(struct call *call, const struct http_reply_part *part)
@@ -80,8 +92,10 @@ static void take_failure_report(struct call *call, const struct http_reply_part 
     if (!part->last)
         return;
     if (call->failure == PROBLEM_OUT_OF_MEMORY) {
+        /* The connection stays, for the calls that the instance has taken since. */
         fault(call, FAULT_OUT_OF_MEMORY);
-        fail(call, PROBLEM_OUT_OF_MEMORY, OUT_OF_MEMORY);
+        call_log(call, OUT_OF_MEMORY);
+        queue_fail(call, PROBLEM_OUT_OF_MEMORY, OUT_OF_MEMORY, NULL);
     } else {
         queue_fail(call, PROBLEM_HANDLER, "the function's handler failed", NULL);
     }
@@ -119,12 +133,58 @@ static void on_continue(void *arg)
     call->awaits_continue = false;
 }
 
+static void await_verdict(struct call *call)
+{
+    call->state = CALL_BROKEN;
+    timer_start(call->deadline, VERDICT_MS);
+    if (call->responding && call->request)
+        http_response_abort(take_ptr(&call->request));
+}
+
+/* A WebSocket that ends with no Close was dropped by the function, or else went down with it. */
+static void end_websocket(struct call *call)
+{
+    if (call->request)
+        http_response_end(take_ptr(&call->request));
+    if (!call->lasting || call->half_closed || lasting_was_closed(call))
+        queue_finish(call);
+    else
+        await_verdict(call);
+}
+
+/* A slow caller must not hold up the replies that its instance has written behind this one. */
+static void wait_for_caller(struct call *call, size_t just_written)
+{
+    bool has_replies_behind = offers_close(call->slot);
+    if (has_replies_behind)
+        call->overdraft += just_written;
+    if (!has_replies_behind || call->overdraft > MAX_OVERDRAFT)
+        http_upstream_pause(call->slot->upstream);
+}
+
+static struct slice id_of(const struct call *call)
+{
+    return (struct slice){call->id, sizeof call->id};
+}
+
+/* A reply that is shorter than it says would be made up from the one that is written behind it. */
+static bool runs_into_next_reply(const struct slot *slot, struct slice bytes)
+{
+    const struct call *next = LIST_FIRST(&slot->offers, struct call, on_tray);
+    return next && bytes.length && memmem(bytes.data, bytes.length, next->id, sizeof next->id);
+}
+
 static void on_reply(const struct http_reply_part *part, void *arg)
 {
     struct slot *slot = arg;
     struct call *call = slot->call;
     if (part->head && slot->instance->pass && take_refusal(call, part->head))
         return;
+    if (runs_into_next_reply(slot, part->bytes)) {
+        fault(call, FAULT_BROKEN);
+        fail(call, PROBLEM_CRASHED, "the function's reply is shorter than it says");
+        return;
+    }
     if (part->head)
         take_head(call, part->head);
     if (call->reports_failure) {
@@ -132,9 +192,13 @@ static void on_reply(const struct http_reply_part *part, void *arg)
         return;
     }
 
-    if (call->request)
+    if (call->request && call->lasting)
+        lasting_send(call, part->bytes);
+    else if (call->request)
         http_response_write(call->request, part->bytes);
-    if (part->last) {
+    if (part->last && call->status == 101) {
+        end_websocket(call);
+    } else if (part->last) {
         /* The response leaves after this callback, so the instance gets its next call first. */
         if (call->request)
             http_response_end(take_ptr(&call->request));
@@ -142,7 +206,7 @@ static void on_reply(const struct http_reply_part *part, void *arg)
     } else if (!call->request) {
         half_close(call);
     } else if (http_response_is_congested(call->request)) {
-        http_upstream_pause(slot->upstream);
+        wait_for_caller(call, part->bytes.length);
     }
 }
 
@@ -154,6 +218,9 @@ static void fail_as_broken(struct call *call)
         fail(call, PROBLEM_OUT_OF_MEMORY, OUT_OF_MEMORY);
     } else if (end == END_CRASHED) {
         fail(call, PROBLEM_CRASHED, "the function crashed during the call");
+    } else if (call->status == 101) {
+        http_upstream_close(call->slot->upstream);
+        queue_finish(call);
     } else if (call->responding) {
         /* That is how a healthy runtime reports a stream that failed. */
         fail(call, PROBLEM_CRASHED, "the function's reply broke off");
@@ -163,23 +230,25 @@ static void fail_as_broken(struct call *call)
     }
 }
 
-static void await_verdict(struct call *call)
+static bool is_still_on_tray(struct call *call)
 {
-    call->state = CALL_BROKEN;
-    timer_start(call->deadline, VERDICT_MS);
-    if (call->responding && call->request)
-        http_response_abort(take_ptr(&call->request));
+    return !offers_close(call->slot) && call->slot->tray && !call->reports_failure &&
+           tray_withdraw_current(call->slot->tray);
 }
 
 static void on_fault(enum http_upstream_fault kind, const char *reason, void *arg)
 {
     struct slot *slot = arg;
     struct call *call = slot->call;
+    if (kind == HTTP_UPSTREAM_CLOSED && !call->responding && is_still_on_tray(call))
+        kind = HTTP_UPSTREAM_STALE;
 
     if (kind == HTTP_UPSTREAM_MALFORMED) {
         AUTO_FREE char *detail = xasprintf("the function's reply is not valid HTTP: %s", reason);
         fault(call, FAULT_BROKEN);
         fail(call, PROBLEM_CRASHED, detail);
+    } else if (call->status == 101) {
+        end_websocket(call);
     } else if (call->half_closed) {
         queue_finish(call); /* We asked it to close. */
     } else if (kind == HTTP_UPSTREAM_REFUSED && slot->instance->pass) {
@@ -212,6 +281,46 @@ static void address_pod(struct call *call, const char *pass)
         http_append_header(&call->head, SLICE("expect"), SLICE("100-continue"));
 }
 
+/* Another attempt has another deadline, so the caller takes it off again. */
+static void append_deadline(struct call *call, const struct instance *instance)
+{
+    int64_t deadline = clock_wall_ms() + instance->timeout_ms;
+    call->overtime_ms = 0;
+    if (call->caller_deadline && call->caller_deadline < deadline) {
+        call->overtime_ms = MIN(deadline - call->caller_deadline, instance->timeout_ms);
+        deadline = call->caller_deadline;
+    }
+    http_append_number_header(&call->head, SLICE("kaon-deadline"), deadline);
+}
+
+static void start_running(struct call *call)
+{
+    call->state = CALL_RUNNING;
+    call->dispatched_us = clock_now_us();
+    timer_start(call->deadline, call->slot->instance->timeout_ms - call->overtime_ms);
+}
+
+void relay_finish_head(struct call *call, const struct instance *instance)
+{
+    append_deadline(call, instance);
+    http_upstream_frame(&call->head, (int64_t)call->body.length);
+}
+
+void relay_follow_offer(struct call *call)
+{
+    struct slot *slot = call->slot;
+    start_running(call);
+    if (http_upstream_is_connected(slot->upstream)) {
+        http_upstream_await(slot->upstream);
+        http_upstream_pair(slot->upstream, id_of(call));
+        offers_open(slot);
+    } else {
+        await_verdict(call); /* The instance has taken it, and its reply is lost. */
+    }
+    if (slot->instance->end != END_NONE)
+        relay_note_instance_end(call);
+}
+
 int relay_start(struct call *call, struct error *err)
 {
     static const struct http_upstream_events events = {on_reply, on_fault, on_drain};
@@ -225,30 +334,30 @@ int relay_start(struct call *call, struct error *err)
         slot->upstream = http_upstream_new(call->router->role->loop,
                                            instance->pass ? &pod_events : &events, slot);
 
-    int64_t deadline = clock_wall_ms() + instance->timeout_ms;
-    call->overtime_ms = 0;
-    if (call->caller_deadline && call->caller_deadline < deadline) {
-        call->overtime_ms = MIN(deadline - call->caller_deadline, instance->timeout_ms);
-        deadline = call->caller_deadline;
-    }
-
-    size_t lasting = call->head.length; /* Another attempt has another deadline. */
-    http_append_number_header(&call->head, SLICE("kaon-deadline"), deadline);
+    AUTO_CLOSE int tray_fd = offers_prepare(slot);
+    size_t unsent = call->head.length;
+    append_deadline(call, instance);
     if (instance->pass)
         address_pod(call, instance->pass);
     int r = http_upstream_begin(slot->upstream, instance->address, buffer_slice(&call->head), err);
-    call->head.length = lasting;
+    call->head.length = unsent;
     if (r < 0)
         return r;
 
-    call->state = CALL_RUNNING;
-    call->dispatched_us = clock_now_us();
-    timer_start(call->deadline, instance->timeout_ms - call->overtime_ms);
+    start_running(call);
+    if (!instance->pass) /* A pod's gate does it, and has refusals of its own. */
+        http_upstream_pair(slot->upstream, id_of(call));
+    if (tray_fd >= 0)
+        http_upstream_enclose(slot->upstream, tray_fd);
+    if (http_asks_for_websocket(call->request))
+        http_upstream_ask_for_websocket(slot->upstream);
     http_upstream_body(slot->upstream,
                        call->structured ? (int64_t)call->body.length : call->request->body_length);
     http_upstream_write(slot->upstream, buffer_slice(&call->body));
-    if (call->body_ended)
+    if (call->body_ended) {
         http_upstream_end(slot->upstream);
+        offers_open(slot);
+    }
     if (!call->awaits_continue)
         http_request_resume(call->request);
     return 0;
@@ -257,6 +366,8 @@ int relay_start(struct call *call, struct error *err)
 void relay_send_body(struct call *call, struct slice bytes)
 {
     call->body_spent = true;
+    if (call->lasting)
+        lasting_note_input(call, bytes);
     http_upstream_write(call->slot->upstream, bytes);
     if (http_upstream_is_congested(call->slot->upstream))
         http_request_pause(call->request);
@@ -264,7 +375,10 @@ void relay_send_body(struct call *call, struct slice bytes)
 
 void relay_end_body(struct call *call)
 {
-    http_upstream_end(call->slot->upstream);
+    if (call->status == 101)
+        half_close(call);
+    else
+        http_upstream_end(call->slot->upstream);
 }
 
 void relay_resume(struct call *call)
@@ -306,6 +420,10 @@ void relay_time_out(struct call *call)
         fail_as_broken(call);
         return;
     }
+    if (call->lasting) {
+        lasting_time_out(call);
+        return;
+    }
     if (call->overtime_ms) {
         outlast_caller(call);
         return;
@@ -333,4 +451,6 @@ void relay_note_instance_end(struct call *call)
         timer_start(call->deadline, 0);
     else if (!call->responding)
         timer_start(call->deadline, LAST_WORDS_MS);
+    else if (call->lasting)
+        timer_start(call->deadline, VERDICT_MS);
 }

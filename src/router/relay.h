@@ -7,6 +7,12 @@
 /* Sends the call to call->slot. Fails, with the call as it was, if there is no connecting. */
 int relay_start(struct call *call, struct error *err);
 
+/* Appends to call->head the rest of what the instance would be sent before a gathered body. */
+void relay_finish_head(struct call *call, const struct instance *instance);
+
+/* In place of relay_start, for a call that was the first offer on the tray of call->slot. */
+void relay_follow_offer(struct call *call);
+
 /* These are for a running call, and never end it. */
 void relay_send_body(struct call *call, struct slice bytes);
 void relay_end_body(struct call *call);

@@ -1,8 +1,14 @@
 #include "router/router.h"
 
 #include "client/follower.h"
+#include "client/usage_sender.h"
+#include "edge/edge.h"
+#include "router/access.h"
 #include "router/entry.h"
 #include "router/farewell.h"
+#include "router/figures.h"
+#include "router/guard.h"
+#include "router/lasting.h"
 #include "router/queue.h"
 #include "router/relay.h"
 
@@ -38,6 +44,9 @@ static void listen_on(struct router *router, enum role_socket socket,
     options.keep_alive_ms = role->settings.keep_alive_ms;
     options.serves_calls = true;
     options.arg = router;
+    access_prepare(router, socket, &options);
+    if (socket == ROLE_SOCKET_PUBLIC)
+        edge_equip(&options, role, TLS_LISTENER_PUBLIC, role->sockets[socket]);
     router->servers[socket] = http_server_new(role->loop, role->sockets[socket], &options);
 }
 
@@ -52,16 +61,14 @@ static void on_listed(void *arg)
                   .admit = admit_function,
                   .dismiss = dismiss_function,
               });
-    struct router *router = arg;
-    if (router->role->in_cluster)
-        farewell_prepare(router);
+    farewell_prepare(arg);
     role_announce_ready();
 }
 
 int router_start(const struct role *role, struct error *err)
 {
     static const struct link_events link_events = {queue_serve, queue_refuse,
-                                                   relay_note_instance_end};
+                                                   relay_note_instance_end, lasting_drain_instance};
     static const struct follower_events follower_events = {on_put, on_remove, on_listed};
     (void)err;
 
@@ -70,11 +77,17 @@ int router_start(const struct role *role, struct error *err)
         .role = role,
         .catalog.routes = route_table_new(),
         .catalog.on_readiness = queue_follow_readiness,
+        .catalog.on_split = queue_follow_split,
         .catalog.on_removal = queue_forget_function,
+        .proxies = proxies_new(role->settings.trusted_proxies),
         .ration = ration_make(role->settings.isolated),
     };
-    struct client *client = client_new(role->loop, role->api_address, role->role_token);
+    struct client *client = client_new(role->loop, role->api_address, role->api_token);
+    router->catalog.guardhouse = guardhouse_new(client);
     router->link = link_start(role, client, &router->fleet, &link_events);
-    follower_start(client, "functions,triggers,runtimes", role->name, &follower_events, router);
+    router->usage = usage_sender_new(client);
+    figures_register(router);
+    router->follower = follower_start(client, "tokens,functions,triggers,runtimes,secrets",
+                                      role->name, &follower_events, router);
     return 0;
 }

@@ -164,6 +164,28 @@ bool cgroup_ran_out_of_memory(const struct cgroup_tree *tree, const char *name)
            field_of(&events, "oom_kill") > 0;
 }
 
+bool cgroup_kept_below_limit(const struct cgroup_tree *tree, const char *name)
+{
+    struct group group = {tree, name};
+    if (tree->version == CGROUP_V2) {
+        AUTO_BUFFER struct buffer events = {0};
+        return read_file(group, CGROUP_MEMORY, "memory.events", &events) &&
+               field_of(&events, "max") == 0;
+    }
+    /* v1 does not count the times that the limit with swap was met, on every kernel. */
+    AUTO_BUFFER struct buffer peak = {0};
+    AUTO_BUFFER struct buffer limit = {0};
+    return read_file(group, CGROUP_MEMORY, "memory.max_usage_in_bytes", &peak) &&
+           read_file(group, CGROUP_MEMORY, "memory.limit_in_bytes", &limit) &&
+           strtoll(buffer_string(&peak), NULL, 10) <
+               strtoll(buffer_string(&limit), NULL, 10) / 10 * 9;
+}
+
+bool cgroup_list_processes(const struct cgroup_tree *tree, const char *name, struct buffer *out)
+{
+    return read_file((struct group){tree, name}, CGROUP_PIDS, "cgroup.procs", out);
+}
+
 bool cgroup_list_threads(const struct cgroup_tree *tree, const char *name, struct buffer *out)
 {
     const char *file = tree->version == CGROUP_V2 ? "cgroup.threads" : "tasks";

@@ -32,9 +32,14 @@ int64_t cgroup_memory_in_use(const struct cgroup_tree *tree, const char *name);
 /* The part of that in memory files and shared memory, which outlives the group's processes. */
 int64_t cgroup_shared_memory(const struct cgroup_tree *tree, const char *name);
 
+/* Whether the kernel has killed one of its processes for want of memory. */
 bool cgroup_ran_out_of_memory(const struct cgroup_tree *tree, const char *name);
 
-/* Appends the id of each thread, one on a line. False if unknown. */
+/* Whether it has kept clear of its own limit, so that such a want was the machine's. */
+bool cgroup_kept_below_limit(const struct cgroup_tree *tree, const char *name);
+
+/* These append the id of each, one on a line. False if unknown. */
+bool cgroup_list_processes(const struct cgroup_tree *tree, const char *name, struct buffer *out);
 bool cgroup_list_threads(const struct cgroup_tree *tree, const char *name, struct buffer *out);
 
 /* Kills what is in the group and tries to remove it. False while its processes are still dying. */

@@ -54,19 +54,30 @@ static int make_folder(const char *parent, const char *name, char **ret, struct 
     return 0;
 }
 
+/* Our own cgroup in that controller's hierarchy. The caller frees *ret. */
+static int find_v1_parent(enum cgroup_controller controller, char **ret, struct error *err)
+{
+    const char *name = controller_names[controller];
+    AUTO_FREE char *path = own_path(name);
+    AUTO_FREE char *parent = xasprintf(MOUNT_POINT "/%s%s", name, path);
+    /* A container often has its own cgroup mounted as the top one. */
+    if (access(parent, F_OK) < 0)
+        parent[strlen(parent) - strlen(path)] = '\0';
+
+    AUTO_FREE char *marker = xasprintf("%s/tasks", parent);
+    if (access(marker, F_OK) < 0)
+        return error_say(err, -ENOENT, "the %s cgroup is not mounted", name);
+    *ret = take_ptr(&parent);
+    return 0;
+}
+
 static int create_v1(const char *name, struct cgroup_tree *tree, struct error *err)
 {
-    for (size_t i = 0; i < CGROUP_CONTROLLER_COUNT; i++) {
-        AUTO_FREE char *path = own_path(controller_names[i]);
-        AUTO_FREE char *parent = xasprintf(MOUNT_POINT "/%s%s", controller_names[i], path);
-        /* A container often has its own cgroup mounted as the top one. */
-        if (access(parent, F_OK) < 0)
-            parent[strlen(parent) - strlen(path)] = '\0';
-
-        AUTO_FREE char *marker = xasprintf("%s/tasks", parent);
-        int r = access(marker, F_OK) < 0
-                    ? error_say(err, -ENOENT, "the %s cgroup is not mounted", controller_names[i])
-                    : make_folder(parent, name, &tree->folders[i], err);
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLER_COUNT; i++) {
+        AUTO_FREE char *parent = NULL;
+        int r = find_v1_parent(i, &parent, err);
+        if (r == 0)
+            r = make_folder(parent, name, &tree->folders[i], err);
         if (r < 0 && i != CGROUP_CPU)
             return r;
     }
@@ -208,13 +219,56 @@ static void weigh(const struct cgroup_tree *tree)
     write_control(tree->folders[CGROUP_CPU], is_v2 ? "cpu.weight" : "cpu.shares", weight, &ignored);
 }
 
-int cgroup_tree_create(const char *name, struct cgroup_tree *ret, struct error *err)
+static bool is_unified(void)
 {
     struct statfs mounted;
-    bool unified = statfs(MOUNT_POINT, &mounted) == 0 && mounted.f_type == CGROUP2_SUPER_MAGIC;
+    return statfs(MOUNT_POINT, &mounted) == 0 && mounted.f_type == CGROUP2_SUPER_MAGIC;
+}
 
+static int survey_v1(struct cgroup_prospect *ret, struct error *err)
+{
+    int r = 0;
+    for (enum cgroup_controller i = 0; i < CGROUP_CONTROLLER_COUNT; i++) {
+        AUTO_FREE char *parent = NULL;
+        r = find_v1_parent(i, &parent, err);
+        if (parent && access(parent, W_OK) < 0)
+            r = error_set(err, -errno, "make a cgroup in %s", parent);
+        if (r < 0 && i != CGROUP_CPU)
+            return r;
+    }
+    *ret = (struct cgroup_prospect){CGROUP_V1, .has_cpu = r == 0}; /* It comes last. */
+    return 0;
+}
+
+static int survey_v2(struct cgroup_prospect *ret, struct error *err)
+{
+    AUTO_FREE char *path = own_path("");
+    AUTO_FREE char *folder = xasprintf(MOUNT_POINT "%s", path);
+    struct cgroup_prospect prospect = {CGROUP_NONE};
+    for (;; dirname(folder)) {
+        if (is_delegated(folder)) {
+            prospect.version = CGROUP_V2;
+            prospect.has_cpu |= lists_controller(folder, "cgroup.controllers", CGROUP_CPU);
+        }
+        if (strlen(folder) <= strlen(MOUNT_POINT))
+            break;
+    }
+    if (prospect.version == CGROUP_NONE)
+        return error_say(err, -EACCES, "the cgroup " MOUNT_POINT "%s is not delegated to this user",
+                         path);
+    *ret = prospect;
+    return 0;
+}
+
+int cgroup_tree_survey(struct cgroup_prospect *ret, struct error *err)
+{
+    return is_unified() ? survey_v2(ret, err) : survey_v1(ret, err);
+}
+
+int cgroup_tree_create(const char *name, struct cgroup_tree *ret, struct error *err)
+{
     *ret = (struct cgroup_tree){0};
-    int r = unified ? create_v2(name, ret, err) : create_v1(name, ret, err);
+    int r = is_unified() ? create_v2(name, ret, err) : create_v1(name, ret, err);
     if (r < 0)
         cgroup_tree_destroy(ret);
     else if (ret->folders[CGROUP_CPU])

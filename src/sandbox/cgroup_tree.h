@@ -17,6 +17,14 @@ struct cgroup_tree {
  * processes of its own cgroup into a child. On failure *ret has version CGROUP_NONE. */
 int cgroup_tree_create(const char *name, struct cgroup_tree *ret, struct error *err);
 
+struct cgroup_prospect {
+    enum cgroup_version version;
+    bool has_cpu;
+};
+
+/* What cgroup_tree_create would come to, as far as can be told without changing anything. */
+int cgroup_tree_survey(struct cgroup_prospect *ret, struct error *err);
+
 /* Kills whatever is in the tree and removes it. Blocks, for two seconds at most. */
 void cgroup_tree_destroy(struct cgroup_tree *tree);
 

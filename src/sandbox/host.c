@@ -6,9 +6,9 @@
 #include "base/fs.h"
 
 static const char remedy[] =
-    "On Ubuntu 24.04 and later, allow them with "
-    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere check the sysctls "
-    "user.max_user_namespaces and kernel.unprivileged_userns_clone; in Docker use --privileged. "
+    "On Ubuntu 24.04 and later, `kaon doctor` shows how to load Kaon's AppArmor profile; elsewhere "
+    "check the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone; in Docker "
+    "use --privileged, and in a chroot run as root. "
     "To run functions with no sandbox at all, pass --isolation none";
 
 /* Root in a rootless container has only the few ids that were mapped for it. */
@@ -46,9 +46,9 @@ static int enter_user_namespace(struct error *err)
     return host_map_ids(proc, uid, gid, 0, err);
 }
 
-static int enter_mount_namespace(const char *folder, struct error *err)
+static int enter_mount_namespace(const char *folder, bool has_own_mounts, struct error *err)
 {
-    if (unshare(CLONE_NEWNS) < 0)
+    if (!has_own_mounts && unshare(CLONE_NEWNS) < 0)
         return error_set(err, -errno, "make a mount namespace");
     if (mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0)
         return error_set(err, -errno, "keep our mounts from the rest of the machine");
@@ -57,15 +57,23 @@ static int enter_mount_namespace(const char *folder, struct error *err)
     return 0;
 }
 
-int host_enter(const char *folder, bool *ret_own_uids, struct error *err)
+int host_try_to_enter(const char *folder, bool has_own_mounts, bool *ret_own_uids,
+                      struct error *err)
 {
     bool own_uids = can_hand_out_uids();
-    int r = own_uids ? 0 : enter_user_namespace(err);
+    int r = own_uids || has_own_mounts ? 0 : enter_user_namespace(err);
     if (r == 0)
-        r = enter_mount_namespace(folder, err);
+        r = enter_mount_namespace(folder, has_own_mounts, err);
+    if (r == 0)
+        *ret_own_uids = own_uids;
+    return r;
+}
+
+int host_enter(const char *folder, bool has_own_mounts, bool *ret_own_uids, struct error *err)
+{
+    int r = host_try_to_enter(folder, has_own_mounts, ret_own_uids, err);
     if (r < 0)
         return error_say(err, r, "sandboxes need namespaces, which this system forbids (%s). %s",
                          err->message, remedy);
-    *ret_own_uids = own_uids;
     return 0;
 }

@@ -171,6 +171,12 @@ void launcher_reset(struct launcher *launcher)
     channel_free(take_ptr(&launcher->channel));
 }
 
+void launcher_amend(struct launcher *launcher, const char *name, json_t *value)
+{
+    json_object_set(launcher->extra, name, value);
+    launcher_reset(launcher);
+}
+
 void launcher_free(struct launcher *launcher)
 {
     launcher_reset(launcher);

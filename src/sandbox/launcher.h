@@ -30,6 +30,9 @@ int launcher_launch(struct launcher *launcher, const struct launch *launch, stru
 /* Lets the process go. The next launch starts afresh, and so sees a newly installed interpreter. */
 void launcher_reset(struct launcher *launcher);
 
+/* The same, with one member of extra changed. */
+void launcher_amend(struct launcher *launcher, const char *name, json_t *value);
+
 /* Its sandboxes run on. */
 void launcher_free(struct launcher *launcher);
 

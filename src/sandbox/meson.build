@@ -2,6 +2,7 @@ sources = files(
   'cgroup.c',
   'cgroup_tree.c',
   'channel.c',
+  'chroot.c',
   'confine.c',
   'filter.c',
   'gauge.c',

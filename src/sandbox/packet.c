@@ -12,11 +12,6 @@
 enum { LARGEST_DATAGRAM = 16 * 1024 };
 #define SPILL_MARKER SLICE("@")
 
-union rights {
-    struct cmsghdr alignment;
-    char space[CMSG_SPACE(PACKET_MAX_FDS * sizeof(int))];
-};
-
 int packet_pair(int *ret_one, int *ret_other, struct error *err)
 {
     int ends[2];
@@ -62,24 +57,6 @@ int packet_connect(const char *path, int *ret_fd, struct error *err)
     return 0;
 }
 
-ssize_t packet_send_bytes(int socket, struct slice bytes, const int *fds, size_t fd_count)
-{
-    union rights rights = {0};
-    struct iovec vector = {(void *)bytes.data, bytes.length};
-    struct msghdr header = {.msg_iov = &vector, .msg_iovlen = 1};
-    if (fd_count) {
-        header.msg_control = &rights;
-        header.msg_controllen = CMSG_SPACE(fd_count * sizeof(int));
-        struct cmsghdr *control = &rights.alignment;
-        control->cmsg_level = SOL_SOCKET;
-        control->cmsg_type = SCM_RIGHTS;
-        control->cmsg_len = CMSG_LEN(fd_count * sizeof(int));
-        memcpy(CMSG_DATA(control), fds, fd_count * sizeof(int));
-    }
-    ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL));
-    return sent < 0 ? -errno : sent;
-}
-
 static ssize_t send_spilled(int socket, struct slice text, const int *fds, size_t fd_count)
 {
     AUTO_CLOSE int file = memfd_create("packet", MFD_CLOEXEC);
@@ -91,7 +68,7 @@ static ssize_t send_spilled(int socket, struct slice text, const int *fds, size_
     for (size_t i = 0; i < fd_count; i++)
         all[i] = fds[i];
     all[fd_count] = file;
-    return packet_send_bytes(socket, SPILL_MARKER, all, fd_count + 1);
+    return rights_send(socket, SPILL_MARKER, all, fd_count + 1);
 }
 
 int packet_send(int socket, const json_t *message, const int *fds, size_t fd_count)
@@ -99,14 +76,14 @@ int packet_send(int socket, const json_t *message, const int *fds, size_t fd_cou
     AUTO_BUFFER struct buffer text = {0};
     json_append(&text, message);
     ssize_t sent = text.length <= LARGEST_DATAGRAM
-                       ? packet_send_bytes(socket, buffer_slice(&text), fds, fd_count)
+                       ? rights_send(socket, buffer_slice(&text), fds, fd_count)
                        : send_spilled(socket, buffer_slice(&text), fds, fd_count);
     return sent < 0 ? (int)sent : 0;
 }
 
 static int read_spilled(struct packet *packet, size_t limit, struct buffer *out)
 {
-    if (packet->fd_count == 0)
+    if (packet->fd_count == 0 || packet->is_cut)
         return -EBADMSG;
     AUTO_CLOSE int file = packet->fds[--packet->fd_count];
 
@@ -118,39 +95,23 @@ static int read_spilled(struct packet *packet, size_t limit, struct buffer *out)
     return 0;
 }
 
-static void collect_rights(struct msghdr *header, struct packet *packet)
-{
-    struct cmsghdr *control = CMSG_FIRSTHDR(header);
-    if (control && control->cmsg_level == SOL_SOCKET && control->cmsg_type == SCM_RIGHTS) {
-        packet->fd_count = (control->cmsg_len - CMSG_LEN(0)) / sizeof(int);
-        memcpy(packet->fds, CMSG_DATA(control), packet->fd_count * sizeof(int));
-    }
-}
-
 int packet_receive(int socket, size_t limit, struct packet *ret)
 {
     char datagram[LARGEST_DATAGRAM];
-    union rights rights;
-    struct iovec vector = {datagram, sizeof datagram};
-    struct msghdr header = {
-        .msg_iov = &vector,
-        .msg_iovlen = 1,
-        .msg_control = &rights,
-        .msg_controllen = sizeof rights,
-    };
+    struct rights rights;
     /* A peer that left with input unread shows as one reset, ahead of what it had sent. */
     ssize_t got;
     do
-        got = recvmsg(socket, &header, MSG_CMSG_CLOEXEC);
-    while (got < 0 && (errno == EINTR || errno == ECONNRESET));
+        got = rights_receive(socket, datagram, sizeof datagram, MSG_TRUNC, &rights);
+    while (got == -ECONNRESET);
     if (got < 0)
-        return errno == EAGAIN ? -EAGAIN : -EPIPE;
+        return got == -EAGAIN ? -EAGAIN : -EPIPE;
 
-    AUTO_PACKET struct packet packet = {0};
-    collect_rights(&header, &packet);
+    AUTO_PACKET struct packet packet = {.fd_count = rights.count, .is_cut = rights.is_cut};
+    memcpy(packet.fds, rights.fds, rights.count * sizeof *rights.fds);
     if (got == 0)
         return -EPIPE;
-    if (header.msg_flags & MSG_TRUNC)
+    if (got > LARGEST_DATAGRAM)
         return -EBADMSG;
 
     AUTO_BUFFER struct buffer spilled = {0};

@@ -4,13 +4,15 @@
 #include <sys/socket.h>
 
 #include "base/json.h"
+#include "base/rights.h"
 
-enum { PACKET_MAX_FDS = 8 };
+enum { PACKET_MAX_FDS = RIGHTS_MAX };
 
 struct packet {
     json_t *message;
     int fds[PACKET_MAX_FDS];
     size_t fd_count;
+    bool is_cut; /* the receiver was out of descriptors, so the last ones are lost */
 };
 
 /* Both ends block, and close on exec. */
@@ -33,6 +35,3 @@ int packet_take_fd(struct packet *packet, size_t index);
 
 void packet_release(struct packet *packet);
 #define AUTO_PACKET CLEANUP(packet_release)
-
-/* The layer below, for any Unix socket. Returns the bytes sent, or a negative errno. */
-ssize_t packet_send_bytes(int socket, struct slice bytes, const int *fds, size_t fd_count);

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "store/driver.h"
 
-enum { SCHEMA_VERSION = 1, BUSY_TIMEOUT_MS = 5000 };
+enum { SCHEMA_VERSION = 1, BUSY_TIMEOUT_MS = 5000, JOURNAL_BYTES = 8 * MIB, RECENT_CHANGES = 64 };
 
 static const char connection_settings[] = "PRAGMA journal_mode = WAL;"
                                           "PRAGMA synchronous = FULL;"
@@ -208,6 +208,16 @@ static int resume_leases(struct database *database, struct error *err)
     return execute(database, sql, err);
 }
 
+/* SQLite empties the journal at half this size, so on a full disk there is room to delete. Not
+ * every file system can promise it. Unlike the main file, this one holds none of SQLite's locks. */
+static void hold_journal_space(const struct database *database)
+{
+    const char *path = sqlite3_filename_wal(sqlite3_db_filename(database->connection, "main"));
+    AUTO_CLOSE int journal = open(path, O_WRONLY | O_CLOEXEC);
+    if (journal >= 0)
+        fallocate(journal, FALLOC_FL_KEEP_SIZE, 0, JOURNAL_BYTES);
+}
+
 static int connect_to_file(struct database *database, struct error *err)
 {
     /* SQLite would make the file readable by everyone. Its side files take this one's mode. */
@@ -221,8 +231,10 @@ static int connect_to_file(struct database *database, struct error *err)
         return report(database, err);
     sqlite3_busy_timeout(database->connection, BUSY_TIMEOUT_MS);
     int r = prepare_schema(database, err);
-    if (r == 0)
-        r = resume_leases(database, err);
+    if (r < 0)
+        return r;
+    hold_journal_space(database);
+    r = resume_leases(database, err);
     return r < 0 ? r : read_position(database, err);
 }
 
@@ -318,9 +330,26 @@ int database_begin(struct database *database, struct error *err)
     return execute(database, "BEGIN IMMEDIATE", err);
 }
 
+/* Whether a short stretch of history shows it, which spares a look at every key of the prefix. */
+static bool is_plainly_untouched(struct database *database, const struct store_guard *guard)
+{
+    struct error ignored;
+    if (database->pending.revision - guard->revision > RECENT_CHANGES ||
+        check_history_reaches(database, guard->revision, &ignored) < 0)
+        return false;
+
+    struct store_range range = {.key = guard->key, .prefix = true};
+    AUTO_RESET sqlite3_stmt *changes = bind_keys(database, CHANGES, &range);
+    sqlite3_bind_int64(changes, 3, guard->revision);
+    return step(database, changes, &ignored) == 0;
+}
+
 static int check_guard(struct database *database, const struct store_guard *guard,
                        struct error *err)
 {
+    if (guard->prefix && is_plainly_untouched(database, guard))
+        return 0;
+
     struct store_range range = {.key = guard->key, .prefix = guard->prefix};
     AUTO_RESET sqlite3_stmt *latest = bind_keys(database, LATEST_IN, &range);
     int r = step(database, latest, err);

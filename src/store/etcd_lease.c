@@ -121,9 +121,13 @@ static void on_key(const struct etcd_reply *reply, void *arg)
     struct store_result *result = &leasing->job.result;
     store_page_release(&result->page);
     int r = etcd_job_check(&leasing->job, reply);
-    if (r == 0 && ++leasing->steps > MOST_STEPS)
+    if ((r == 0 || r == -ENOENT) && ++leasing->steps > MOST_STEPS)
         r = error_say(&result->error, -EHOSTDOWN, "etcd does not keep the lease %s",
                       leasing->lease->key);
+    if (r == -ENOENT) { /* What was granted has ended before the key could be attached. */
+        look(leasing);
+        return;
+    }
     if (r < 0) {
         finish(leasing, r);
         return;

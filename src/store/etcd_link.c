@@ -56,6 +56,7 @@ static const struct refusal {
     const char *advice;
 } refusals[] = {
     {"has been compacted", -ERANGE, ""},
+    {"requested lease not found", -ENOENT, ""},
     {"space exceeded", -ENOSPC,
      "; nothing was changed: compact and defragment it, then run \"etcdctl alarm disarm\""},
     {"request is too large", -EFBIG, "; raise its --max-request-bytes"},

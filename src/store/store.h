@@ -60,8 +60,8 @@ struct store_watch {
     bool wait; /* until the store's revision is past after */
 };
 
-/* For a key: its revision is this one, or it is absent and this is 0. For a prefix: no key under it
- * has a later one. */
+/* For a key: its revision is still this one, which it has had, or it is absent and this is 0. For a
+ * prefix: no key under it has a later one than this, which is that of a read's page. */
 struct store_guard {
     const char *key;
     bool prefix;

@@ -6,9 +6,12 @@
 
 #include "base/installation.h"
 #include "base/log.h"
+#include "base/log_format.h"
 #include "base/net.h"
+#include "model/briefing.h"
+#include "model/tracing.h"
 #include "sandbox/packet.h"
-#include "supervisor/supervisor.h"
+#include "supervisor/launch.h"
 
 int supervisor_enter_role(const char *name, struct role *ret, struct error *err)
 {
@@ -28,6 +31,7 @@ int supervisor_enter_role(const char *name, struct role *ret, struct error *err)
     prctl(PR_SET_NAME, title);
     log_set_name(name);
     signal(SIGPIPE, SIG_IGN);
+    unsetenv(LAUNCH_IDLE_GNUTLS); /* What we run may count on GnuTLS. */
     close_range(ROLE_READY_FD, ~0U, CLOSE_RANGE_CLOEXEC);
 
     if (!getcwd(data_dir, sizeof data_dir))
@@ -35,8 +39,6 @@ int supervisor_enter_role(const char *name, struct role *ret, struct error *err)
     *ret = (struct role){
         .name = name,
         .data_dir = data_dir,
-        .admin_token = json_text_at(message, "adminToken", NULL),
-        .role_token = json_text_at(message, "roleToken", NULL),
         .api_address = NET_UNIX_PREFIX DATA_API_SOCKET,
         .invoke_address = json_text_at(message, "server.invoke", NULL),
         .executor_address = NET_UNIX_PREFIX DATA_EXECUTOR_SOCKET,
@@ -46,17 +48,27 @@ int supervisor_enter_role(const char *name, struct role *ret, struct error *err)
         .keys_folder = DATA_KEYS,
         .sockets = {ROLE_FIRST_SOCKET_FD, ROLE_FIRST_SOCKET_FD + 1, ROLE_FIRST_SOCKET_FD + 2},
         .host = json_at(message, "host"),
+        .controllers_running = json_array_size(json_at(message, "running.controller")),
+        .routers_running = json_array_size(json_at(message, "running.router")),
         .loop = uv_default_loop(),
     };
+    briefing_lend(message, ret);
     return settings_from_json(json_at(message, "settings"), &ret->settings, err);
 }
 
 int supervisor_run_trigger(const struct role *role, struct error *err)
 {
     setenv("KAON_URL", role->api_address, 1);
-    setenv("KAON_TOKEN", role->role_token, 1);
+    setenv("KAON_TOKEN", role->api_token, 1);
     setenv("KAON_INVOKE", role->invoke_address, 1);
     setenv("KAON_MEMBER", role->name, 1);
+    setenv(LOG_FORMAT_VARIABLE, role->settings.json_log ? "json" : "text", 1);
+    AUTO_BUFFER struct buffer tracing = {0};
+    if (role->settings.tracing)
+        json_append(&tracing, role->settings.tracing);
+    setenv(TRACING_VARIABLE, buffer_string(&tracing), 1);
+    AUTO_FREE char *patience = xasprintf("%jdms", (intmax_t)role->settings.drain_timeout_ms);
+    setenv("KAON_DRAIN_TIMEOUT", patience, 1);
     signal(SIGPIPE, SIG_DFL);
 
     AUTO_FREE char *program = xasprintf("kaon-%s", role->name);

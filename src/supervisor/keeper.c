@@ -1,5 +1,6 @@
 #include "supervisor/keeper.h"
 
+#include "base/log.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "sandbox/channel.h"
@@ -23,7 +24,9 @@ static void on_packet(struct packet *packet, void *arg)
     struct slice id = slice_of(json_text_at(packet->message, "id", ""));
     discard(map_remove(&keeper->kept, id));
 
-    if (text_equal(json_text_at(packet->message, "type", NULL), "keep")) {
+    if (packet->is_cut) {
+        log_warning("a sandbox would not survive a restart of the executor: %s", strerror(EMFILE));
+    } else if (text_equal(json_text_at(packet->message, "type", NULL), "keep")) {
         struct packet *kept = xmalloc(sizeof *kept);
         *kept = *packet;
         *packet = (struct packet){0};
@@ -37,11 +40,46 @@ static void on_close(void *arg)
     channel_free(take_ptr(&keeper->channel));
 }
 
-struct keeper *keeper_new(uv_loop_t *loop)
+static void listen_to(struct keeper *keeper, int line)
+{
+    static const struct channel_events events = {on_packet, on_close};
+    keeper->channel = channel_new(keeper->loop, line, &events, keeper);
+}
+
+static void restore_packet(struct keeper *keeper, const json_t *saved)
+{
+    AUTO_PACKET struct packet packet = {.message = json_incref(json_at(saved, "message"))};
+    const json_t *fds = json_at(saved, "fds");
+    for (; packet.fd_count < MIN(json_array_size(fds), (size_t)PACKET_MAX_FDS); packet.fd_count++)
+        packet.fds[packet.fd_count] = handover_take(json_array_get(fds, packet.fd_count), "");
+    on_packet(&packet, keeper);
+}
+
+struct keeper *keeper_new(uv_loop_t *loop, const json_t *saved)
 {
     struct keeper *keeper = xcalloc(1, sizeof *keeper);
     keeper->loop = loop;
+    const json_t *kept = json_at(saved, "kept");
+    for (size_t i = 0; i < json_array_size(kept); i++)
+        restore_packet(keeper, json_array_get(kept, i));
+    int line = handover_take(saved, "line");
+    if (line >= 0)
+        listen_to(keeper, line);
     return keeper;
+}
+
+json_t *keeper_save(const struct keeper *keeper, struct handover *handover)
+{
+    json_t *kept = json_array();
+    MAP_FOR_EACH(entry, &keeper->kept) {
+        const struct packet *packet = entry->value;
+        json_t *fds = json_array();
+        for (size_t i = 0; i < packet->fd_count; i++)
+            json_array_append_new(fds, handover_pass(handover, packet->fds[i]));
+        json_array_append_new(kept, json_pack("{sO so}", "message", packet->message, "fds", fds));
+    }
+    int line = keeper->channel ? channel_socket(keeper->channel) : -1;
+    return json_pack("{so so}", "kept", kept, "line", handover_pass(handover, line));
 }
 
 /* The loop may have learnt of the executor's death before reading its last words. */
@@ -58,14 +96,13 @@ static void finish_reading(struct keeper *keeper)
 
 int keeper_connect(struct keeper *keeper, int *ret_socket, struct error *err)
 {
-    static const struct channel_events events = {on_packet, on_close};
     finish_reading(keeper);
 
     int ours;
     int r = packet_pair(&ours, ret_socket, err);
     if (r < 0)
         return r;
-    keeper->channel = channel_new(keeper->loop, ours, &events, keeper);
+    listen_to(keeper, ours);
 
     MAP_FOR_EACH(entry, &keeper->kept) {
         struct packet *kept = entry->value;

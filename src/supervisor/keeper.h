@@ -10,11 +10,15 @@
 
 #include <uv.h>
 
-#include "base/error.h"
+#include "supervisor/handover.h"
 
 struct keeper;
 
-struct keeper *keeper_new(uv_loop_t *loop);
+/* saved is from keeper_save, or NULL. */
+struct keeper *keeper_new(uv_loop_t *loop, const json_t *saved);
+
+/* What it holds, and its line. An executor that has yet to get the whole list must be replaced. */
+json_t *keeper_save(const struct keeper *keeper, struct handover *handover);
 
 /* Opens a line for a new executor, once the last has exited. The caller owns *ret_socket. */
 int keeper_connect(struct keeper *keeper, int *ret_socket, struct error *err);

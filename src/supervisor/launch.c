@@ -1,7 +1,10 @@
 #include "supervisor/launch.h"
 
+#include <fcntl.h>
+
 #include "base/clock.h"
 #include "base/process.h"
+#include "model/briefing.h"
 #include "sandbox/packet.h"
 
 enum {
@@ -19,14 +22,22 @@ int launch_role(struct launch *launch, const struct premises *premises, const ch
     int r = packet_pair(&ours, &theirs, err);
     if (r < 0)
         return r;
-    r = packet_send(ours, premises->briefing, NULL, 0);
+    AUTO_JSON json_t *briefing = briefing_for_role(premises->briefing, name);
+    r = packet_send(ours, briefing, NULL, 0);
     if (r < 0)
         return error_set(err, r, "brief the %s", name);
 
+    /* A number that the child's own descriptors do not replace. */
+    AUTO_CLOSE int program = fcntl(premises->program, F_DUPFD_CLOEXEC, PROCESS_MAX_FDS);
+    if (program < 0)
+        return error_set(err, -errno, "start the %s", name);
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", program);
+
+    setenv(LAUNCH_IDLE_GNUTLS, "1", true);
     const int fds[] = {-1,         STDOUT_FILENO, STDERR_FILENO, theirs,
                        sockets[0], sockets[1],    sockets[2]};
     char *argv[] = {"kaon", "role", (char *)name, NULL};
-    struct process_spec spec = {"/proc/self/exe", argv, environ, fds, ARRAY_LEN(fds)};
+    struct process_spec spec = {path, argv, environ, fds, ARRAY_LEN(fds)};
     r = process_spawn(&spec, &launch->pid, err);
     if (r == 0)
         *ret_line = take_fd(&ours);

@@ -3,6 +3,11 @@
 
 #include "supervisor/premises.h"
 
+/* libcurl loads GnuTLS for protocols that we never speak. With this set, that does not start
+ * itself, which saves each role half a megabyte. A libcurl that does its TLS with it starts it
+ * anyway. */
+#define LAUNCH_IDLE_GNUTLS "GNUTLS_NO_IMPLICIT_INIT"
+
 /* All zeros before the first start. */
 struct launch {
     pid_t pid; /* 0 while it is down */

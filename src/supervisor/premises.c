@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/net.h"
 #include "base/random.h"
+#include "model/tls_settings.h"
 #include "model/token.h"
 #include "sandbox/host.h"
 
@@ -204,11 +205,12 @@ static int prepare_cgroups(struct premises *premises, json_t *notices, struct er
     return save_json(CGROUP_RECORD, record, err);
 }
 
-static int prepare_sandboxing(struct premises *premises, bool isolated, struct error *err)
+static int prepare_sandboxing(struct premises *premises, bool isolated, bool has_own_mounts,
+                              struct error *err)
 {
     AUTO_JSON json_t *notices = json_array();
     bool own_uids = false;
-    int r = isolated ? host_enter(DATA_PRIVATE, &own_uids, err) : 0;
+    int r = isolated ? host_enter(DATA_PRIVATE, has_own_mounts, &own_uids, err) : 0;
     if (r < 0)
         return r;
     if (!isolated)
@@ -254,12 +256,63 @@ int premises_open(struct premises *premises, const struct supervisor_options *op
         r = load_admin_token(premises->briefing, err);
     if (r < 0)
         return error_wrap(err, r, "in the data folder %s", premises->data_dir);
-    return options->api_only ? 0 : prepare_sandboxing(premises, settings->isolated, err);
+    if (options->api_only)
+        return 0;
+    return prepare_sandboxing(premises, settings->isolated, options->has_own_mounts, err);
 }
 
 int premises_announce(const struct premises *premises, struct error *err)
 {
     return save_json(DATA_SERVER_FILE, premises->server, err);
+}
+
+void premises_log_addresses(const struct premises *premises, bool api_only)
+{
+    const json_t *tls = json_at(premises->briefing, "settings.tls");
+    const char *listen = json_text_at(premises->server, "listen", "");
+    const char *api = json_text_at(premises->server, "api", "");
+    const char *api_scheme = tls_settings_scheme(tls, TLS_LISTENER_API, api);
+    if (api_only)
+        log_info("serving only the API, on %s://%s, with data in %s", api_scheme, api,
+                 premises->data_dir);
+    else
+        log_info("serving functions on %s://%s and the API on %s://%s, with data in %s",
+                 tls_settings_scheme(tls, TLS_LISTENER_PUBLIC, listen), listen, api_scheme, api,
+                 premises->data_dir);
+}
+
+json_t *premises_save(const struct premises *premises, struct handover *handover)
+{
+    json_t *saved = json_pack("{so sO}", "data", json_text(slice_of(premises->data_dir)),
+                              "briefing", premises->briefing);
+    json_object_set_new(saved, "lock", handover_pass(handover, premises->lock));
+    json_object_set_new(saved, "public", handover_pass(handover, premises->public_socket));
+    json_object_set_new(saved, "api", handover_pass(handover, premises->api_socket));
+    json_object_set_new(saved, "localApi", handover_pass(handover, premises->local_api_socket));
+    json_object_set_new(saved, "invoke", handover_pass(handover, premises->invoke_socket));
+    json_object_set_new(saved, "call", handover_pass(handover, premises->call_socket));
+    json_object_set_new(saved, "executor", handover_pass(handover, premises->executor_socket));
+    return saved;
+}
+
+void premises_restore(struct premises *premises, const json_t *saved,
+                      const struct supervisor_options *options)
+{
+    *premises = (struct premises){
+        .data_dir = xstrdup(json_text_at(saved, "data", "")),
+        .lock = handover_take(saved, "lock"),
+        .public_socket = handover_take(saved, "public"),
+        .api_socket = handover_take(saved, "api"),
+        .local_api_socket = handover_take(saved, "localApi"),
+        .invoke_socket = handover_take(saved, "invoke"),
+        .call_socket = handover_take(saved, "call"),
+        .executor_socket = handover_take(saved, "executor"),
+        .cgroups = cgroup_tree_from_json(json_at(saved, "briefing.host.cgroups")),
+        .server = json_incref(json_at(saved, "briefing.server")),
+        .briefing = json_incref(json_at(saved, "briefing")),
+    };
+    json_object_set_new(premises->briefing, "settings",
+                        json_deep_copy(options->settings) ?: json_object());
 }
 
 void premises_close(struct premises *premises)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sandbox/cgroup_tree.h"
+#include "supervisor/handover.h"
 #include "supervisor/supervisor.h"
 
 struct premises {
@@ -12,6 +13,7 @@ struct premises {
     struct cgroup_tree cgroups;
     json_t *server;   /* for DATA_SERVER_FILE */
     json_t *briefing; /* for each role: see supervisor_enter_role */
+    int program;      /* the kaon that roles run; borrowed */
 };
 
 /* Also makes the data folder the working folder. A busy port or folder changes nothing. Call
@@ -21,5 +23,12 @@ int premises_open(struct premises *premises, const struct supervisor_options *op
 
 /* Tells commands that the server is there. */
 int premises_announce(const struct premises *premises, struct error *err);
+
+void premises_log_addresses(const struct premises *premises, bool api_only);
+
+/* Across an upgrade. Of options, only the settings count. */
+json_t *premises_save(const struct premises *premises, struct handover *handover);
+void premises_restore(struct premises *premises, const json_t *saved,
+                      const struct supervisor_options *options);
 
 void premises_close(struct premises *premises);

@@ -11,10 +11,13 @@ struct supervisor_options {
     const json_t *settings;    /* a checked settings document, or NULL */
     bool api_only;             /* runs no role but the controller */
     bool quiet;                /* leaves out the lines that say where it serves */
+    bool has_own_mounts;       /* set by supervisor_enter, if it had to make the mount namespace */
 };
 
-/* Serves until SIGTERM or SIGINT. The process must have no other thread. */
-int supervisor_run(const struct supervisor_options *options, struct error *err);
+/* Turns the process into kaon-supervisor, which serves until it is told to stop. Returns only if it
+ * cannot. An upgrade tries a new release by running the same command up to here, so what comes
+ * before should check all that it can, and change nothing. */
+int supervisor_enter(const struct supervisor_options *options, struct error *err);
 
 /* The other side: in a child started as `kaon role NAME`, fills *ret from what it inherited. */
 int supervisor_enter_role(const char *name, struct role *ret, struct error *err);

@@ -4,20 +4,35 @@
 Starts a server of its own, to choose its settings, user or environment, or to kill its processes:
   - fixture start_server
   - fixture module_server
+  - test_access.py
+  - test_api_generated.py
+  - test_audit.py
   - test_backup.py
   - test_builds.py
   - test_builds_cache.py
   - test_builds_isolation.py
   - test_builds_libraries.py
   - test_cli_entry.py
+  - test_data_folder.py
+  - test_disk.py
+  - test_edge*.py
   - test_etcd*.py
+  - test_exhaustion.py
   - test_fission_cli.py
   - test_gate.py
+  - test_keys.py
   - test_leases.py
+  - test_metrics_server.py
+  - test_logging.py
+  - test_outcomes.py
   - test_queue_nats.py
   - test_queue_storage.py
   - test_limits.py::test_tmp_is_bounded
   - test_router_in_cluster.py
+  - test_runaways.py
+  - test_streaming.py::test_both_work_over_tls_*
+  - test_tokens.py
+  - test_tracing.py
   - test_trigger_*.py
   - test_two_controllers.py
 
@@ -26,10 +41,13 @@ Is about `kaon serve`, `kaon run` or a data folder, which a cluster does not hav
   - test_cli.py::test_a_remote_server_is_named_by_variables_and_needs_no_proxy_on_loopback
   - test_cli.py::test_run_*
   - test_conformance.py::test_with_no_server_it_starts_one_and_leaves_nothing
+  - test_doctor.py
   - test_examples.py
   - test_isolation.py::test_a_data_folder_inside_the_interpreters_prefix_is_covered
   - test_isolation.py::test_the_data_folder_is_out_of_reach
+  - test_install.py
   - test_serve.py
+  - test_upgrade.py
   - test_watch.py
 
 Is about the namespaces, cgroups and filters that Kaon sets up on one machine and Kubernetes in a pod:
@@ -43,13 +61,35 @@ Is about the namespaces, cgroups and filters that Kaon sets up on one machine an
 Is about what the command line makes of other platforms' objects, which is the same for any server:
   - test_apply_fission.py
 
+Is about the man pages and the shells of the machine that the command line runs on:
+  - test_cli_shells.py
+
+Needs to choose the bytes that a listener gets, or the connection that a call takes:
+  - test_framing.py
+  - test_replies.py::test_a_late_*
+  - test_replies.py::test_a_server_that_has_*
+
+Publishes keys on the test's own loopback:
+  - test_guards_jwt.py::test_jwks
+
+Counts on one router's count or turns:
+  - test_guards.py::test_a_rate_limit_*
+  - test_guards.py::test_each_user_has_a_limit_*
+  - test_guards.py::test_refused_requests_take_no_turn_of_a_split
+
 Needs no server:
+  - test_cli_log_breaks.py
+  - test_console_files.py::test_without_npm_*
+  - test_manual.py
   - test_convert_fission.py
   - test_manifest_forms.py::test_a_manifest_*
   - test_convert_kubeless.py
 
 Is about how one machine treats a ready-made image, which it cannot run:
   - test_images.py
+
+Makes a runtime that names no image, which a cluster cannot run:
+  - test_console_revisions.py::test_a_build_is_followed_as_it_runs_and_stopped
 
 Needs NetworkPolicies to be enforced, which the lab does not do:
   - test_isolation.py::test_network_host_reaches_local_servers_and_none_reaches_nothing
@@ -90,6 +130,8 @@ Fetches packages from an index, and the lab has no route out:
   - test_server.py::test_a_crate_is_fetched_and_compiled_once
 
 Counts on one queue of waiting calls, where each of the two routers has its own:
+  - test_trays.py
+  - test_replies.py::test_a_reply_that_is_short_*
   - test_http_calls.py::test_f15_a_full_queue_refuses
   - test_http_calls.py::test_waiting_calls_run_in_order_unless_their_callers_leave
 
@@ -101,4 +143,8 @@ Needs Cargo or Node, which the server runtime's stand-in images lack:
 # These run only once `make images ARGS=NAME` has made a stand-in that is large or slow to build in.
 go: [test_go.py, "*[go]"]
 java: [test_java.py, "*[java]"]
-ruby: [test_ruby_projects.py, "*[ruby]", "*[ruby-*"]
+ruby:
+  - test_ruby_projects.py
+  - "*[ruby]"
+  - "*[ruby-*"
+  - test_console_workbench.py::test_a_new_function_answers_at_its_route_or_nothing_is_made

@@ -14,7 +14,6 @@ from harness import REPOSITORY, wait_until
 
 CHART = REPOSITORY / "deploy/helm/kaon"
 VALUES = Path(__file__).with_name("values.yaml")
-SMALL = Path(__file__).with_name("small.yaml")
 
 # The stand-ins in which each runtime runs and builds. The probes of exec and server use Python.
 RUNTIME_IMAGES = {

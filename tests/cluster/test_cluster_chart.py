@@ -51,6 +51,22 @@ def test_the_chart_has_the_programs_version_and_trigger_types(usual):
     assert deployed == {f"Deployment/k-trigger-{name}" for name in types}
 
 
+def test_trigger_controllers_get_the_settings_for_logs_and_traces():
+    tracing = {"endpoint": "http://collector:4318", "sampleRatio": 0.1}
+    found = render(settings={"logFormat": "json", "tracing": tracing}, tracingSecret="collector")
+
+    def variables(component):
+        container = pod_of(found[f"Deployment/k-{component}"])["containers"][0]
+        return {each["name"]: each.get("value", each.get("valueFrom")) for each in container["env"]}
+
+    assert variables("trigger-queue")["KAON_LOG_FORMAT"] == "json"
+    assert json.loads(variables("trigger-queue")["KAON_TRACING"]) == tracing
+    for component in "trigger-queue", "router", "controller":
+        headers = variables(component)["OTEL_EXPORTER_OTLP_HEADERS"]
+        assert headers == {"secretKeyRef": {"name": "collector", "key": "headers"}}
+    assert "OTEL_EXPORTER_OTLP_HEADERS" not in variables("builder")
+
+
 def test_kubernetes_accepts_the_default_values(cluster):
     """Restricted pods too: the API server would warn of others."""
     release = cluster.release
@@ -81,6 +97,7 @@ def test_a_second_controller_comes_with_a_shared_volume(usual):
     [
         ({"controller": {"replicas": 2}}, "needs a ReadWriteMany volume"),
         ({"functions": {"namespace": "home"}}, "must not be the release's own"),
+        ({"controller": {"service": {"type": "LoadBalancer"}}}, "allowPlainApi"),
         ({"router": {"replica": 3}}, "replica"),
         ({"etcd": {"members": 2}}, "members"),
         ({"nats": {"volume": {"size": "1.5Gi"}}}, "size"),
@@ -91,6 +108,17 @@ def test_bad_values_are_refused(values, reason):
     result = template(values, check=False)
     assert result.returncode == 1
     assert reason in result.stderr
+
+
+def test_certificates_go_to_the_roles_that_serve_them():
+    found = render(tls={"secrets": ["site"]}, controller={"service": {"type": "LoadBalancer"}})
+    settings = json.loads(found["ConfigMap/k-settings"]["data"]["settings.json"])
+    pair = {"cert": "/etc/kaon/tls/site/tls.crt", "key": "/etc/kaon/tls/site/tls.key"}
+    assert settings["tls"] == {"certificates": [pair], "listeners": ["public", "api"]}
+    holders = {name for name, each in found.items() if '"secretName": "site"' in json.dumps(each)}
+    assert holders == {"Deployment/k-controller", "Deployment/k-router"}
+    mounts = pod_of(found["Deployment/k-router"])["containers"][0]["volumeMounts"]
+    assert {"name": "tls-0", "mountPath": "/etc/kaon/tls/site", "readOnly": True} in mounts
 
 
 def test_external_backends_and_keys_replace_the_charts_own():
@@ -121,16 +149,18 @@ def test_a_change_of_settings_replaces_the_roles_and_nothing_else(usual):
 
 def test_each_role_holds_only_the_keys_and_token_that_it_needs(usual):
     pods = {name[13:]: pod_of(each) for name, each in usual.items() if "Deployment/" in name}
-    keys = {
-        role: {item["key"] for item in volume["secret"]["items"]} - {"role.token"}
-        for role, pod in pods.items()
-        for volume in pod["volumes"]
-        if volume["name"] == "keys"
-    }
-    assert {role: held for role, held in keys.items() if held} == {
-        "controller": {"admin.token", "signing.key", "secrets.key"},
-        "router": {"admin.token"},
-    }
+    for role, pod in pods.items():
+        volumes = {volume["name"]: volume for volume in pod["volumes"]}
+        [container] = pod["containers"]
+        mounted = [volumes[mount["name"]] for mount in container["volumeMounts"]]
+        sees_keys = "k-keys" in str(mounted) + str(container["env"])
+        assert sees_keys == (role == "controller"), role
+        if not sees_keys:
+            [first] = pod["initContainers"]
+            assert first["command"][1:3] == ["role-keys", role]
+            given = {item["key"] for item in volumes["server-keys"]["secret"]["items"]}
+            assert given == {"role.token", "admin.token"}
+            assert volumes["keys"] in mounted
     with_token = {role for role, pod in pods.items() if pod["automountServiceAccountToken"]}
     assert with_token == {"executor", "builder", "ingress", "trigger-kubernetes"}
 

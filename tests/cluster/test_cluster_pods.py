@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 import lab
+from controllers import role_token
 from harness import unique, wait_until
 from load import WORKER, clients
 
@@ -238,8 +239,8 @@ def revoke_lease(cluster, holder):
     """As when it lapses. The fixture fails the test if that restarts the executor's container."""
     release = cluster.release
     keys = lab.api("GET", f"/api/v1/namespaces/{release.namespace}/secrets/{release.name}-keys")
-    token = base64.b64decode(keys["data"]["role.token"]).decode().strip()
-    headers = {"Authorization": f"Bearer {token}"}
+    secret = base64.b64decode(keys["data"]["role.token"]).decode().strip()
+    headers = {"Authorization": f"Bearer {role_token('executor', secret, cluster.token)}"}
     assert (
         cluster.api("DELETE", f"/v1/leases/executor?holder={holder}", headers=headers).status < 300
     )

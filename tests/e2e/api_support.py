@@ -2,11 +2,13 @@
 
 import io
 import json
+import re
 import tarfile
 from contextlib import contextmanager
 
-from harness import connect, unique, wait_until
+from harness import REPOSITORY, connect, unique, wait_until
 
+METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 HELLO = "def handler(event, context):\n    return 'hello'\n"
 
 
@@ -74,13 +76,29 @@ def tar_of(files):
 
 
 @contextmanager
-def stream(server, path):
+def stream(server, path, token=None):
     """The records of a watch or a followed log, without the blank heartbeats."""
     connection = connect(server.api_address)
     try:
-        connection.request("GET", path, headers={"Authorization": f"Bearer {server.token}"})
+        headers = {"Authorization": f"Bearer {token or server.token}"}
+        connection.request("GET", path, headers=headers)
         response = connection.getresponse()
         assert response.status == 200, response.read()
         yield (json.loads(line) for line in response if line.strip())
     finally:
         connection.close()
+
+
+def endpoint_table():
+    """The server's routes cannot be found by asking it, so read its table."""
+    source = (REPOSITORY / "src/controller/endpoints.c").read_text()
+    rows = re.findall(r'\{"([A-Z*]+)",\s+(SPACE )?"([^"]+)",\s+ACCESS_(\w+)', source)
+    assert len(rows) == source.count("ACCESS_")
+    table = {}
+    for method, in_space, rest, needed in rows:
+        path = "/v1/namespaces/{namespace}" * bool(in_space) + rest
+        access = needed if needed in ("OPEN", "ROLE") else "TOKEN"
+        paths = [path.replace("{writable}", "{kind}")]
+        paths += [path.replace("{kind}", "revisions")] * ("{kind}" in path)
+        table |= {(m, p): access for p in paths for m in (METHODS if method == "*" else [method])}
+    return table

@@ -1,11 +1,15 @@
-from contextlib import ExitStack
+import signal
+from contextlib import ExitStack, closing
 
 import pytest
 
 from harness import CLUSTER, Server
 from trigger_support import Workbench
 
-pytest.register_assert_rewrite("queue_contract")
+pytest.register_assert_rewrite("furnishings", "queue_contract")
+
+# A shell ignores it in background jobs, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -76,6 +80,32 @@ def workbench(module_server):
         yield made
         print(module_server.log()[already_logged:])
     module_server.check()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one file only: while Playwright runs, its thread can start no other asyncio loop."""
+    from console_support import chromium
+
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def open_console(browser):
+    """Opens consoles for this test alone: open_console(server, token=..., color_scheme=...)."""
+    from console_support import Console
+
+    with ExitStack() as stack:
+        yield lambda *args, **options: stack.enter_context(
+            closing(Console(browser, *args, **options))
+        )
+
+
+@pytest.fixture
+def console(server, open_console):
+    """A console of the shared server, signed in as its admin."""
+    return open_console(server)
 
 
 def pytest_terminal_summary(terminalreporter):

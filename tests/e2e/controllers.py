@@ -1,5 +1,6 @@
 """Controllers as they run in a cluster, each on a loopback address of its own."""
 
+import hmac
 import json
 import os
 import signal
@@ -9,7 +10,19 @@ from random import SystemRandom
 
 from harness import BINARY, SANITIZER_REPORT, request, scaled, unique, wait_until
 
-ADMIN_TOKEN, ROLE_TOKEN = "a" * 64, "r" * 64
+ADMIN_TOKEN, ROLE_SECRET = "a" * 64, "r" * 64
+
+
+def role_token(name, secret=ROLE_SECRET, admin_token=ADMIN_TOKEN):
+    """The API token of one of the platform's roles, as src/model/briefing.h describes it."""
+    token = f"role.{name}"
+    for extra in "", admin_token:
+        mac = hmac.new(secret.encode(), f"{token}\0{extra}".encode(), "sha256")
+        token += "." + mac.hexdigest()[:32]
+    return token
+
+
+ROLE_TOKEN = role_token("controller")  # may do what any role may
 
 
 def new_host():
@@ -29,7 +42,7 @@ class Controller:
             volume.mkdir()
             secrets.mkdir()
             (secrets / "admin.token").write_text(ADMIN_TOKEN)
-            (secrets / "role.token").write_text(ROLE_TOKEN)
+            (secrets / "role.token").write_text(ROLE_SECRET)
             for key in "signing.key", "secrets.key":
                 (secrets / key).write_bytes(os.urandom(32))
         (home / f"{self.name}.json").write_text(json.dumps(settings or {}))

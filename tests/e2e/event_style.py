@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import round_trips
 from harness import REPOSITORY, connect, unique, wait_until
 
 BUILD_SECONDS = 280
@@ -63,6 +64,9 @@ class EventStyle:
         server.cli("init", self.runtime, folder)
         name, _ = deploy(server, folder)
         assert server.get(f"/{name}?name=you").json() == {"hello": "you"}
+
+    def test_random_requests_come_back_as_they_were(self, server, sampler):
+        round_trips.check(server, sampler.name)
 
     def test_request_line_parameters_and_repeats(self, server, sampler):
         route = unique()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import http.client
 import json
 import os
@@ -63,7 +64,12 @@ def companions() -> list[Path]:
     """The files beside the binary that a server needs, apart from the runtimes."""
     triggers = (path for path in BINARY.parent.glob("kaon-trigger-*") if path.is_file())
     modules = BINARY.parent.glob("kaon-queue-*.so")
-    return [BINARY.with_name("kaon-agent"), *modules, *triggers]
+    return [
+        BINARY.with_name("kaon-agent"),
+        BINARY.with_name("kaon-supervisor"),
+        *modules,
+        *triggers,
+    ]
 
 
 def read_proc(pid: int, name: str) -> str:
@@ -297,6 +303,15 @@ class Server:
         assert status == 0, f"the server ended with status {status}:\n{self.log()}"
         self.check()
 
+    def forget_roles(self) -> None:
+        """From now on, the death of a role is no failure."""
+        self._watched_roles = {}
+
+    def send(self, how: signal.Signals) -> None:
+        """Sends the supervisor a signal on which its roles may end."""
+        self.forget_roles()
+        os.kill(self.pid, how)
+
     def kill(self) -> None:
         """Ends the supervisor with no warning. start() brings it back."""
         self._end(signal.SIGKILL)
@@ -305,6 +320,9 @@ class Server:
         assert self.process
         process, self.process, self._watched_roles = self.process, None, {}
         process.send_signal(how)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return process.wait(scaled(4))
+        process.send_signal(how)  # It is waiting for calls that a test has left running.
         try:
             return process.wait(scaled(30))
         except subprocess.TimeoutExpired:

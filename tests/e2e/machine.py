@@ -1,5 +1,6 @@
 """What a server has running on the machine, seen from outside it."""
 
+import errno
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from harness import CLUSTER, NOBODY, command_line, descendants, is_alive, read_proc, wait_until
 
+MIB = 1 << 20
 IN_VM = "KAON_TEST_VM" in os.environ
 
 # Root can also test as someone else. In the VM, the whole suite runs twice instead.
@@ -69,3 +71,21 @@ def all_at_once(count, call):
     """Runs call(0) to call(count - 1), each on a thread, and returns the results."""
     with ThreadPoolExecutor(count) as pool:
         return list(pool.map(call, range(count)))
+
+
+def use_up(disk):
+    """Fills a small file system with the file `filler`."""
+    with open(disk / "filler", "ab", buffering=0) as filler:
+        try:
+            for _ in range(128):
+                filler.write(bytes(MIB))
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                return
+            raise
+    raise AssertionError(f"{disk} is not small")
+
+
+def free_bytes(disk):
+    status = os.statvfs(disk)
+    return status.f_bavail * status.f_frsize

@@ -3,7 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import REPOSITORY, unique, wait_until
+from harness import unique, wait_until
 
 
 def refusal(server, files, *flags, name=None):
@@ -12,10 +12,6 @@ def refusal(server, files, *flags, name=None):
     result = server.cli("deploy", folder, "--name", name or unique(), *flags, check=False)
     assert result.returncode == 1, result
     return result.stderr
-
-
-def apply_example(server, name):
-    server.cli("apply", "-f", REPOSITORY / f"examples/{name}.yaml", timeout=200)
 
 
 def call_inline(server, runtime, source):

@@ -258,7 +258,7 @@ class Pod:
         return executor
 
     @staticmethod
-    def _call_headers(instance):
+    def call_headers(instance=0):
         return {
             "kaon-pass": f"{instance}:{PASS}",
             "kaon-request-id": uuid.uuid4().hex,
@@ -266,10 +266,10 @@ class Pod:
         }
 
     def call(self, path="/", body=b"", instance=0, headers=()):
-        return request(self.calls, "POST", path, body, self._call_headers(instance) | dict(headers))
+        return request(self.calls, "POST", path, body, self.call_headers(instance) | dict(headers))
 
     def begin_call(self, path="/", *headers, instance=0):
         """Sends a head, on a connection of its own."""
-        usual = [f"{name}: {value}" for name, value in self._call_headers(instance).items()]
+        usual = [f"{name}: {value}" for name, value in self.call_headers(instance).items()]
         self.wires.append(Wire(Port(self.calls), head("POST", path, *usual, *headers)))
         return self.wires[-1]

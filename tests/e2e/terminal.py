@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import subprocess
+import termios
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,13 +18,13 @@ Printed = Callable[[], str]
 
 @contextmanager
 def _started(
-    server: Server, args: tuple[object, ...], output: int, cwd: Path | None = None
+    server: Server, args: tuple[object, ...], output: int, cwd: Path | None = None, **env: str
 ) -> Iterator[subprocess.Popen[bytes]]:
     process = subprocess.Popen(
         [server.binary, *map(str, args)],
         stdout=output,
         stderr=output,
-        env={**server.env, "TERM": "xterm"},
+        env={**server.env, "TERM": "xterm", "NO_COLOR": "1", **env},
         cwd=cwd or server.home,
         start_new_session=True,
     )
@@ -66,6 +67,19 @@ def on_terminal(server: Server, *args: object) -> Iterator[tuple[subprocess.Pope
     finally:
         os.close(device)
         os.close(screen)
+
+
+def shown_by(server: Server, *args: object, columns: int = 0, **env: str) -> str:
+    """All that a command puts on a terminal, from its start to its end."""
+    screen, device = pty.openpty()
+    termios.tcsetwinsize(device, (0, columns))
+    shown = bytearray()
+    with open(screen, "rb", buffering=0) as output, _started(server, args, device, None, **env):
+        os.close(device)
+        with suppress(OSError):  # which is how a terminal says that its other side has closed
+            while piece := output.read(65536):
+                shown.extend(piece)
+    return shown.decode().replace("\r\n", "\n")
 
 
 def url_in(printed: Printed) -> str:

@@ -116,6 +116,12 @@ def test_a_body_that_is_no_json_object_gets_400(server, space, body):
         refused(server.api(method, f"{space}/{path}", body), 400, "JSON")
 
 
+def test_a_body_may_be_nested_64_deep(server, space):
+    path, nest = f"{space}/configs/c", json.loads("[" * 63 + "]" * 63)
+    write(server, "PUT", path, data(a="1") | {"status": nest})
+    refused(server.api("PUT", path, data(a="1") | {"status": [nest]}), 400, "limit of 64")
+
+
 def test_a_byte_order_mark_is_ignored(server, space):
     body = b"\xef\xbb\xbf" + json.dumps(data(a="1"), indent=1).replace("\n", "\r\n").encode()
     assert write(server, "PUT", f"{space}/configs/c", body)["spec"] == {"data": {"a": "1"}}
@@ -148,12 +154,18 @@ def test_an_oversized_body_is_refused_before_it_is_sent(server, space):
             "no",
         ),
         ("triggers", trigger(), "spec.config", "path"),
+        ("triggers", trigger(path="/{a"), "spec.config.path", "never closed"),
+        ("triggers", trigger(path="a", prefix=True), "spec.config.path", "start with /"),
+        ("triggers", trigger(prefix="a"), "spec.config.prefix", "start with /"),
+        ("triggers", trigger(path="/", host="*.a"), "spec.config.host", "example.com"),
+        ("triggers", trigger(path="/", methods=["GTE"]), "spec.config.methods", "GTE"),
         ("triggers", trigger("f@0", path="/a"), "spec.functions.0", "revision"),
         ("configs", {"spec": {"data": {"..": ""}}}, "spec.data...", "file name"),
         ("configs", {"spec": {"binaryData": {"a": "!"}}}, "spec.binaryData.a", "base64"),
         ("configs", data(a="x" * (1 << 20)), "spec", "1Mi"),
         ("configs", {"kind": "Secret"}, "kind", "URL"),
         ("configs", {"metadata": {"name": "other"}}, "metadata.name", "URL"),
+        ("configs", {"metadata": {"name": ["other"]}}, "metadata.name", "text"),
         ("configs", {"metadata": 1}, "metadata", "mapping"),
         ("configs", {"apiVersion": "kaon/v2"}, "apiVersion", "kaon/v1"),
     ],
@@ -420,7 +432,8 @@ def test_a_watcher_that_does_not_read_holds_nobody_up_and_is_told_when_it_lost_c
     server = start_server()
     start = version(server.read("configs"))
     watch = f"/v1/namespaces/default/configs?watch=true&resourceVersion={start}"
-    with socket.socket(socket.AF_UNIX) as idle:
+    elsewhere = f"{new_space()}/configs"
+    with socket.socket(socket.AF_UNIX) as idle, stream(server, f"{elsewhere}?watch=true") as others:
         idle.settimeout(30)
         idle.connect(str(server.data / "run/api.sock"))
         head = f"GET {watch} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {server.token}\r\n\r\n"
@@ -428,6 +441,10 @@ def test_a_watcher_that_does_not_read_holds_nobody_up_and_is_told_when_it_lost_c
         for i in range(50):
             write(server, "PUT", "configs/big", data(a=str(i % 10) * 1_000_000))
         received = b"".join(iter(lambda: idle.recv(1 << 20), b""))
+
+        # One that the lost changes were not for has lost nothing.
+        write(server, "PUT", f"{elsewhere}/late", data())
+        assert next(others)["object"]["metadata"]["name"] == "late"
 
     assert received.startswith(b"HTTP/1.1 200")
     assert len(received) < 10_000_000, "changes were queued for a watcher that did not read"

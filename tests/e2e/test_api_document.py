@@ -2,19 +2,28 @@
 
 import copy
 import json
-import re
 from contextlib import closing
 
 import jsonschema
 import pytest
 import yaml
 
-from api_support import data, function, new_space, refused, settled, stream, tar_of, trigger
+from api_support import (
+    METHODS,
+    data,
+    endpoint_table,
+    function,
+    new_space,
+    refused,
+    settled,
+    stream,
+    tar_of,
+    trigger,
+)
 from harness import REPOSITORY, request, unique, wait_until
 from queue_support import Office
 
 DOCUMENT = yaml.safe_load((REPOSITORY / "api/openapi.yaml").read_text())
-METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 WRITABLE = DOCUMENT["components"]["parameters"]["kind"]["schema"]["enum"]
 OPERATIONS = {
     (method, path): item[method.lower()]
@@ -55,22 +64,8 @@ def access_of(operation):
 
 def fill(path, **values):
     blanks = {"namespace": "nowhere", "kind": "configs", "name": "x", "target": "x", "path": "x"}
-    blanks |= {"topic": "x", "result": "x", "letter": "1"}
+    blanks |= {"topic": "x", "result": "x", "letter": "1", "file": "licenses.txt"}
     return path.format(**{**blanks, "digest": "sha256:" + "0" * 64, **values})
-
-
-def endpoint_table():
-    """The server's routes cannot be found by asking it, so read its table."""
-    source = (REPOSITORY / "src/controller/endpoints.c").read_text()
-    rows = re.findall(r'\{"([A-Z*]+)",\s+(SPACE )?"([^"]+)",\s+ACCESS_(\w+),', source)
-    assert len(rows) == source.count("ACCESS_")
-    table = {}
-    for method, in_space, rest, access in rows:
-        path = "/v1/namespaces/{namespace}" * bool(in_space) + rest
-        paths = [path.replace("{writable}", "{kind}")]
-        paths += [path.replace("{kind}", "revisions")] * ("{kind}" in path)
-        table |= {(m, p): access for p in paths for m in (METHODS if method == "*" else [method])}
-    return table
 
 
 def test_the_document_has_exactly_the_servers_routes():
@@ -86,7 +81,7 @@ def test_the_document_has_exactly_the_servers_kinds(server):
 def test_each_path_takes_the_documented_methods_and_no_others(server, path):
     documented = {method for method, other in OPERATIONS if other == path}
     for method in METHODS:
-        reply = server.api(method, fill(path))
+        reply = server.api(method, fill(path) + "?zzz=1")  # so that it does nothing
         assert (reply.status != 405) == (method in documented), (method, reply)
         assert b"the API has nothing at" not in reply.body
         if reply.status == 405:
@@ -102,7 +97,7 @@ def test_each_operation_takes_the_documented_parameters_and_no_others(server):
 
 
 @pytest.mark.parametrize("header", [None, "Bearer", "Bearer wrong", "Bearer {token}x", "{token}"])
-def test_every_operation_but_the_probes_needs_the_token(server, header):
+def test_every_operation_but_the_probes_and_the_console_needs_the_token(server, header):
     headers = {"Authorization": header.format(token=server.token)} if header else {}
     for (method, path), operation in OPERATIONS.items():
         reply = request(server.api_address, method, fill(path), headers=headers)
@@ -197,6 +192,8 @@ def use_the_queue(server, namespace, check):
     dead = {"op": "dead", "namespace": namespace, "trigger": "q", "event": {}}
     check("POST", "/v1/queue", {"items": [dead, dead, {}]})
     first, second = (item["id"] for item in check("GET", space + "/dead-letters").json()["items"])
+    check("GET", "/v1/dead-letters")
+    check("GET", "/v1/dead-letters/counts")
     check("GET", space + "/dead-letters/{letter}", letter=first)
     check("DELETE", space + "/dead-letters/{letter}", letter=first)
     check("POST", space + "/dead-letters/{letter}/replay", letter=second)
@@ -205,6 +202,18 @@ def use_the_queue(server, namespace, check):
 
     result = office.send("functions/x/invoke", Prefer="respond-async")["result"]
     assert check("GET", space + "/results/{result}", query="?wait=20s", result=result).status == 200
+
+
+def use_a_canary(server, one, check):
+    function = "/v1/namespaces/{namespace}/functions/{name}"
+    settled(server, one)
+    server.api("PATCH", one, {"spec": {"canary": {"maxErrors": "1%"}, "env": {"CANARY": "1"}}})
+    settled(server, one)
+    wait_until(lambda: "canary" in check("GET", function + "/activity").json())
+    check("POST", function + "/canary/abort")
+    check("POST", function + "/canary/retry")
+    settled(server, one)
+    check("POST", function + "/canary/promote")
 
 
 def test_real_replies_match_their_schemas(server):
@@ -242,8 +251,11 @@ def test_real_replies_match_their_schemas(server):
     assert server.api("GET", one + "/invoke").status == 204
     wait_until(lambda: b"hi" in check("GET", space + "/functions/{name}/logs").body)
     check("GET", space + "/functions/{name}/activity")
+    check("GET", space + "/functions/{name}/usage")
+    check("GET", "/v1/usage")
     use_the_queue(server, namespace, check)
     check("POST", space + "/functions/{name}/rollback", {"revision": 1})
+    use_a_canary(server, one, check)
     check("POST", space + "/functions/{name}/cancel", name=start_building(server, namespace))
     check("PATCH", space + "/triggers/{name}/status", {"status": {"lag": 0}})
     check("GET", space + "/revisions")
@@ -252,6 +264,18 @@ def test_real_replies_match_their_schemas(server):
     check("GET", space + "/bundles/{digest}", digest=digest)
     check("HEAD", space + "/bundles/{digest}", digest=digest)
     for path in "/healthz", "/readyz", "/v1/server", "/v1/keys", "/v1/node", "/v1/members":
+        check("GET", path)
+    for path in "/v1/identity", "/v1/audit", space + "/audit":
+        check("GET", path)
+    check("POST", "/v1/tickets")
+    check("POST", "/v1/sessions")
+    assert check("DELETE", "/v1/sessions/current").status == 404
+    succeeded.add(("DELETE", "/v1/sessions/current"))  # Only a session can: see test_sign_in.py.
+    for tokens in "/v1/tokens", space + "/tokens":
+        check("POST", tokens, {"name": namespace, "role": "view"})
+        check("GET", tokens)
+        check("DELETE", tokens + "/{name}", name=namespace)
+    for path in "/metrics", "/v1/metrics", space + "/metrics":
         check("GET", path)
     check("GET", "/v1/objects", query="?limit=2")
     assert check("GET", "/v1/objects", query=f"?watch=true&resourceVersion={10**17}").status == 410
@@ -271,5 +295,8 @@ def test_real_replies_match_their_schemas(server):
     succeeded.add(("GET", "/v1/leases/{name}"))  # Only a role can take one: see test_leases.py.
     assert check("POST", "/v1/restore").status == 409
     succeeded |= {("GET", "/v1/backup"), ("POST", "/v1/restore")}  # See test_backup.py.
+    succeeded |= {("POST", "/v1/gc"), ("POST", "/v1/keys/rotate")}  # They affect the whole server.
+    for path in "/", "/console/{file}":  # Not JSON: see test_console_files.py.
+        succeeded |= {("GET", path), ("HEAD", path)}
     for_users = {key for key, operation in OPERATIONS.items() if access_of(operation) != "ROLE"}
     assert succeeded == {(method, path) for method, path in for_users if "/invoke" not in path}

@@ -211,6 +211,28 @@ def test_logs_are_filtered_by_request_time_and_tail(server):
     refused(server.api("GET", f"functions/{unique()}/logs"), 404)
 
 
+def test_a_log_resumes_after_a_position(server):
+    name = server.deploy(PRINTER)
+    print_lines(server, name, 0, 6)
+    records = [r for r in server.logs(name, "positions=true") if r["stream"] == "stdout"]
+    positions = [record.pop("position") for record in records]
+    assert records == [r for r in server.logs(name) if r["stream"] == "stdout"]
+
+    for number, position in enumerate(positions):
+        assert printed(server.logs(name, f"after={position}")) == list(range(number + 1, 6))
+    assert printed(server.logs(name, f"after={positions[0]}&tail=2")) == [4, 5]
+    assert printed(server.logs(name, f"after={positions[4]}&tail=3")) == [5]
+    assert printed(server.logs(name, f"after={positions[2] + 1}")) == [4, 5]
+    assert server.logs(name, f"after={positions[5] + 999999}") == []
+    later = server.logs(name, f"positions=true&after={positions[2]}")
+    assert [r["position"] for r in later if r["stream"] == "stdout"] == positions[3:]
+    refused(server.api("GET", f"functions/{name}/logs?after=last"), 400, "after")
+
+    write(server, "DELETE", f"functions/{name}")
+    write(server, "PUT", f"functions/{name}", function("print('line 7')\nhandler = lambda: 0"))
+    wait_until(lambda: 7 in printed(server.logs(name, f"after={positions[5]}")), what="a namesake")
+
+
 def test_following_a_log_has_no_gap_and_ends_with_the_function(server):
     name = server.deploy(PRINTER)
     folder = server.data / "logs" / server.read(f"functions/{name}")["metadata"]["uid"]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from api_support import data, function, refused, settled, tar_of, trigger, write
+from api_support import data, function, refused, settled, tar_of, write
 from backup_support import (
     END,
     MANIFEST,
@@ -26,81 +26,13 @@ from backup_support import (
 )
 from brokers.etcd import Etcd
 from brokers.nats import Nats
-from build_support import READER, define_runtime
 from controllers import Controller
+from furnishings import NOTHING_EXPIRES, check_furnishings, furnish, publish
 from harness import Server, scaled, unique, wait_until
 from queue_support import Office, bodies
 
 # What `furnish` made, saved by the first version that could.
 FORMAT_1 = Path(__file__).with_name("backup-format-1.tar.gz")
-
-GREETER = """
-def handler(event, context):
-    return "%s " + open("/secrets/default/vault/word").read()
-"""
-WORKER = """
-def handler(event, context):
-    print("got", event.body.decode())
-    return event.body.upper()
-"""
-
-
-def publish(server, body, key):
-    reply = server.api("POST", "topics/jobs/events", body, headers={"Idempotency-Key": key})
-    assert reply.status == 202, reply
-    return reply.json()
-
-
-def furnish(server):
-    """Something of each sort that a backup holds."""
-    server.cli("secret", "set", "vault", "word=sesame")
-    for greeting in "hello", "goodbye":
-        server.deploy(GREETER % greeting, "--secret", "vault", name="greeter")
-    define_runtime(server)
-    files = {
-        "read.sh": READER,
-        "install.sh": "mkdir -p vendor; printf installed > vendor/layer",
-        "compile.sh": "printf compiled > made",
-    }
-    server.deploy(files, "--runtime", "shell", name="built")
-    server.deploy(WORKER, name="worker", route=False)
-
-    spec = {"type": "queue", "config": {"topic": "jobs"}, "functions": ["worker"], "paused": True}
-    write(server, "PUT", "triggers/jobs", {"spec": spec})
-    publish(server, "waiting", key="once")
-    dead = {"op": "dead", "namespace": "default", "trigger": "jobs", "function": "worker"}
-    reply = server.api("POST", "/v1/queue", {"items": [{**dead, "event": {"body": "buried"}}]})
-    assert reply.json()["items"][0]["status"] == 200, reply
-
-    spec = {"type": "cron", "config": {"schedule": "0 0 29 2 *"}, "functions": ["worker"]}
-    write(server, "PUT", "triggers/leap", {"spec": {**spec, "paused": True}})
-    assert server.api("POST", "triggers/leap/events?position=1234", "tick").status == 202
-
-
-def check_furnishings(server):
-    for name in "greeter", "built", "worker":
-        assert settled(server, f"functions/{name}")["status"]["conditions"][0]["status"] == "True"
-    assert server.get("/greeter").text == "goodbye sesame"
-    assert server.post("/built", "vendor/layer").text == "installed"
-    assert server.post("/built", "made").text == "compiled"
-    assert server.read("triggers/leap/history")["position"] == 1234
-    assert publish(server, "again", key="once")["duplicate"]
-    refused(server.api("PUT", "triggers/rival", trigger(prefix="/greeter")), 409, "already held")
-
-    server.cli("rollback", "greeter")
-    assert server.get("/greeter").text == "hello sesame"
-
-    assert len(server.read("dead-letters")["items"]) == 1
-    server.cli("trigger", "resume", "jobs")
-    assert server.api("POST", "dead-letters/replay").status == 200
-
-    def handled():
-        return {line["text"] for line in server.logs("worker")} >= {"got waiting", "got buried"}
-
-    wait_until(handled, 30, "the queued event and the dead letter")
-
-    server.cli("delete", "function", "greeter")
-    assert server.api("GET", "triggers/greeter").status == 404
 
 
 def identities(server):
@@ -181,8 +113,9 @@ def test_a_server_is_piped_into_another(source, start_server):
 
 
 def test_format_1_is_restored_into_a_folder_and_nothing_runs_meanwhile():
-    with closing(Server()) as target:
-        said = target.cli("restore", FORMAT_1).stderr
+    with closing(Server(NOTHING_EXPIRES)) as target:
+        settings = target.write({"settings.json": json.dumps(NOTHING_EXPIRES)}) / "settings.json"
+        said = target.cli("restore", FORMAT_1, "--settings", settings).stderr
         assert "kaon serve" in said and "warning" not in said
         assert not (target.data / "run/server.json").exists()
         target.args = ["--api-only"]

@@ -1,5 +1,6 @@
 """What becomes of the files, folders and archives that people deploy."""
 
+import gzip
 import io
 import os
 import stat
@@ -146,6 +147,27 @@ def test_a_hard_link_is_a_copy(server):
     )
 
 
+@pytest.mark.parametrize("stored", [0, 100, 2**16])
+def test_a_sparse_file_keeps_the_hole_at_its_end(server, stored):
+    """As `tar --sparse` writes it: the data, and a map of where that goes."""
+    size, data = 200_000, b"x" * stored
+    entry = tarfile.TarInfo("table")
+    entry.size = stored
+    entry.pax_headers = {"GNU.sparse.size": str(size), "GNU.sparse.map": f"0,{stored},{size},0"}
+    out = io.BytesIO()
+    with tarfile.open(fileobj=out, mode="w", format=tarfile.PAX_FORMAT) as archive:
+        archive.addfile(entry, io.BytesIO(data))
+
+    whole = make_tar(("table", data.ljust(size, b"\0")))
+    assert uploaded_digest(server, out.getvalue()) == uploaded_digest(server, whole)
+
+
+def test_a_gzip_may_have_several_members_and_padding(server):
+    tar = make_tar(MAIN, NOISE)
+    pieces = gzip.compress(tar[:70_000]) + gzip.compress(tar[70_000:]) + bytes(1000)
+    assert uploaded_digest(server, pieces) == uploaded_digest(server, tar)
+
+
 def test_kaonignore_and_the_defaults_hold_for_folders_and_archives(server):
     files = {
         ".kaonignore": "\ufeff*.log\r\n!keep.log\r\n/tests/\r\ndocs/**/*.png\r\n".encode(),
@@ -178,6 +200,11 @@ def damaged_zip():
     )
 
 
+def damaged_gzip():
+    tar = make_tar(("main.py", b"MARK"))
+    return gzip.compress(tar, compresslevel=0, mtime=0).replace(b"MARK", b"mark")
+
+
 MAIN = ("main.py", b"pass\n")
 NOISE = ("noise", os.urandom(200_000))
 BAD_ARCHIVES = {
@@ -198,6 +225,7 @@ BAD_ARCHIVES = {
     "cut-tar-between-entries": (make_tar(MAIN, NOISE)[:1024], "truncated or damaged after main.py"),
     "cut-gzip": (make_tar(MAIN, NOISE, compression="gz")[:150_000], "truncated"),
     "damaged": (damaged_zip(), "damaged in main.py"),
+    "damaged-gzip": (damaged_gzip(), "damaged (gzip: incorrect data check)"),
     "encrypted": (encrypted_zip(), "main.py is encrypted"),
     "not-an-archive": (b"<html>Not Found</html>", "not a zip or tar"),
     "only-clutter": (make_zip({".DS_Store": b"x", "empty/": b""}), "empty"),

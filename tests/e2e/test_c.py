@@ -6,13 +6,14 @@ from http.client import IncompleteRead
 import pytest
 
 from harness import REPOSITORY
-from native_support import apply_example, as_on_windows, at_once, call_inline, logged, refusal
+from manual import apply_example
+from native_support import as_on_windows, at_once, call_inline, logged, refusal
 from wire import Wire, head
 
 pytestmark = pytest.mark.toolchain
 
 SIGNATURE = "(const struct kaon_event *event, struct kaon_context *context)"
-HELLO = (REPOSITORY / "examples/hello-c/main.c").read_text()
+HELLO = (REPOSITORY / "examples/hello/c/main.c").read_text()
 
 TOOLBOX = r"""
     #include <fcntl.h>
@@ -100,7 +101,7 @@ def toolbox(shared_server):
 
 
 def test_the_example(server):
-    apply_example(server, "hello-c")
+    apply_example(server, "hello/c")
     assert server.get("/hello-c").json() == {"hello": "world"}
     assert server.get("/hello-c?name=%22%C3%A9%0A+").json() == {"hello": '"é\n '}
 

@@ -21,12 +21,15 @@ ECHO = """
 """
 ESCAPE = "\x1b]0;title\x07\x9b"
 COMMANDS = [
-    *("init", "serve", "run", "deploy", "call", "result", "logs", "status", "rollback", "cancel"),
+    *("init", "serve", "run", "deploy", "call", "console", "result", "logs", "status", "top"),
+    *("rollback", "cancel", "canary wait", "canary promote", "canary abort", "canary retry"),
     *("trigger set", "trigger types", "trigger preview", "trigger pause", "trigger resume"),
     *("trigger fire", "trigger history", "publish", "topics list", "topics purge"),
     *("dead-letters list", "dead-letters show", "dead-letters replay", "dead-letters purge"),
     *("secret set", "config set", "get", "apply", "diff", "convert", "delete"),
-    *("backup", "restore", "runtime test", "help", "version"),
+    *("login", "logout", "token create", "token list", "token revoke", "audit"),
+    *("backup", "restore", "keys list", "keys rotate", "gc"),
+    *("runtime test", "doctor", "help", "completion", "version"),
 ]
 
 
@@ -42,12 +45,14 @@ def example_of(command):
 
 
 def test_help_lists_every_command_with_an_example_of_its_own():
-    listed = kaon("help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    assert [re.split(r"\s{2,}", line.strip())[0] for line in listed.splitlines()] == COMMANDS
+    assert re.findall(r"^  (\S+(?: \S+)?)  ", kaon("help").stdout, re.M) == COMMANDS
     for command in COMMANDS:
         assert " ".join(example_of(command)).startswith(command)
         assert kaon("help", *command.split()).stdout == kaon(*command.split(), "-h").stdout
     assert kaon("secret", "--help").stdout == kaon("help", "secret").stdout != ""
+    group = kaon("topics", "--help").stdout
+    assert group == kaon("help", "topics").stdout
+    assert re.findall(r"^  (\S+ \S+)  ", group, re.M) == ["topics list", "topics purge"]
 
 
 def test_the_examples_work(start_server):
@@ -57,6 +62,8 @@ def test_the_examples_work(start_server):
     # Those of init and of these need more, and are run where their commands are tested.
     for command in COMMANDS[3:]:
         if command in ("result", "cancel", "dead-letters show", "runtime test", "restore"):
+            continue
+        if command.split()[0] in ("canary", "login", "logout", "doctor", "top", "console"):
             continue
         if command == "rollback":
             server.cli("deploy", "--name", "hello", "--env", "SECOND=revision")
@@ -86,7 +93,7 @@ def test_the_examples_work(start_server):
         ("trigger set t path=/a", "--function"),
         ("trigger pasue t", 'did you mean "trigger pause"'),
         ("trigger set t --function f --selector a=b", "only one of"),
-        ("trigger set t --split f", "NAME[@REV]=WEIGHT"),
+        ("trigger set t --split f", "FUNCTION[@REV]=WEIGHT"),
         ("trigger set t --function f --unset retires", 'did you mean "retries"'),
         ("trigger set t --type queue topic=t --function f --retries many", "--retries"),
         ("trigger preview 30 2 1 1 1", "quotes"),

@@ -59,6 +59,14 @@ def convert(tmp_path):
     return run
 
 
+def test_python_that_may_take_websockets_is_told_how_they_share_an_instance(convert):
+    container = {"env": [{"name": "WSGI_FRAMEWORK", "value": "GEVENT"}]}
+    gevent = environment()
+    gevent["spec"]["runtime"]["container"] = container
+    assert "raise requestsPerPod" in convert(gevent, CODE, function()).remarks
+    assert "WebSocket" not in convert(gevent, CODE, function(requestsPerPod=50)).remarks
+
+
 # Reading
 
 
@@ -116,6 +124,7 @@ def test_unknown_keys_and_kinds_are_named_at_their_lines(convert, tmp_path):
     assert made.warned() == {"spec.colour", "spec.podspec.tolerations", "kind"}
     for kind in ("CanaryConfig", "FunctionAlias", "Workflow", "Deployment"):
         assert f"warning: {kind} " in made.remarks
+    assert made.remarks.count("kaon deploy --canary") == 1
     line = (tmp_path / "specs/all.yaml").read_text().splitlines().index("  colour: red") + 1
     assert f"specs/all.yaml:{line}: warning: Function hello: spec.colour" in made.remarks
 
@@ -428,12 +437,34 @@ def test_routes(convert):
 def test_what_a_route_cannot_have_is_named(convert):
     made = convert(
         route("dead", relativeurl="/a", methods=None),
-        route("cors", relativeurl="/b", corsConfig={"allowOrigins": ["*"]}),
+        route("cors", relativeurl="/b", corsConfig={"allowCredentials": True}),
         route("part", relativeurl="/v{n:[0-9]}.json"),
     )
     assert set(made.all("Trigger")) == {"cors", "part"}
     assert made.spec("Trigger", "part")["config"]["path"] == r"/{segment1:v(?:[0-9])\.json}"
     assert made.warned() == {"spec.methods", "spec.corsConfig", "spec.relativeurl"}
+
+
+def test_cors(convert):
+    cors = {
+        "allowOrigins": ["https://app.example.com"],
+        "allowMethods": ["GET", "PUT"],
+        "allowHeaders": ["Authorization"],
+        "exposeHeaders": ["ETag"],
+        "allowCredentials": True,
+        "maxAge": "1h30m",
+    }
+    made = convert(
+        route("full", relativeurl="/a", corsConfig=cors),
+        route("any", relativeurl="/b", corsConfig={"allowOrigins": ["*"]}),
+    )
+
+    def rules(name):
+        return {k: v for k, v in made.spec("Trigger", name)["config"].items() if "cors" in k}
+
+    names = ["Origins", "Methods", "Headers", "Expose", "Credentials", "MaxAge"]
+    assert rules("full") == {f"cors{n}": v for n, v in zip(names, cors.values(), strict=True)}
+    assert (rules("any"), made.remarks) == ({"corsOrigins": ["*"], "corsHeaders": ["Accept"]}, "")
 
 
 def test_timers_and_watches(convert):

@@ -197,7 +197,6 @@ def test_an_image_with_no_code_is_run_as_it_is():
             ),
             "metrics.0",
         ),
-        (route(cors_enable=True), "spec.cors-enable"),
         (route(tls_secret="shop"), "spec.tls-secret"),
     ],
 )
@@ -259,13 +258,52 @@ def test_a_route_with_a_host_asks_for_an_ingress():
     }
 
 
-def test_a_route_that_asks_for_authentication_is_never_open():
-    annotated = route(host_name="example.com")
-    annotated["metadata"]["annotations"] = {"nginx.ingress.kubernetes.io/auth-url": "http://a"}
-    for foreign in (route(basic_auth_secret="users"), annotated):
+def annotated_route(annotations, **spec):
+    foreign = route(host_name="example.com", **spec)
+    foreign["metadata"]["annotations"] = {
+        f"nginx.ingress.kubernetes.io/{key}": value for key, value in annotations.items()
+    }
+    return foreign
+
+
+def test_basic_authentication_becomes_the_routes_own():
+    annotations = {"auth-type": "basic", "auth-secret": "users", "auth-realm": "Shop"}
+    for foreign in (route(basic_auth_secret="users"), annotated_route(annotations)):
+        spec, remarks = spec_of(foreign)
+        assert (spec["config"]["auth"], spec["secret"], remarks) == ("basic", "users", "")
+        assert not {"paused", "ingressAnnotations"} & {*spec, *spec["config"]}
+
+
+def test_a_route_that_asks_for_another_guard_is_never_open():
+    for foreign in (
+        annotated_route({"auth-url": "http://a"}),
+        annotated_route({"auth-type": "digest", "auth-secret": "users"}),
+        annotated_route({"auth-type": "basic", "auth-secret": "elsewhere/users"}),
+        annotated_route({"whitelist-source-range": "10.0.0.0/8"}, basic_auth_secret="users"),
+    ):
         spec, remarks = spec_of(foreign)
         assert spec["paused"]
-        assert "cannot authenticate" in remarks
+        assert "no such guard" in remarks
+
+
+def test_cors_becomes_the_routes_own():
+    spec, remarks = spec_of(route(cors_enable=True))
+    assert spec["config"] == {"prefix": "/", "stripPrefix": True, "corsOrigins": ["*"]}
+    assert remarks == ""
+
+    annotations = {
+        "enable-cors": "true",
+        "cors-allow-origin": "https://a.example.com, https://*.example.org",
+        "cors-allow-methods": "GET, PUT",
+        "cors-max-age": "600",
+    }
+    config = spec_of(annotated_route(annotations))[0]["config"]
+    assert {key: value for key, value in config.items() if "cors" in key or "Annot" in key} == {
+        "corsOrigins": ["https://a.example.com", "https://*.example.org"],
+        "corsMethods": ["GET", "PUT"],
+        "corsCredentials": True,
+        "corsMaxAge": "600s",
+    }
 
 
 def test_cron_posts_its_payload_or_gets_without_one():

@@ -2,6 +2,7 @@
 
 import base64
 import http.server
+import json
 import os
 import signal
 import threading
@@ -13,6 +14,7 @@ import pytest
 from api_support import HELLO, data, function, new_space, refused, stream, trigger, version, write
 from brokers.base import free_port, make_certificate
 from brokers.etcd import Etcd
+from controllers import Controller
 from harness import Server, request, unique, wait_until
 
 pytestmark = pytest.mark.broker
@@ -125,9 +127,9 @@ def test_with_etcd_down_functions_answer_and_the_api_says_why(etcd):
 
 
 @contextmanager
-def forgetful_relay(member, losses):
-    """Passes requests to the member, but hangs up instead of answering commits while losses has
-    items. It serves no watches."""
+def relay_to(member, answers):
+    """Passes requests to the member, but hangs up unless answers(path, body, reply). It serves no
+    watches."""
 
     class Relay(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
@@ -135,7 +137,7 @@ def forgetful_relay(member, losses):
             if self.path == "/v3/watch":
                 return
             reply = request(member.address, "POST", self.path, body)
-            if b"request_put" in body and losses and losses.pop():
+            if not answers(self.path, body, reply):
                 return
             self.send_response(reply.status)
             self.end_headers()
@@ -154,8 +156,12 @@ def forgetful_relay(member, losses):
 
 def test_a_write_whose_answer_is_lost_is_applied_once(etcd):
     losses = []
+
+    def answers(path, body, reply):
+        return not (b"request_put" in body and losses and losses.pop())
+
     with (
-        forgetful_relay(etcd.leader(), losses) as relay,
+        relay_to(etcd.leader(), answers) as relay,
         serving(f"etcd://{relay}/{unique()}") as server,
     ):
         path = f"{new_space()}/configs/once"
@@ -167,6 +173,26 @@ def test_a_write_whose_answer_is_lost_is_applied_once(etcd):
         losses.append(True)
         assert server.api("DELETE", path).status == 200
         assert not losses
+
+
+def test_a_lease_that_ends_before_its_key_is_written_is_asked_for_again(etcd, tmp_path):
+    member, revoked = etcd.leader(), []
+
+    def answers(path, body, reply):
+        if path == "/v3/lease/grant" and json.loads(body)["TTL"] == 777 and not revoked:
+            lease = {"ID": reply.json()["ID"]}
+            revoked.append(request(member.address, "POST", "/v3/lease/revoke", lease))
+        return True
+
+    with relay_to(member, answers) as relay:
+        controller = Controller(tmp_path, f"etcd://{relay}/{unique()}", "sqlite:queue.db")
+        try:
+            claim = {"holder": "a", "ttlMs": 777_000}
+            reply = controller.await_ready().as_role("PUT", "/v1/leases/slow", claim)
+        finally:
+            controller.end()
+    assert reply.status == 200, reply
+    assert revoked
 
 
 def test_the_largest_writes_fit_an_etcd_with_its_default_limits(etcd):

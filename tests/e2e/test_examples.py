@@ -1,48 +1,117 @@
-"""What `make run` does once it has built Kaon."""
+"""Follows the README's quick start and the examples' READMEs to the letter."""
 
 import os
 import re
-import shlex
+import shutil
+import struct
 import subprocess
+from contextlib import contextmanager
 
-from harness import REPOSITORY, scaled, wait_until
+import pytest
 
-
-def try_the_triggers(printed, env):
-    def run(line):
-        return subprocess.check_output(line, shell=True, cwd=REPOSITORY, env=env, text=True)
-
-    history, publish, logs = re.findall(r"build/kaon .*", printed)
-    tick = run("build/kaon trigger fire tick").strip()
-    wait_until(lambda: re.search(rf"(succeeded|skipped) .* {tick}", run(history)), what="the tick")
-
-    before = run(logs).count("receipt: 2 x tea, 7.00")
-    run(publish)
-    wait_until(lambda: run(logs).count("receipt: 2 x tea, 7.00") == before + 1, what="a receipt")
-    run("""build/kaon publish orders -d '{"item": "soup"}'""")
-    listed = wait_until(lambda: run("build/kaon dead-letters list"), what="a dead letter")
-    letter = listed.splitlines()[1].split()[0]
-    assert "\n  KeyError: 'soup'\n" in run(f"build/kaon dead-letters show {letter}")
-    run("build/kaon dead-letters purge --all")
+from harness import BINARY, REPOSITORY, scaled, wait_until
+from manual import EXAMPLES, Shell, blocks_in
 
 
-def test_the_printed_lines_work(tmp_path):
-    output = tmp_path / "output"
+@contextmanager
+def make_run(folder):
+    """What `make run` does once it has built Kaon. Gives a shell, and the lines it suggests."""
+    output = folder / "output"
     command = [REPOSITORY / "scripts/serve-examples", "--listen=127.0.0.1:0", "--api=127.0.0.1:0"]
-    env = {**os.environ, "KAON_DATA": str(tmp_path / "data"), "KAON_URL": ""}
+    env = {**os.environ, "KAON_DATA": str(folder / "data"), "KAON_URL": ""}
 
-    def curl_lines():
-        assert server.poll() is None, output.read_text()
-        return re.findall(r"curl 'http.*hello-.*'", output.read_text())
+    def suggestions():
+        printed = output.read_text()
+        assert server.poll() is None and "could not be deployed" not in printed, printed
+        lines = re.findall(r"^  ((?:curl|build/kaon) .*)\n", printed, re.M)
+        return lines if "logs send-receipt\n" in printed else None
 
-    for _ in "first run", "the same data again":
-        with output.open("w") as file:
-            server = subprocess.Popen(command, env=env, stdout=file, stderr=file)
-        try:
-            lines = wait_until(curl_lines, 60)
-            replies = [subprocess.check_output([*shlex.split(x), "--noproxy", "*"]) for x in lines]
-            assert replies == [b'{"hello":"you"}'] * 2
-            try_the_triggers(output.read_text(), env)
-        finally:
-            server.terminate()
-        assert server.wait(scaled(30)) == 0
+    with output.open("w") as file:
+        server = subprocess.Popen(command, env=env, stdout=file, stderr=file)
+    try:
+        lines = wait_until(suggestions, 60, "the lines to try")
+        yield Shell(folder, env, re.search(r"http://([^/]+)", lines[0])[1]), lines
+    finally:
+        server.terminate()
+        status = server.wait(scaled(30))
+    assert status == 0, output.read_text()
+
+
+def test_the_quick_start_and_the_lines_that_make_run_prints(tmp_path):
+    (tmp_path / "build").symlink_to(BINARY.parent)
+    start, first_function, triggers = blocks_in(REPOSITORY / "README.md", "sh")
+    assert re.findall(r"^make \w+", start, re.M) == ["make run", "make test"]
+
+    with make_run(tmp_path) as (shell, lines):
+        python, node, console, fire, report, publish, receipts = lines
+        assert shell.run(python) == shell.run(node) == '{"hello":"you"}'
+        shell.run(fire)
+        shell.expect(report, r"(?s).*To reorder on \d{4}-\d\d-\d\d: cake .*")
+        shell.run(publish)
+        shell.expect(receipts, r".*receipt: 2 x tea, 7\.00")
+
+        assert '{"hello":"you"}' in shell.run(first_function)
+        shell.run(triggers)
+        shell.expect("kaon trigger history jobs", r"(?s).* succeeded .*")
+        assert "/#ticket=" in shell.run(f"{console} --no-open")
+
+    with make_run(tmp_path) as (shell, lines):
+        assert shell.run(lines[0]) == '{"hello":"you"}'
+        assert shell.run("curl localhost:8080/hello") == '{"hello":"world"}'
+
+
+@pytest.fixture
+def follow(module_server, tmp_path):
+    """Types the commands of a folder's README in a copy of the folder, and returns the copy."""
+
+    def follow_readme(name):
+        folder = shutil.copytree(EXAMPLES / name, tmp_path / "example")
+        env = {**module_server.env, "PATH": f"{BINARY.parent}:{os.environ['PATH']}"}
+        Shell(folder, env, module_server.listen).follow(folder / "README.md")
+        module_server.check()
+        return folder
+
+    return follow_readme
+
+
+def test_the_index(follow):
+    follow(".")
+
+
+def test_the_webhook(follow):
+    follow("webhook")
+
+
+def test_the_scheduled_report(follow):
+    follow("scheduled-report")
+
+
+def test_the_order_pipeline(follow, module_server):
+    follow("order-pipeline")
+    assert module_server.read("dead-letters")["items"] == []
+
+
+@pytest.mark.toolchain
+def test_the_thumbnailer(follow, module_server):
+    folder = follow("thumbnailer")
+    webp = (folder / "small.webp").read_bytes()
+    assert (webp[8:16], struct.unpack("<HH", webp[26:30])) == (b"WEBPVP8 ", (64, 48))
+
+    photo = (folder / "sample.jpg").read_bytes()
+    assert module_server.post("/thumbnail?size=0", photo).status == 400
+    assert module_server.post("/thumbnail", photo[:2000]).status == 400
+
+
+def test_every_example_is_listed_and_has_a_test():
+    tests = "".join(path.read_text() for path in (REPOSITORY / "tests/e2e").glob("test_*.py"))
+    tested = set(re.findall(r'(?:follow\(|apply_example\(\w+, )"([\w/-]+)"', tests))
+    tested |= {"hello/python", "hello/node"}  # by the test of `make run`
+    tested |= set(re.findall(r'SCRIPT = REPOSITORY / "examples/([\w-]+)/', tests))
+
+    groups = [EXAMPLES / "hello", EXAMPLES / "frameworks"]
+    folders = [path for parent in [EXAMPLES, *groups] for path in parent.iterdir() if path.is_dir()]
+    examples = {str(path.relative_to(EXAMPLES)) for path in folders if path not in groups}
+    assert examples == tested
+
+    index = (EXAMPLES / "README.md").read_text()
+    assert [name for name in examples if f"]({name}" not in index] == []

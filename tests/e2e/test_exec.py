@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import wait_until
-from native_support import apply_example, as_on_windows, at_once, call_inline, logged, refusal
+from manual import apply_example
+from native_support import as_on_windows, at_once, call_inline, logged, refusal
 from wire import Wire, head
 
 EXEC = ("--runtime", "exec")
@@ -31,7 +32,7 @@ def run(server, shell):
 
 
 def test_the_example(server):
-    apply_example(server, "hello-exec")
+    apply_example(server, "hello/exec")
     reply = server.get("/hello-exec?name=%C3%A9+$(id)%5Cn")
     assert (reply.text, reply.headers["Cache-Control"]) == ("hello, é $(id)\\n\n", "no-store")
 
@@ -76,6 +77,12 @@ def test_status_and_headers(run):
     assert run("echo 'Status: 304' >&3; head -c 3000000 /dev/zero").status == 304
     for line in "Status: 99", "Status: fine", "no colon", "a b: c", r"a: b\rc":
         assert run(f"printf '{line}' >&3").headers["Kaon-Error"] == "handler", line
+
+
+def test_more_headers_than_the_router_reads_are_the_handlers_failure(run):
+    lines = "echo 'Status: 204' >&3; for n in $(seq %d); do echo 'A: b' >&3; done"
+    assert run(lines % 200).headers["Kaon-Error"] == "handler"
+    assert run(lines % 50).status == 204
 
 
 def test_a_failure_is_logged_with_what_the_program_said(server, shell, run):

@@ -14,6 +14,7 @@ from nacl.signing import SigningKey
 
 from harness import connect, descendants, read_proc, request, scaled, wait_until
 from pod_support import PYTHON, Pod, bundle, control_token, digest_of, encode, order_for, sign
+from socket_support import ask, check_echo, open_socket
 
 FUNCTION = """
     import hashlib, os, signal, sys, time
@@ -86,6 +87,31 @@ def refusal(reply):
 
 def release(pod):
     (pod.root / "tmp/go").touch()
+
+
+ECHO = """
+    async def handler(scope, receive, send):
+        await receive()
+        await send({"type": "websocket.accept"})
+        while (message := await receive())["type"] == "websocket.receive":
+            await send({**message, "type": "websocket.send"})
+"""
+
+
+def test_a_websocket_passes_and_holds_its_place_until_either_end_goes(pod):
+    pod.load(ECHO, style="asgi", concurrency=1)
+
+    def has_room():
+        return pod.call().headers["kaon-refused"] is None
+
+    with open_socket(pod.calls, headers=pod.call_headers()) as ws:
+        assert refusal(pod.call()) == (503, "busy")
+        check_echo(ws)
+    wait_until(has_room)
+    with open_socket(pod.calls, headers=pod.call_headers()) as ws:
+        assert ask(ws, "there") == "there"
+        ws.socket.shutdown(socket.SHUT_RDWR)
+    wait_until(has_room)
 
 
 def test_the_control_port_admits_only_the_latest_role_with_a_token_for_this_pod(pod):
@@ -220,6 +246,23 @@ def test_calls_need_the_pass_and_neither_side_sees_the_pods_headers(pod):
     assert pod.call("/readyz").text == "hello"
 
 
+TWICE = r"""
+    let earlier;
+    exports.handler = (request, response) => {
+      earlier?.write("HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nstale");
+      earlier = request.socket;
+      response.end("first");
+    };
+"""
+
+
+def test_a_late_second_reply_does_not_pass_the_gate(start_pod):
+    pod = start_pod(NODE, image_env={"PATH": "/usr/bin:/bin:" + os.environ["PATH"]})
+    pod.load({"main.js": TWICE}, style="http")
+    assert pod.call().text == "first"
+    assert pod.begin_call().rest() == b""
+
+
 def test_a_request_at_the_limits_has_room_for_what_the_router_adds(pod):
     pod.load(FUNCTION)
     headers = {f"x-{number:03}": "x" * 318 for number in range(200)}
@@ -291,6 +334,7 @@ def test_forks_are_measured_frozen_stopped_and_known_to_a_successor(pod):
         executor.fork(instance)
     usage = executor.usage()
     assert sorted(usage) == [0, 1, 2, 3]
+    assert all(each["ranUs"] >= 0 for each in usage.values())
     assert all(0 < each["bytes"] < 64 << 20 and each["cpuUs"] > 0 for each in usage.values())
 
     executor.tell("stop", instance=3)

@@ -13,7 +13,9 @@ import pytest
 
 from event_style import BUILD_SECONDS, EventStyle, Sampler, deploy, logged, refuse
 from file_server import FileServer
-from harness import REPOSITORY, unique, wait_until, write_files
+from harness import scaled, unique, wait_until, write_files
+from manual import apply_example
+from socket_support import ask, check_echo, open_socket, open_stream
 
 pytestmark = pytest.mark.toolchain
 
@@ -44,9 +46,61 @@ def proxy():
 
 
 def test_the_example_builds_with_its_dependency(server):
-    server.cli("apply", "-f", REPOSITORY / "examples/hello-go.yaml", timeout=BUILD_SECONDS)
+    apply_example(server, "hello/go", BUILD_SECONDS)
     expected = {"hello": "you", "id": str(uuid.uuid5(uuid.NAMESPACE_OID, "you"))}
     assert server.get("/hello-go?name=you").json() == expected
+
+
+LASTING = """
+    package main
+
+    import (
+        "context"
+        "fmt"
+        "net/http"
+        "time"
+
+        "github.com/gorilla/websocket"
+    )
+
+    func Handler(w http.ResponseWriter, r *http.Request) {
+        derived, cancel := context.WithCancel(r.Context())
+        defer cancel()
+        if websocket.IsWebSocketUpgrade(r) {
+            echo(derived, w, r)
+            return
+        }
+        deadline, _ := r.Context().Deadline()
+        w.Header().Set("Content-Type", "text/event-stream")
+        w.(http.Flusher).Flush()
+        time.Sleep(time.Until(deadline) + 200*time.Millisecond)
+        fmt.Fprintf(w, "data: %v\\n\\n", derived.Err())
+    }
+
+    func echo(ctx context.Context, w http.ResponseWriter, r *http.Request) {
+        ws, err := new(websocket.Upgrader).Upgrade(w, r, nil)
+        if err != nil {
+            return
+        }
+        defer ws.Close()
+        for ctx.Err() == nil {
+            kind, message, err := ws.ReadMessage()
+            if err != nil {
+                return
+            }
+            ws.WriteMessage(kind, message)
+        }
+    }
+"""
+
+
+def test_websockets_and_event_streams_outlast_the_contexts_deadline(server):
+    flags = ["--style", "http", "--timeout", f"{scaled(2000):.0f}ms"]
+    name, _ = deploy(server, {"main.go": LASTING}, *flags)
+    with open_socket(server.listen, f"/{name}") as ws:
+        assert open_stream(server.listen, f"/{name}").read() == b"data: <nil>\n\n"
+        assert ask(ws, "still there") == "still there"
+        check_echo(ws)
 
 
 def test_a_lone_files_imports_are_fetched_once(server, proxy):

@@ -1,4 +1,4 @@
-"""The router as an HTTP server: framing, limits and deadlines, in both directions."""
+"""The router as an HTTP server: connections, limits and deadlines."""
 
 import os
 import re
@@ -14,27 +14,6 @@ from wire import MIRROR, Wire, assert_problem, head
 
 MIB = 1024 * 1024
 
-# Writes the request's body straight to the router, in the runtime's place.
-IMPOSTOR = """
-    import os, socket, stat
-
-    def handler(event, context):
-        if event.method == "GET":
-            return "honest"
-        for fd in range(3, 64):
-            try:
-                if stat.S_ISSOCK(os.fstat(fd).st_mode):
-                    with socket.socket(fileno=os.dup(fd)) as connection:
-                        if connection.getsockname() and connection.getpeername() == "":
-                            connection.sendall(event.body)
-                            if "close" in event.query:
-                                connection.shutdown(socket.SHUT_RDWR)
-                            elif not connection.recv(1):
-                                return
-            except OSError:
-                pass
-"""
-
 FLOOD = """
     import os
 
@@ -48,11 +27,6 @@ FLOOD = """
 @pytest.fixture(scope="module")
 def mirror(shared_server):
     return "/" + shared_server.deploy(MIRROR)
-
-
-@pytest.fixture(scope="module")
-def impostor(shared_server):
-    return "/" + shared_server.deploy(IMPOSTOR, "--max", 1)
 
 
 def resident_bytes(pid):
@@ -119,27 +93,6 @@ def test_continue_is_sent_when_the_body_is_wanted(server, mirror, size):
         assert wire.rest() == b""
 
 
-@pytest.mark.parametrize(
-    ("tail", "cause"),
-    [
-        ("Content-Length: 4\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", "exclude each other"),
-        ("Content-Length: 0\r\nContent-Length: 5\r\n\r\n", "Content-Length is repeated"),
-        ("Content-Length : 5\r\n\r\n", "followed by a colon"),
-        ("Transfer-Encoding: identity\r\n\r\n", "Transfer-Encoding"),
-        ("A: b\nContent-Length: 5\r\n\r\n", "CR and LF"),
-        ("A: b\r\n Content-Length: 5\r\n\r\n", "white space"),
-        ("Host: other\r\n\r\n", "Host is repeated"),
-        ("Transfer-Encoding: chunked\r\n\r\n1\r\nabc\r\n0\r\n\r\n", "chunks are malformed"),
-    ],
-)
-def test_an_ambiguous_request_ends_the_connection(server, mirror, tail, cause):
-    with Wire(server, f"POST {mirror} HTTP/1.1\r\nHost: a\r\n{tail}" + head("GET", mirror)) as wire:
-        reply = wire.reply()
-        assert_problem(reply, 400)
-        assert cause in reply.json()["detail"]
-        assert wire.rest() == b""
-
-
 def test_another_protocol_is_refused_at_once(server):
     with Wire(server, b"\x16\x03\x01\x02\x00\x01") as wire:
         assert_problem(wire.reply(), 400)
@@ -150,52 +103,6 @@ def test_a_head_has_limits(server, mirror, headers):
     with Wire(server, head("GET", mirror, *headers)) as wire:
         assert_problem(wire.reply(), 431, "too-large")
     assert server.get(mirror, headers={"A": "x" * 60_000}).status == 200
-
-
-@pytest.mark.parametrize(
-    "raw",
-    [
-        "not HTTP\r\n\r\n",
-        "HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab",
-        "HTTP/1.1 200 OK\r\nA: b\nKaon-Error: timeout\r\nContent-Length: 0\r\n\r\n",
-        "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n",
-        "HTTP/1.1 101 Switching Protocols\r\n\r\n",
-        "HTTP/1.1 200 OK\r\nA: " + "x" * 70_000,
-    ],
-    ids=["garbage", "two lengths", "bare LF", "bad chunk", "upgrade", "endless head"],
-)
-def test_a_malformed_reply_reaches_nobody(server, impostor, raw):
-    assert_problem(server.post(impostor, raw), 502, "crashed")
-    assert server.get(impostor).text == "honest"
-
-
-def test_a_second_reply_does_not_reach_the_next_caller(server, impostor):
-    raw = "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n"
-    with Wire(server) as first, Wire(server) as second:
-        body = f"{raw}one{raw}two"
-        first.send(head("POST", impostor, f"Content-Length: {len(body)}") + body)
-        second.send(head("GET", impostor))
-        assert [first.reply().text, second.reply().text] == ["one", "honest"]
-
-
-def test_a_reply_that_breaks_off_does_not_look_complete(server, impostor):
-    body = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n"
-    with Wire(server, head("POST", f"{impostor}?close", f"Content-Length: {len(body)}")) as wire:
-        wire.send(body)
-        assert wire.head().status == 200
-        assert wire.rest() == b"2\r\nab\r\n"
-    assert server.get(impostor).text == "honest"
-
-
-def test_a_function_cannot_speak_for_the_platform(server, impostor):
-    reply = server.post(
-        f"{impostor}?close",
-        "HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 503 Mine\r\nKAON-Error: unavailable\r\n"
-        "Kaon-Request-Id: x\r\nConnection: x-hop\r\nX-Hop: 1\r\nDate: then\r\nETag: y\r\n\r\nbody",
-    )
-    assert (reply.status, reply.text) == (503, "body")
-    names = [name for name in reply.headers if name != "Kaon-Start"]
-    assert names == ["Date", "Kaon-Request-Id", "ETag", "Transfer-Encoding"]
 
 
 def test_a_slow_reader_holds_back_the_function(start_server):

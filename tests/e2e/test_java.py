@@ -10,10 +10,11 @@ import pytest
 from event_style import BUILD_SECONDS, EventStyle, Sampler, deploy, logged, refuse
 from file_server import FileServer
 from harness import REPOSITORY, write_files
+from manual import apply_example
 
 pytestmark = pytest.mark.toolchain
 
-EXAMPLE = REPOSITORY / "examples/hello-java"
+EXAMPLE = REPOSITORY / "examples/hello/java"
 HELLO = 'class Main {\n    static String handler() {\n        return "hello";\n    }\n}\n'
 WORDS = 'package words; public class Words { public static String hi() { return "hi"; } }'
 
@@ -25,7 +26,7 @@ def sampler(shared_server):
 
 @pytest.fixture(scope="module")
 def example(shared_server):
-    shared_server.cli("apply", "-f", EXAMPLE.with_suffix(".yaml"), timeout=BUILD_SECONDS)
+    apply_example(shared_server, "hello/java", BUILD_SECONDS)
 
 
 class TestEventStyle(EventStyle):

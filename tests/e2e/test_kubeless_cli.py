@@ -8,6 +8,7 @@ import yaml
 
 from brokers.nats import Nats
 from file_server import FileServer
+from guard_support import basic
 from harness import unique, wait_until
 from manual import commands_in, files_in
 from test_source_parts import tar_of, zip_of
@@ -108,6 +109,20 @@ def test_list_and_describe(shop):
     labels = json.loads(shop("function describe a --out json").stdout)["metadata"]["labels"]
     assert labels == {"created-by": "kubeless", "function": "a", "team": "shop"}
     assert "python" in shop("get-server-config").stdout
+    assert "get-server-config  List" in shop("--help").stdout
+
+
+def test_top_counts_each_functions_calls(shop):
+    def calls():
+        rows = json.loads(shop("function top -o json").stdout)
+        return {row["function"]: row.get("total_calls", 0) for row in rows}
+
+    before = calls()
+    shop.call("b")
+    wait_until(lambda: calls() == {"a": before["a"], "b": before["b"] + 1}, pause=0.1)
+    [(*cells, total, mean, _)] = shop.rows("function stats -f b")
+    assert cells == ["b", shop.namespace, "-", str(before["b"] + 1), "0"]
+    assert 0 < float(mean) <= float(total)
 
 
 def test_http_triggers(shop):
@@ -121,6 +136,14 @@ def test_http_triggers(shop):
     assert shop.rows("trigger http ls web") == [["web", shop.namespace, "a", host, f"/{path}"]]
     assert shop.server.get(f"/{path}").status == 404
     assert shop.server.get(f"/{path}", headers={"Host": host}).status == 200
+
+    users = "auth=ann:$1$salt$HnUQUEGBz8FTpzRqUtS5V."
+    shop.server.cli("secret", "set", "users", users, "-n", shop.namespace)
+    shop("trigger http update web --basic-auth-secret users --cors-enable")
+    refused = shop.server.get(f"/{path}", headers={"Host": host})
+    assert (refused.status, refused.headers["Access-Control-Allow-Origin"]) == (401, "*")
+    known = {"Host": host, **basic("ann", "pass:wörd")}
+    assert shop.server.get(f"/{path}", headers=known).status == 200
     for name in ("web", "too"):
         shop(f"trigger http delete {name}")
     assert shop.server.get(f"/{path}", headers={"Host": host}).status == 404
@@ -275,9 +298,8 @@ def test_applying_twice_or_what_convert_prints_changes_nothing(kubeless):
         ("function deploy a --headless", "--headless is not supported"),
         ("function update absent", "not found"),
         ("function call absent", "absent"),
-        ("function top", "not supported"),
+        ("function top -f absent", "not found"),
         ("trigger http create a --function-name absent", "absent"),
-        ("trigger http create a --basic-auth-secret users", "cannot authenticate"),
         ("trigger cronjob create a --function a --schedule @daily --payload {", "must be JSON"),
         ("trigger kafka create a --trigger-topic a --function-selector a!=b", "only KEY=VALUE"),
         ("trigger kafka create a --trigger-topic a", "--function-selector is required"),

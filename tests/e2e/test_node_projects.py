@@ -9,9 +9,9 @@ import tarfile
 
 import pytest
 
-from harness import REPOSITORY, unique, wait_until, write_files
+from harness import unique, wait_until, write_files
+from manual import apply_example
 
-EXAMPLES = REPOSITORY / "examples"
 toolchain = pytest.mark.toolchain
 
 
@@ -59,7 +59,7 @@ def test_the_runtime_keeps_the_contract(server):
 
 @toolchain
 def test_the_express_example(server):
-    server.cli("apply", "-f", EXAMPLES / "express-node.yaml", timeout=240)
+    apply_example(server, "frameworks/express")
     assert server.get("/express-node?name=you").json() == {"hello": "you"}
     reply = server.post("/express-node/slugs", {"title": "Déjà vu!"})
     assert (reply.status, reply.json()) == (201, {"slug": "deja-vu"})
@@ -73,7 +73,7 @@ def test_the_express_example(server):
 
 @toolchain
 def test_the_hono_example_is_compiled_with_its_own_typescript(server):
-    server.cli("apply", "-f", EXAMPLES / "hono-node.yaml", timeout=240)
+    apply_example(server, "frameworks/hono")
     assert server.get("/hono-node?name=you").json() == {"hello": "you"}
     assert server.get("/hono-node/count/2").text == "1\n2\n"
     assert server.get("/hono-node/absent").status == 404

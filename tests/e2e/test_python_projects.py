@@ -2,16 +2,15 @@
 
 import os
 import shutil
-import struct
 import subprocess
 import sys
 import tempfile
-import zlib
 from pathlib import Path
 
 import pytest
 
 from harness import REPOSITORY, Server, unique
+from manual import apply_example
 
 pytestmark = pytest.mark.toolchain
 
@@ -75,19 +74,6 @@ def build_log(server, name):
     return server.cli("logs", name, "--build").stdout
 
 
-def apply_example(server, name):
-    server.cli("apply", "-f", REPOSITORY / f"examples/{name}.yaml", timeout=240)
-
-
-def grey_png(width, height):
-    def chunk(data):
-        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
-
-    header = b"IHDR" + struct.pack(">IIB4x", width, height, 8)
-    pixels = b"IDAT" + zlib.compress(bytes((width + 1) * height))
-    return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(pixels) + chunk(b"IEND")
-
-
 def test_f12_numpy_imports_and_an_edit_of_the_code_installs_nothing(server):
     code = "import numpy\ndef handler(): return numpy.arange(4) * {}"
     files = {"requirements.txt": "numpy", "main.py": code.format(1)}
@@ -114,16 +100,8 @@ def test_an_unknown_package_fails_with_the_tool_s_words(server, flags, words):
     assert server.get(f"/{name}").text == "old"
 
 
-def test_pillow_makes_a_thumbnail(server):
-    apply_example(server, "python-thumbnail")
-    reply = server.post("/python-thumbnail?size=50", grey_png(400, 200))
-    assert reply.headers["content-type"] == "image/png"
-    assert struct.unpack(">II", reply.body[16:24]) == (50, 25)
-    assert server.post("/python-thumbnail", b"no image").status == 400
-
-
 def test_flask(server):
-    apply_example(server, "python-flask")
+    apply_example(server, "frameworks/flask")
     hello = server.get("/python-flask/?name=you").json()
     assert hello == {"hello": "you", "more": "/python-flask/about"}
     assert server.get(hello["more"]).json() == {"function": "python-flask", "revision": 1}
@@ -131,14 +109,14 @@ def test_flask(server):
 
 
 def test_fastapi(server):
-    apply_example(server, "python-fastapi")
+    apply_example(server, "frameworks/fastapi")
     reply = server.post("/python-fastapi/quotes", {"item": "tea", "count": 2})
     assert reply.json() == {"item": "tea", "total": 6}
     assert reply.headers["kaon-start"] == "fork"
     assert server.post("/python-fastapi/quotes", {"count": "many"}).status == 422
     assert "/python-fastapi/openapi.json" in server.get("/python-fastapi/docs").text
 
-    example = REPOSITORY / "examples/python-fastapi"
+    example = REPOSITORY / "examples/frameworks/fastapi"
     files = {path.name: path.read_text() for path in example.glob("*.*") if path.is_file()}
     files["main.py"] = files["main.py"].replace('{"price": 3}', '{"price": 3 / 0}')
     result = server.cli("deploy", server.write(files), "--name", "python-fastapi", check=False)

@@ -373,6 +373,37 @@ def test_dead_letters_are_purged_and_replayed_in_bulk(office):
     assert office.dead_letters() == []
 
 
+def test_dead_letters_are_counted_and_listed_newest_first_across_namespaces(server, office):
+    other = Office(server)
+    for place, lanes in ((office, ["", "b", ""] * 100), (other, [""])):
+        place.trigger(functions=["a@1", "b"])
+        item = {"op": "dead", "namespace": place.namespace, "trigger": "t", "outcome": FAILURE}
+        place.apply([{**item, "lane": lane, "event": {"body": ""}} for lane in lanes])
+    newest = office.dead_letters()[::-1]
+    first = office.read("dead-letters?newestFirst=true&limit=290")
+    rest = office.read(f"dead-letters?newestFirst=true&continue={first['metadata']['continue']}")
+    assert (first["items"] + rest["items"], rest["metadata"]) == (newest, {})
+    of_b = office.read("dead-letters?newestFirst=true&trigger=t&function=b&limit=1")
+    assert of_b["items"] == [newest[1]]
+    refused(office.api("GET", "dead-letters?newestFirst=perhaps"), 400, "newestFirst")
+
+    ours = [other.namespace, office.namespace]
+    latest = server.read("/v1/dead-letters?newestFirst=true&limit=1000")["items"]
+    assert [letter["namespace"] for letter in latest if letter["namespace"] in ours][:2] == ours
+    counted = {item["namespace"] for item in server.read("/v1/dead-letters/counts")["items"]}
+    assert set(ours) <= counted
+
+    token = office.api("POST", "tokens", {"name": "viewer", "role": "view"}).json()["token"]
+    as_viewer = {"headers": {"Authorization": f"Bearer {token}"}}
+    own = {"namespace": office.namespace, "trigger": "t"}
+    assert server.api("GET", "/v1/dead-letters/counts", **as_viewer).json()["items"] == [
+        {**own, "function": "a", "count": 200, "latest": newest[0]["time"]},
+        {**own, "function": "b", "count": 100, "latest": newest[1]["time"]},
+    ]
+    listed = server.api("GET", "/v1/dead-letters?newestFirst=true&limit=1", **as_viewer).json()
+    assert listed["items"] == [{**newest[0], **own}]
+
+
 def test_a_deleted_triggers_events_become_dead_letters(office):
     office.trigger()
     office.publish_many(numbers(600))

@@ -58,6 +58,12 @@ def test_all_of_the_queue_outlasts_the_server_and_its_files(start_server, nats, 
         nats.restart()
         server.start()
 
+        # These two make no queue where there is none, and must find this one.
+        own = {"namespace": office.namespace, "trigger": "t", "function": "f"}
+        counts = server.read("/v1/dead-letters/counts")["items"]
+        assert counts == [{**own, "count": 1, "latest": letters[0]["time"]}]
+        assert server.read("/v1/dead-letters?newestFirst=true")["items"] == [letters[0] | own]
+
         assert office.carrier().take() == [b]
         assert office.dead_letters() == letters
         assert record in office.read("triggers/t/history")["items"]

@@ -2,7 +2,6 @@
 
 import http.client
 import itertools
-import os
 import shlex
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +12,9 @@ import pytest
 
 from api_support import refused, settled
 from harness import Server, wait_until
+from machine import MIB, free_bytes, use_up
 from queue_support import Office, bodies, numbers
 
-MIB = 1 << 20
 FAILURE = {"attempts": 1, "error": "no", "response": {"status": 500, "body": "e" * 1000}}
 
 
@@ -173,17 +172,6 @@ def small_disk():
         yield server, Path(f"/proc/{server.pid}/root{disk}")
         print(server.log())
         server.check()
-
-
-def use_up(disk):
-    with open(disk / "filler", "ab", buffering=0) as filler, pytest.raises(OSError, match="space"):
-        for _ in range(64):
-            filler.write(bytes(MIB))
-
-
-def free_bytes(disk):
-    status = os.statvfs(disk)
-    return status.f_bavail * status.f_frsize
 
 
 def test_a_full_disk_refuses_and_can_be_drained(small_disk):

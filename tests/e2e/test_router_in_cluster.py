@@ -14,6 +14,7 @@ import pytest
 
 from controllers import Controller, new_host
 from harness import BINARY, SANITIZER_REPORT, request, scaled, unique, wait_until
+from metrics_support import Scrape, scrape
 from wire import Wire, assert_problem, head
 
 OK = b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok"
@@ -75,10 +76,14 @@ class Scene:
         host = new_host()
         self.listen, self.probes = f"{host}:8080", f"{host}:8099"
         self.log = home / "router.log"
-        command = [BINARY, "role", "router", "--cluster", "--secrets", home / "secrets"]
+        keys = home / "router-keys"
+        keys.mkdir()
+        subprocess.run([BINARY, "role-keys", "router", home / "secrets", keys], check=True)
+        command = [BINARY, "role", "router", "--cluster", "--secrets", keys]
+        pod = {"KAON_POD_NAME": "router-a", "KAON_POD_IP": host, "KAON_POD_METRICS": "true"}
         self.router = subprocess.Popen(
             [*command, "--controller", self.controller.api_address],
-            env=os.environ | {"KAON_POD_NAME": "router-a", "KAON_POD_IP": host},
+            env=os.environ | pod,
             stderr=stack.enter_context(self.log.open("wb")),
         )
         stack.callback(self.router.wait)
@@ -256,3 +261,16 @@ def test_sigterm_turns_clients_away_gently_and_waits_for_running_calls(scene):
     assert long_call.result().text == "ok"
     scene.executor.hear("goodbye")
     assert scene.router.wait(scaled(20)) == 0
+
+
+def test_its_calls_are_counted_at_its_own_port_and_at_the_controllers(scene):
+    call = scene.call()
+    scene.pod("1").answer(OK)
+    assert call.result().status == 200
+
+    def counted(found):
+        return found.by("process", "calls_total", function="f") == {"router-a": 1}
+
+    wait_until(lambda: counted(Scrape(request(scene.probes, "GET", "/metrics"))))
+    wait_until(lambda: counted(scrape(scene.controller)))
+    assert scrape(scene.controller).by("role", "up") == {"controller": 1, "router": 1}

@@ -7,9 +7,9 @@ import threading
 
 import pytest
 
-from harness import REPOSITORY, unique, write_files
+from harness import unique, write_files
+from manual import apply_example
 
-EXAMPLES = REPOSITORY / "examples"
 toolchain = pytest.mark.toolchain
 
 GEM_SOURCES = {
@@ -68,14 +68,14 @@ def test_the_runtime_keeps_the_contract(server):
 
 
 def test_a_lone_file_needs_no_build_and_is_forked(server):
-    server.cli("apply", "-f", EXAMPLES / "hello-ruby.yaml")
+    apply_example(server, "hello/ruby")
     reply = server.get("/hello-ruby?name=you")
     assert (reply.json(), reply.headers["kaon-start"]) == ({"hello": "you"}, "fork")
     assert "build" not in server.read("revisions/hello-ruby@1")["status"]
 
 
 def test_the_rack_example_uses_the_machines_gem(server):
-    server.cli("apply", "-f", EXAMPLES / "rack-ruby.yaml")
+    apply_example(server, "frameworks/rack")
     reply = server.get("/rack-ruby?name=you")
     assert reply.json() == {"hello": "you"}
     assert reply.headers["etag"]

@@ -1,8 +1,10 @@
 """Starting and stopping a server."""
 
+import os
 import socket
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,22 @@ from machine import cgroup_folders
 
 HELLO = "handler = lambda event, context: 'hello'"
 ANY_PORT = ["--listen", "127.0.0.1:0", "--api", "127.0.0.1:0"]
+
+# The machine's folders, under a root that is no mount, as debootstrap's is not.
+IN_A_CHROOT = """#!/bin/sh
+exec unshare -m{rootless} sh -ec '
+  mount -t tmpfs none {root}
+  mkdir -p {root}/inner/only-in-the-chroot
+  for entry in /*; do
+    if [ -L "$entry" ]; then
+      cp -P "$entry" {root}/inner
+    elif [ -d "$entry" ]; then
+      mkdir "{root}/inner$entry"
+      mount --rbind "$entry" "{root}/inner$entry"
+    fi
+  done
+  exec /usr/sbin/chroot {root}/inner {kaon} "$@"' sh "$@"
+"""
 
 
 def test_a_port_in_use_is_named_and_nothing_is_made(server, tmp_path):
@@ -69,6 +87,24 @@ def test_forbidden_namespaces_are_explained_with_the_remedy(tmp_path):
     assert result.returncode == 1
     assert "which this system forbids" in result.stderr
     assert "--isolation none" in result.stderr
+
+
+def test_root_serves_inside_a_chroot_and_sees_only_that(request):
+    server = Server()
+    request.addfinalizer(server.close)
+    root = server.home / "root"
+    root.mkdir()
+    enter = server.home / "enter"
+    enter.write_text(
+        IN_A_CHROOT.format(root=root, kaon=BINARY, rootless="r" if os.geteuid() else "")
+    )
+    enter.chmod(0o755)
+    server.binary = enter
+    server.start()
+    server.binary = BINARY
+    assert Path(f"/proc/{server.pid}/root/only-in-the-chroot").exists()
+    assert server.cli("call", server.deploy(HELLO)).stdout.strip() == "hello"
+    assert not any(root.iterdir())
 
 
 def test_functions_run_unisolated_only_when_asked_and_status_says_so(start_server):

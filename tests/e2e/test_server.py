@@ -8,7 +8,8 @@ from http.client import IncompleteRead
 import pytest
 
 from harness import REPOSITORY
-from native_support import apply_example, as_on_windows, at_once, logged, refusal
+from manual import apply_example
+from native_support import as_on_windows, at_once, logged, refusal
 
 SERVER = ("--runtime", "server")
 
@@ -174,14 +175,14 @@ def test_a_fixed_port(server):
 
 @pytest.mark.toolchain
 def test_the_rust_example(server):
-    apply_example(server, "hello-rust")
+    apply_example(server, "hello/rust")
     assert server.get("/hello-rust").text == "hello, world\n"
     assert server.post("/hello-rust", "Ferris").text == "hello, Ferris\n"
 
 
 @pytest.mark.toolchain
 def test_a_crate_is_fetched_and_compiled_once(server):
-    example = REPOSITORY / "examples/hello-rust"
+    example = REPOSITORY / "examples/hello/rust"
     source = (example / "src/main.rs").read_text()
 
     def project(number):

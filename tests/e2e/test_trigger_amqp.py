@@ -172,8 +172,21 @@ class TestAmqp(RemoteContract):
         trigger.wait_for_lag(0)
         assert replies() == [b"reply"]
 
-    def test_at_most_once_drops_only_what_comes_again(self, broker, topic, function, subscribe):
+    def test_a_dead_letter_whose_headers_outgrow_a_frame_stays_in_kaon(
+        self, broker, topic, subscribe
+    ):
+        """The header is carried over, and its escapes make it three times as long."""
+        trigger = subscribe(retries=0, deadLetterTopic=unique("dead"))
+        broker.publish(topic, [b"wordy"], headers={"tracestate": "\1" * 50_000})
+        wait_until(trigger.dead_letters, what="a dead letter")
+        trigger.wait_for_lag(0)
+
+    @pytest.mark.parametrize("kind", ["classic", "quorum"])
+    def test_at_most_once_drops_only_what_comes_again(
+        self, broker, topic, function, subscribe, kind
+    ):
         """A message that another consumer gave back looks as one does after a broker's crash."""
+        broker.create(topic, arguments={"x-queue-type": kind})
         trigger = subscribe(guarantee="at-most-once")
         broker.publish(topic, [b"twin", b"twin"], message_id=None)
         function.wait_for(2)

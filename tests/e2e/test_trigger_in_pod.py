@@ -47,6 +47,7 @@ def test_a_controller_is_alive_but_not_ready_before_its_server():
             try:
                 wait_until(is_alive)
                 assert request(address, "GET", "/readyz").status == 503
+                assert request(address, "GET", "/metrics").status == 404
             finally:
                 process.terminate()
             assert process.wait(scaled(10)) == 0

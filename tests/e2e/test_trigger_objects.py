@@ -73,7 +73,6 @@ def test_a_config_is_checked_against_its_type_and_stored_tidy(server, feed):
     [
         {"functions": ["a", "b"]},
         {"functions": None, "selector": {"a": "b"}},
-        {"secret": "s"},
         {"delivery": {"retries": 1}},
     ],
 )
@@ -129,6 +128,7 @@ def test_status_is_merged_and_survives_writes_of_the_spec(server, feed):
     assert write(server, "PUT", path, feed_trigger(feed, secret=None))["status"] == after["status"]
 
     refused(report({"lag": 1}, metadata={"uid": "other"}), 409, "another uid")
+    refused(report({"lag": 1}, metadata=["other"]), 422, "metadata: must be a mapping")
     refused(report(5), 422, "must be a mapping")
     refused(report({"text": "x" * 2**20}), 422, "at most")
     refused(server.api("PATCH", path + "-absent/status", {"status": {}}), 404)

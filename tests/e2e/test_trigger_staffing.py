@@ -30,7 +30,7 @@ def note(text):
         print(text, file=log)
 
 def stop(*_):
-    note("stop " + ask("GET", "/v1/node")[1].decode())
+    note("stop " + ask("GET", "/v1/objects?kinds=triggers")[1].decode())
     if not os.path.exists(sys.argv[0] + ".stubborn"):
         os._exit(0)
 

@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 
@@ -71,6 +72,16 @@ def waiting_in(controller, space):
     return topic["unclaimed"]
 
 
+def test_a_browser_signs_in_and_out_at_either(start):
+    one, other = start().await_ready(), start().await_ready()
+    ticket = one.api("POST", "/v1/tickets").json()["ticket"]
+    session = other.api("POST", "/v1/sessions", token=ticket).json()["token"]
+    refused(one.api("POST", "/v1/sessions", token=ticket), 401, "has been used")
+    assert one.api("GET", "/v1/identity", token=session).status == 200
+    assert one.api("DELETE", "/v1/sessions/current", token=session).status == 204
+    wait_until(lambda: other.api("GET", "/v1/identity", token=session).status == 401)
+
+
 def test_either_serves_the_queue_the_logs_and_syncs(start):
     leader, other = start().await_ready(), start().await_ready()
     space = new_space()
@@ -94,6 +105,23 @@ def test_either_serves_the_queue_the_logs_and_syncs(start):
                 sync.result(0.2)
             told.as_role("POST", "/v1/members/router-a/ack", {"sync": asked["sync"]})
             assert sync.result(scaled(10)).status == 204
+
+
+def test_usage_counts_once_and_passes_to_the_next_leader(start):
+    leader, other = start().await_ready(), start().await_ready()
+    space = new_space()
+    names = [f"f{number}" for number in range(201)]  # more than one piece of the list
+    made = [write(leader, "PUT", f"{space}/functions/{name}", function()) for name in names]
+    subjects = [[each["metadata"][key] for key in ("uid", "namespace", "name")] for each in made]
+    subjects.append(["no-such-uid", "default", "deleted"])
+    figures = [str(int(time.time() * 1000)), "", "7", *["0"] * 24]
+    rows = "".join("\t".join(subject + figures) + "\n" for subject in subjects)
+    for batch, controller in (1, other), (1, leader), (2, other):
+        assert controller.as_role("POST", f"/v1/usage?batch={batch}", rows).status == 204
+    wait_until(lambda: [item["name"] for item in other.read("/v1/usage")["items"]] == names)
+
+    assert leader.end(signal.SIGTERM) == 0
+    assert other.read(f"{space}/functions/f0/usage")["total"]["calls"] == 14
 
 
 def test_a_stream_ends_when_its_client_says_no_more(start):
@@ -233,3 +261,26 @@ def test_outages_are_waited_out_and_show_in_status(start, etcd, nats):
     late.await_ready()
     wait_until(lambda: late.api("POST", events, b"").status == 202, 30)
     assert leader.process.poll() is None
+
+
+def test_keys_are_rotated_by_way_of_the_releases_secret(start, tmp_path):
+    first = start()
+    first.await_ready()
+    write(first, "PUT", "/v1/namespaces/default/secrets/db", data(password="sesame"))
+    refused(first.api("POST", "/v1/keys/rotate?key=secrets"), 409, "secrets.other.key")
+    first.end(signal.SIGTERM)
+
+    key = tmp_path / "secrets/secrets.key"
+    other = key.rename(key.with_suffix(".other.key"))
+    key.write_bytes(bytes(range(32)))
+    second = start()
+    second.await_ready()
+    assert second.api("POST", "/v1/keys/rotate").json()["rewritten"] == 1
+    assert second.api("POST", "/v1/gc").json()["revisions"] == 0
+    second.end(signal.SIGTERM)
+
+    other.unlink()
+    third = start()
+    third.await_ready()
+    patched = write(third, "PATCH", "/v1/namespaces/default/secrets/db", data(user="me"))
+    assert patched["status"]["keys"] == ["password", "user"]

@@ -19,8 +19,8 @@ MIRROR = """
 
 
 class Wire:
-    def __init__(self, server, data=b""):
-        host, port = server.listen.rsplit(":", 1)
+    def __init__(self, server, data=b"", address=None):
+        host, port = (address or server.listen).rsplit(":", 1)
         self.socket = socket.create_connection((host, int(port)), scaled(20))
         self.input = self.socket.makefile("rb")
         self.send(data)

@@ -158,7 +158,8 @@ def test_reply_headers_repeat_but_cannot_frame_or_speak_for_the_platform(returni
     for headers in as_dict, as_pairs:
         reply = runtime.call("POST", "/", JSON, json.dumps(headers).encode())
         assert reply.headers.get_all("set-cookie") == ["a=1", "b=2"]
-        assert {*map(str.lower, reply.headers)} == {"set-cookie", "content-type", "content-length"}
+        names = {*map(str.lower, reply.headers)} - {"kaon-reply-to"}
+        assert names == {"set-cookie", "content-type", "content-length"}
         assert reply.text == "body"
 
 

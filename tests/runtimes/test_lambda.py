@@ -127,6 +127,13 @@ def test_request_id_arn_and_trace_id(function):
     assert function.call("GET", "/", ["x-amzn-trace-id: Root=1-a"]).json()["call"][2] == "Root=1-a"
 
 
+def test_a_gateway_event_says_who_has_called(function):
+    headers = [ROUTED, "kaon-auth: jwt", "kaon-user: ann", "kaon-claims: {}", "kaon-users: x"]
+    shown = event_of(function, "GET", "/", headers, b"")["headers"]
+    own = {name: value for name, value in shown.items() if name.startswith("kaon-")}
+    assert own == {"kaon-auth": "jwt", "kaon-user": "ann", "kaon-claims": "{}"}
+
+
 def test_a_gateway_event_has_every_field(function):
     headers = [ROUTED, "kaon-route: /items/{id}", "kaon-params: id=a%20b", "accept: a", "accept: b"]
     headers += ["cookie: a=1; b=2;", "cookie: c=3", "user-agent: probe", f"content-type: {JSON}"]

@@ -171,7 +171,7 @@ def test_fetch(serve):
             const { method, url, headers } = request;
             const seen = [this.word, method, url, headers.get("x"), await request.text()];
             console.log(context.requestId);
-            const cookies = [["set-cookie", "a=1"], ["set-cookie", "b=2"]];
+            const cookies = [["set-cookie", "a=1; Expires=Tue, 1 Jan"], ["set-cookie", "b=2"]];
             return Response.json(seen, { status: 201, headers: cookies });
           },
         };
@@ -181,7 +181,8 @@ def test_fetch(serve):
     reply = runtime.call("PUT", "//a?b", ["x: 1", "x: €", "x-forwarded-proto: https"], b"body")
     joined = "1, €".encode().decode("latin-1")
     assert reply.json() == ["this", "PUT", "https://test//a?b", joined, "body"]
-    assert (reply.status, reply.headers.get_all("set-cookie")) == (201, ["a=1", "b=2"])
+    cookies = ["a=1; Expires=Tue, 1 Jan", "b=2"]
+    assert (reply.status, reply.headers.get_all("set-cookie")) == (201, cookies)
     assert runtime.log() == [(runtime.slot.request_id, runtime.slot.request_id)]
     assert runtime.call("GET", body=b"dropped").json()[-1] == ""
     assert runtime.call("TRACE").status == 400

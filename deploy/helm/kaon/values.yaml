@@ -15,10 +15,19 @@ existingSecret: ""
 # The address under which `kaon status` prints routes. The routers' Service if empty.
 publicAddress: ""
 
+# Certificates for the routers' public port and for the API: see docs/tls.md.
+tls:
+  # Names of Secrets of type TLS. The first is for clients that ask for none of their names.
+  secrets: []
+  listeners: [public, api]
+
 # Anything from docs/settings.md, such as {maxBody: 100Mi}.
 settings:
   # Each idle function that is kept frozen holds a pod.
   maxFrozen: 50
+
+# A Secret whose key `headers` holds NAME=VALUE,... for the collector that settings.tracing names.
+tracingSecret: ""
 
 # Changes to the built-in Runtimes, each a merge patch on its spec:
 #   python:
@@ -183,6 +192,13 @@ nats:
     # Well above three times the setting maxQueue, which is what the queue's stream sets aside.
     size: 8Gi
     storageClass: null
+
+# The API's /metrics covers the release, and needs none of this.
+metrics:
+  # Whether each pod also serves its own, on port 8099 and with no token.
+  pods: false
+  # The NetworkPolicy peers that may reach that port. If empty, the API's clients.
+  scrapers: []
 
 networkPolicy:
   enabled: true

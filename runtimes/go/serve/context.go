@@ -16,11 +16,11 @@ import (
 	"time"
 )
 
-var passedOn = [...]string{"Kaon-Deadline", "Kaon-Depth", "Traceparent", "Tracestate"}
+var passedOn = [...]string{"Kaon-Depth", "Traceparent", "Tracestate"}
 
-// The caller must call end when the call is over.
+// The caller must end the span when the call is over.
 func newContext(parent context.Context, load *order, headers http.Header) (
-	ctx *kaon.Context, end context.CancelFunc,
+	ctx *kaon.Context, span *deadlineContext,
 ) {
 	ctx = &kaon.Context{
 		FunctionName: load.Function.Name,
@@ -33,7 +33,8 @@ func newContext(parent context.Context, load *order, headers http.Header) (
 		Caller:       attribute(headers, "Kaon-Caller", ""),
 	}
 	deadline, _ := strconv.ParseInt(first(headers, "Kaon-Deadline"), 10, 64)
-	ctx.Context, end = context.WithDeadline(parent, time.UnixMilli(deadline))
+	span = withDeadline(parent, time.UnixMilli(deadline))
+	ctx.Context = span
 	ctx.Logger = log.New(callLog(ctx.RequestID), "", 0)
 
 	// Copied now, because the handler may change the headers.
@@ -44,7 +45,7 @@ func newContext(parent context.Context, load *order, headers http.Header) (
 	ctx.Call = func(name string, data any) (kaon.Payload, error) {
 		return callFunction(ctx, load, name, data, inherited[:])
 	}
-	return ctx, end
+	return ctx, span
 }
 
 // first is Header.Get for a name that is in canonical form already.
@@ -69,10 +70,18 @@ func attribute(headers http.Header, name, fallback string) string {
 func callFunction(ctx context.Context, load *order, name string, data any, inherited [][]string) (
 	kaon.Payload, error,
 ) {
+	deadline, has := ctx.Deadline()
+	if !has {
+		deadline = time.Now().Add(time.Duration(load.Function.Timeout) * time.Millisecond)
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
 	request, err := newInvocation(ctx, load, name, data)
 	if err != nil {
 		return kaon.Payload{}, fmt.Errorf("call %s: %w", name, err)
 	}
+	request.Header.Set("Kaon-Deadline", strconv.FormatInt(deadline.UnixMilli(), 10))
 	for i, values := range inherited {
 		request.Header[passedOn[i]] = values
 	}

@@ -105,6 +105,7 @@ func sequenceStream(sequence reflect.Value) kaon.Stream {
 // A streamWriter holds the head back for the first item, which tells the type and may yet fail.
 type streamWriter struct {
 	reply   *replyWriter
+	span    *deadlineContext
 	gone    <-chan struct{}
 	started bool
 	failure error
@@ -115,6 +116,9 @@ func (s *streamWriter) start(contentType string) {
 		s.started = true
 		s.reply.addHeader("transfer-encoding", "chunked")
 		s.reply.endHead(contentType)
+		if namesEventStream(string(s.reply.pending)) {
+			s.span.lift()
+		}
 	}
 }
 
@@ -166,9 +170,9 @@ func (s *streamWriter) run(stream kaon.Stream) (err error) {
 }
 
 // sendStream gives errHangup, or else has sent nothing when it fails.
-func (c *connection) sendStream(stream kaon.Stream, endCall context.CancelFunc) error {
-	gone, stopWatching := c.watchCaller(endCall)
-	writer := streamWriter{reply: &c.reply, gone: gone}
+func (c *connection) sendStream(stream kaon.Stream, span *deadlineContext) error {
+	gone, stopWatching := c.watchCaller(span.end)
+	writer := streamWriter{reply: &c.reply, span: span, gone: gone}
 	err := writer.run(stream)
 	stopWatching()
 

@@ -48,12 +48,12 @@ func (c *connection) serve() {
 
 // answer fails only if the connection must end.
 func (c *connection) answer(event *kaon.Event) error {
-	ctx, end := newContext(context.Background(), c.requests.load, event.Headers)
-	defer end()
+	ctx, span := newContext(context.Background(), c.requests.load, event.Headers)
+	defer span.end()
 	c.log = callLog(ctx.RequestID)
 	c.reply.wantsBody = event.Method != "HEAD"
 
-	err := c.attempt(ctx, end, event)
+	err := c.attempt(ctx, span, event)
 	if err == nil || err == errHangup {
 		return err
 	}
@@ -69,7 +69,7 @@ func (c *connection) answer(event *kaon.Event) error {
 }
 
 // attempt gives errHangup, or else has sent nothing when it fails.
-func (c *connection) attempt(ctx *kaon.Context, end func(), event *kaon.Event) (err error) {
+func (c *connection) attempt(ctx *kaon.Context, span *deadlineContext, event *kaon.Event) (err error) {
 	defer recoverAs(&err)
 	result, err := c.handler(ctx, event)
 	if err != nil {
@@ -94,7 +94,7 @@ func (c *connection) attempt(ctx *kaon.Context, end func(), event *kaon.Event) (
 		return c.reply.flush(nil, "")
 	}
 	if stream := asStream(ctx, response.Body); stream != nil {
-		return c.sendStream(stream, end)
+		return c.sendStream(stream, span)
 	}
 	payload, err := encode(response.Body)
 	if err != nil {

@@ -3,6 +3,7 @@
 package serve
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -73,8 +74,8 @@ type httpAdapter struct {
 }
 
 func (a httpAdapter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	ctx, end := newContext(request.Context(), a.load, request.Header)
-	defer end()
+	ctx, span := newContext(request.Context(), a.load, request.Header)
+	defer span.end()
 	current := request.Context().Value(connectionLogKey{}).(*callLog)
 	if *current == "" {
 		adoptGoroutine(current)
@@ -86,23 +87,27 @@ func (a httpAdapter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		last := hops[len(hops)-1] // the router adds the peer last
 		request.RemoteAddr = net.JoinHostPort(last[strings.LastIndexAny(last, ", ")+1:], "0")
 	}
-	writer := &watchedWriter{fullWriter: w.(fullWriter)}
+	writer := &watchedWriter{fullWriter: w.(fullWriter), span: span}
+	defer writer.releaseIfHijacked()
 	defer writer.reportPanic(ctx.RequestID)
 	a.handler.ServeHTTP(writer, request)
 	writer.start()
 }
 
-// fullWriter has what frameworks expect of net/http's writer, but for taking the connection over.
+// fullWriter has what frameworks expect of net/http's writer.
 type fullWriter interface {
 	http.ResponseWriter
 	http.Flusher
 	http.CloseNotifier
+	http.Hijacker
 }
 
 // A watchedWriter knows whether the reply has begun.
 type watchedWriter struct {
 	fullWriter
-	started bool
+	span     *deadlineContext
+	started  bool
+	hijacked net.Conn
 }
 
 func (w *watchedWriter) start() {
@@ -110,6 +115,9 @@ func (w *watchedWriter) start() {
 		return
 	}
 	w.started = true
+	if namesEventStream(first(w.Header(), "Content-Type")) {
+		w.span.lift()
+	}
 	for name := range w.Header() {
 		if isPlatformHeader(name) {
 			delete(w.Header(), name)
@@ -118,7 +126,7 @@ func (w *watchedWriter) start() {
 }
 
 func (w *watchedWriter) WriteHeader(status int) {
-	if status >= 100 && status < 200 {
+	if status >= 100 && status < 200 && status != http.StatusSwitchingProtocols {
 		return // a call has one answer
 	}
 	w.start()
@@ -135,6 +143,23 @@ func (w *watchedWriter) Flush() {
 	w.fullWriter.Flush()
 }
 
+// Hijack is how a library for WebSockets takes the connection.
+func (w *watchedWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	connection, buffers, err := w.fullWriter.Hijack()
+	if err == nil {
+		w.started, w.hijacked = true, connection
+		w.span.lift()
+	}
+	return connection, buffers, err
+}
+
+// The server never reports the closing of a connection that it has given away.
+func (w *watchedWriter) releaseIfHijacked() {
+	if w.hijacked != nil {
+		releaseGoroutine()
+	}
+}
+
 // Unwrap is for http.ResponseController.
 func (w *watchedWriter) Unwrap() http.ResponseWriter {
 	return w.fullWriter
@@ -148,6 +173,10 @@ func (w *watchedWriter) reportPanic(requestID string) {
 	trace := "the handler gave the reply up\n"
 	if cause != http.ErrAbortHandler {
 		trace = logFailure(requestID, describePanic(cause))
+	}
+	if w.hijacked != nil {
+		w.hijacked.Close()
+		return
 	}
 	if w.started {
 		w.Flush() // with no head at all, the instance would seem to have crashed

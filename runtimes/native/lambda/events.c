@@ -101,7 +101,7 @@ static json_t *join_fields(struct kaon_fields fields, bool (*is_left_out)(const 
 
 static bool is_header_left_out(const char *name)
 {
-    return slice_starts_with(slice_of(name), SLICE("kaon-")) || text_equal(name, "cookie") ||
+    return event_is_own_header(name) || text_equal(name, "cookie") ||
            text_equal(name, "transfer-encoding");
 }
 

@@ -11,7 +11,7 @@ const { JSON_TYPE, Response } = require("../replies.js");
 const ACCOUNT = "000000000000";
 const BYTES = "content-type: application/octet-stream\r\n";
 const TEXTUAL = /^text\/|(json|xml|javascript|yaml)$/;
-const NOT_SHOWN = /^(kaon-|cookie$|transfer-encoding$)/;
+const NOT_SHOWN = /^(kaon-(?!(auth|user|claims)$)|cookie$|transfer-encoding$)/;
 const OK = new Response(undefined, 200);
 
 /** @param {Call} call */

@@ -13,6 +13,7 @@ from _kaon.fields import Fields, unquote
 
 ACCOUNT = "000000000000"
 LEFT_OUT_HEADERS = ("cookie", "transfer-encoding")
+IDENTITY_HEADERS = ("kaon-auth", "kaon-user", "kaon-claims")
 TEXT_ENDINGS = ("json", "xml", "javascript", "yaml")
 MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()  # noqa: SIM905
 
@@ -50,7 +51,8 @@ def event_for(request: Event, raw_query: str) -> dict[str, Any]:
         "headers": {
             name: value
             for name, value in _joined(headers).items()
-            if name not in LEFT_OUT_HEADERS and not name.startswith("kaon-")
+            if name in IDENTITY_HEADERS
+            or not (name in LEFT_OUT_HEADERS or name.startswith("kaon-"))
         },
         "requestContext": _request_context(request, route_key),
         "isBase64Encoded": is_base64,

@@ -10,13 +10,13 @@ from time import time
 from _kaon import replies
 from _kaon.event import CallError, parse_data
 from _kaon.fields import parse_headers
-from _kaon.server import READ_SIZE, find_header
+from _kaon.server import READ_SIZE, find_header, lasting_calls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-PASSED_ON = (b"kaon-deadline", b"kaon-depth", b"traceparent", b"tracestate")
+PASSED_ON = (b"kaon-depth", b"traceparent", b"tracestate")
 NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789-@"
 GRACE = 1.0  # seconds past the deadline, in which the router's own 504 arrives
 
@@ -31,12 +31,17 @@ class Call:
             raise RuntimeError("this server offers no calls between functions")
         self._name = name
         self._address = access["socket"]
-        self._give_up_at = int(find_header(head, b"kaon-deadline") or 0) / 1000 + GRACE
+        deadline = int(find_header(head, b"kaon-deadline") or 0)
+        if head in lasting_calls:
+            deadline = int(time() * 1000) + function["timeout"]
+        self._give_up_at = deadline / 1000 + GRACE
 
         lines = (
             f"POST /v1/namespaces/{function['namespace']}/functions/{name}/invoke HTTP/1.1\r\n"
             f"host: kaon\r\nconnection: close\r\nauthorization: Bearer {access['token']}\r\n"
         ).encode()
+        if deadline:
+            lines += b"kaon-deadline: %d\r\n" % deadline
         for header in PASSED_ON:
             if (value := find_header(head, header)) is not None:
                 lines += b"%b: %b\r\n" % (header, value)

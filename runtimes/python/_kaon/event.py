@@ -1,4 +1,7 @@
-"""A handler's two arguments. Each attribute is worked out when it is first read."""
+"""A handler's two arguments. Each attribute is worked out when it is first read.
+
+runtimes/native/python/event.c makes both without their __init__, and must set what those do.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,8 @@ else:
         def __get__(self, instance, owner=None):
             if instance is None:
                 return self
-            value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+            value = self._compute(instance)
+            setattr(instance, self._compute.__name__, value)
             return value
 
 
@@ -80,8 +84,8 @@ def parse_data(content_type: str, body: bytes) -> Any:
 class Event:
     def __init__(self, head: bytes, body: bytes, arrival: float, function: dict[str, Any]) -> None:
         self._head = head
-        self._arrival = arrival
         self._function = function
+        self._arrival = arrival
         self.body = body
 
     def __repr__(self) -> str:

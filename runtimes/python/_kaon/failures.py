@@ -7,7 +7,7 @@ import contextlib
 import sys
 import traceback
 
-from _kaon import replies
+from _kaon import logs, replies
 from _kaon.loader import LoadError
 from _kaon.server import Hangup
 
@@ -40,7 +40,7 @@ def send(connection: _socket.socket, request: bytes, error: BaseException) -> No
 def send_last(connection: _socket.socket, error: BaseException) -> None:
     """For a connection that is about to close, and may have already."""
     with contextlib.suppress(Hangup):
-        send(connection, b"", error)
+        send(connection, logs.current_call.get(), error)
 
 
 def describe_load(error: BaseException) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Mapping
     from typing import Any
 
 HEX_DIGITS = b"0123456789abcdefABCDEF"
@@ -13,14 +13,24 @@ HEX_DIGITS = b"0123456789abcdefABCDEF"
 class Fields(dict):  # type: ignore[type-arg]
     """A dict of each name's first value. getlist() gives them all."""
 
+    _repeated: Mapping[str, list[Any]] = {}  # most have none, and share this one
+
     def __init__(self, pairs: Iterable[tuple[str, Any]] = ()) -> None:
-        self._all: dict[str, list[Any]] = {}
+        first: dict[str, Any] = {}
+        repeated: dict[str, list[Any]] = {}
         for name, value in pairs:
-            self.setdefault(name, value)
-            self._all.setdefault(name, []).append(value)
+            if name in first:
+                repeated.setdefault(name, [first[name]]).append(value)
+            else:
+                first[name] = value
+        self.update(first)
+        if repeated:
+            self._repeated = repeated
 
     def getlist(self, name: str) -> list[Any]:
-        return list(self._all.get(name, ()))
+        if name in self._repeated:
+            return list(self._repeated[name])
+        return [self[name]] if name in self else []
 
 
 class Headers(Fields):
@@ -28,9 +38,8 @@ class Headers(Fields):
 
     def __init__(self, pairs: Iterable[tuple[str, Any]] = ()) -> None:
         super().__init__(pairs)
-        for name, values in self._all.items():
-            if len(values) > 1:
-                self[name] = ("; " if name == "cookie" else ", ").join(values)
+        for name, values in self._repeated.items():
+            self[name] = ("; " if name == "cookie" else ", ").join(values)
 
     def __getitem__(self, name: str) -> Any:
         return super().__getitem__(name.lower())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posix
 
-from _kaon import replies
+from _kaon import replies, server
 
 BODILESS = (204, 304)
 
@@ -52,15 +52,22 @@ class Framing:
         self.begun = False
 
     def frame(self, data: bytes, last: bool) -> bytes:
+        return b"".join(self.frame_apart(data, last))
+
+    def frame_apart(self, data: bytes, last: bool) -> tuple[bytes, ...]:
+        """The same bytes in parts, of which some may be empty, so that data is not copied."""
         head = b"" if self.begun else self._begin(len(data) if last else None)
         if not self.has_body:
-            return head
+            return (head,)
         if self._left is None:
-            chunk = b"%x\r\n%b\r\n" % (len(data), data) if data else b""
-            return head + chunk + (b"0\r\n\r\n" if last else b"")
+            end = b"0\r\n\r\n" if last else b""
+            return (b"%b%x\r\n" % (head, len(data)), data, b"\r\n" + end) if data else (head, end)
         data = data[: self._left]
         self._left -= len(data)
-        return head + data
+        return head, data
+
+    def is_event_stream(self) -> bool:
+        return self.has_body and self._left is None and server.EVENT_STREAM in self._head
 
     def is_complete(self) -> bool:
         """Whether the router has all that it waits for, with no last piece to tell it so."""

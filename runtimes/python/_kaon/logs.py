@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class _OnlyCall:
+class OnlyCall:
     """Stands in for a ContextVar while there is one call at a time, whose threads all share it."""
 
     _head = b""
@@ -26,7 +26,7 @@ class _OnlyCall:
 
 
 # The head of the running call's request. Its id is looked up only if something is logged.
-current_call: _OnlyCall | ContextVar[bytes] = _OnlyCall()
+current_call: OnlyCall | ContextVar[bytes] = OnlyCall()
 
 
 class _Log(_io._BufferedIOBase):

@@ -8,7 +8,7 @@ import gc
 import posix
 import sys
 
-from _kaon import fork, json, loader, logs, server, style_event
+from _kaon import fork, json, loader, logs, server, speedups, style_event
 from _kaon.control import Control
 
 TYPE_CHECKING = False
@@ -34,6 +34,7 @@ def run() -> None:
     listener = server.adopt_socket(LISTENER_FD)
     logs.capture_output()
     vars(builtins).update(exit=sys.exit, quit=sys.exit)  # -S leaves them out
+    speedups.install()
     rehearse()
     gc.freeze()
     gc.enable()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from _kaon.json import dumps
-from _kaon.server import Hangup
+from _kaon.server import Hangup, find_header
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +18,10 @@ TOKEN = "!#$%&'*+-.^_`|~0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRST
 CONTROLS = bytes([*range(9), *range(10, 32), 127])
 FRAMING_HEADERS = ("connection", "content-length", "transfer-encoding")
 LARGEST_COPY = 65536  # a larger body is worth a send of its own
+
+# The router's limits, from src/http/head.h.
+MAX_HEAD_SIZE = 64 * 1024
+MAX_HEADERS = 200
 
 
 class Response:
@@ -51,7 +55,30 @@ class Response:
     def head(self, default_type: bytes) -> bytes:
         """Lacks the framing header and the blank line."""
         content_type = b"" if self._has_type else default_type
-        return b"HTTP/1.1 %d \r\n%b%b" % (self._status, self._lines, content_type)
+        return checked_head(b"HTTP/1.1 %d \r\n%b%b" % (self._status, self._lines, content_type))
+
+
+# To ask a type for a method that it lacks is slow, and these are neither awaited nor streamed.
+USUAL_TYPES = (Response, dict, str, bytes, list, type(None))
+
+
+def checked_head(head: bytes) -> bytes:
+    """One that the router refused would end the connection, and fail the calls behind it."""
+    if len(head) > MAX_HEAD_SIZE:
+        raise ValueError("the reply's headers are larger than the limit of 64 KiB")
+    # The reply's name is yet to be added, and a framing header if it may have a body.
+    most = MAX_HEADERS - (1 if head[9:12] in (b"204", b"304") else 2)
+    if head.count(b"\n") - 1 > most:
+        raise ValueError(f"the reply has more than {most} headers")
+    return head
+
+
+def named_head(request: bytes, head: bytes) -> bytes:
+    """Says which request is answered. Every reply on a connection must, once one has."""
+    request_id = find_header(request, b"kaon-request-id")
+    if request_id is None:
+        return head
+    return head.replace(b"\r\n", b"\r\nkaon-reply-to: %b\r\n" % request_id, 1)
 
 
 def encode(value: object) -> tuple[bytes, bytes]:
@@ -75,7 +102,7 @@ def send(connection: _socket.socket, request: bytes, result: Any) -> None:
 
 
 def _send_other(connection: _socket.socket, request: bytes, result: Any) -> None:
-    if hasattr(type(result), "__await__"):
+    if type(result) not in USUAL_TYPES and hasattr(type(result), "__await__"):
         from _kaon.aio import wait_for
 
         result = wait_for(result)
@@ -84,8 +111,8 @@ def _send_other(connection: _socket.socket, request: bytes, result: Any) -> None
 
     kind = type(result.body)
     if not result.allows_body():
-        write(connection, result.head(b"") + b"\r\n")
-    elif hasattr(kind, "__next__") or hasattr(kind, "__aiter__"):
+        write(connection, named_head(request, result.head(b"")) + b"\r\n")
+    elif kind not in USUAL_TYPES and (hasattr(kind, "__next__") or hasattr(kind, "__aiter__")):
         from _kaon import streams
 
         streams.send(connection, request, result)
@@ -95,18 +122,20 @@ def _send_other(connection: _socket.socket, request: bytes, result: Any) -> None
 
 
 def send_whole(connection: _socket.socket, request: bytes, head: bytes, body: bytes) -> None:
-    length = len(body)
+    head, length = named_head(request, head), len(body)
     if request[:5] == b"HEAD ":
         body = b""
     if length <= LARGEST_COPY:
         write(connection, b"%bcontent-length: %d\r\n\r\n%b" % (head, length, body))
     else:
-        write(connection, b"%bcontent-length: %d\r\n\r\n" % (head, length))
-        write(connection, body)
+        write(connection, b"%bcontent-length: %d\r\n\r\n" % (head, length), body)
 
 
-def write(connection: _socket.socket, data: bytes) -> None:
+def write(connection: _socket.socket, *parts: bytes) -> None:
     try:
-        connection.sendall(data)
-    except OSError:
+        for part in parts:
+            connection.sendall(part)
+    except SystemExit:
+        raise
+    except BaseException:  # from a signal's handler too: no second reply may follow half of one
         raise Hangup from None

@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     Answer = Callable[[_socket.socket, bytes, bytes], None]
 
 READ_SIZE = 65536
+EVENT_STREAM = b"text/event-stream"
+
+# The heads of the requests that have become WebSockets or event streams, and so have no deadline.
+lasting_calls: set[bytes] = set()
+
+_connections: set[_socket.socket] = set()
 
 
 class Hangup(BaseException):
@@ -35,6 +41,10 @@ def adopt_socket(fd: int) -> _socket.socket:
 def find_header(head: bytes, name: bytes) -> bytes | None:
     _, found, rest = head.partition(b"\r\n%b: " % name)
     return rest.partition(b"\r\n")[0] if found else None
+
+
+def asks_for_websocket(head: bytes) -> bool:
+    return b"\r\nupgrade: websocket" in head
 
 
 def exit_as_asked(request: SystemExit) -> NoReturn:
@@ -70,6 +80,7 @@ class BlockingService(Service):
         else:
             attend = serve_connection
 
+        posix.register_at_fork(after_in_child=_leave_connections_to_parent)
         poller = select.poll()
         poller.register(listener, select.POLLIN)
         if control >= 0:
@@ -79,27 +90,12 @@ class BlockingService(Service):
 
 
 def serve_connection(connection: _socket.socket, answer: Answer) -> None:
-    receive = connection.recv
-    set_current_call = logs.current_call.set
-    # A process that sleeps in recv() is also woken, for nothing, whenever its last reply is read.
-    poller = select.poll()
-    poller.register(connection, select.POLLIN)
-    wait = poller.poll
+    _connections.add(connection)
     try:
-        while wait() and (data := receive(READ_SIZE)):
-            head, complete, body = data.partition(b"\r\n\r\n")
-            if not complete:
-                head, body = _read_head(connection, data)
-            set_current_call(head)
-            if (at := head.find(b"\r\ncontent-length: ")) >= 0:
-                length = int(head[at + 18 : at + 40].partition(b"\r")[0])
-                if len(body) < length:
-                    body = _BodyReader(connection, body).read_sized(length)
-            elif head.find(b"\r\ntransfer-encoding: chunked") >= 0:
-                body = _BodyReader(connection, body).read_chunked()
-            answer(connection, head, body)
-            set_current_call(b"")
-            del body  # it may be large, and the next call far off
+        if _may_have_greenlets():
+            answer_requests(connection, answer)
+        else:
+            answer_quickly(connection, answer)
     except (Hangup, OSError):
         pass
     except MemoryError as error:
@@ -107,8 +103,58 @@ def serve_connection(connection: _socket.socket, answer: Answer) -> None:
 
         failures.send_last(connection, error)
     finally:
-        set_current_call(b"")
+        lasting_calls.discard(logs.current_call.get())
+        logs.current_call.set(b"")
+        is_ours = connection in _connections
+        _connections.discard(connection)
         connection.close()
+    if not is_ours:
+        posix._exit(0)
+
+
+def _may_have_greenlets() -> bool:
+    """They run while the patched select.poll waits, and the extension's wait would stop them."""
+    return "gevent.monkey" in sys.modules or "eventlet.patcher" in sys.modules
+
+
+def _leave_connections_to_parent() -> None:
+    """A child that returned from the handler would answer too, and the next caller get that."""
+    while _connections:
+        _connections.pop().close()
+
+
+def answer_requests(connection: _socket.socket, answer: Answer) -> None:
+    receive = connection.recv
+    set_current_call = logs.current_call.set
+    # A process that sleeps in recv() is also woken, for nothing, whenever its last reply is read.
+    poller = select.poll()
+    poller.register(connection, select.POLLIN)
+    wait = poller.poll
+    while wait() and (data := receive(READ_SIZE)):
+        head, body = read_request(connection, data)
+        answer(connection, head, body)
+        set_current_call(b"")
+        if lasting_calls:
+            lasting_calls.discard(head)
+        del body  # it may be large, and the next call far off
+
+
+answer_quickly = answer_requests  # until the extension takes its place
+
+
+def read_request(connection: _socket.socket, data: bytes) -> tuple[bytes, bytes]:
+    """The head and body of the request that begins with data, which becomes the current call."""
+    head, complete, body = data.partition(b"\r\n\r\n")
+    if not complete:
+        head, body = _read_head(connection, data)
+    logs.current_call.set(head)
+    if (at := head.find(b"\r\ncontent-length: ")) >= 0:
+        length = int(head[at + 18 : at + 40].partition(b"\r")[0])
+        if len(body) < length:
+            body = _BodyReader(connection, body).read_sized(length)
+    elif head.find(b"\r\ntransfer-encoding: chunked") >= 0:
+        body = _BodyReader(connection, body).read_chunked()
+    return head, body
 
 
 def _read_more(connection: _socket.socket) -> bytes:

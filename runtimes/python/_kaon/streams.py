@@ -5,7 +5,7 @@ from __future__ import annotations
 import _socket
 
 from _kaon import replies
-from _kaon.server import READ_SIZE, Hangup
+from _kaon.server import EVENT_STREAM, READ_SIZE, Hangup, lasting_calls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,10 +20,13 @@ def send(connection: _socket.socket, request: bytes, response: replies.Response)
     items = _items(response.body)
     try:
         content_type, first = _encode(next(items, b""))
-        head = response.head(content_type) + b"transfer-encoding: chunked\r\n\r\n"
+        head = replies.named_head(request, response.head(content_type))
+        head += b"transfer-encoding: chunked\r\n\r\n"
         if request.startswith(b"HEAD "):
             replies.write(connection, head)
         else:
+            if EVENT_STREAM in head:
+                lasting_calls.add(request)
             replies.write(connection, head + _chunk(first))
             _send_rest(connection, items)
     finally:

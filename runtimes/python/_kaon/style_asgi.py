@@ -99,6 +99,11 @@ class Service(server.Service):
             while True:
                 head = (await reader.readuntil(b"\r\n\r\n"))[:-4]
                 scope = self._scope(head)
+                if server.asks_for_websocket(head):
+                    from _kaon.asgi_websocket import Session
+
+                    await Session(head, reader, writer).run(self._application, scope)
+                    return
                 call = _Call(head, scope["method"], writer)
                 self._spawn(call.run(self._application, scope))
                 async for data, more in _body(head, reader):
@@ -165,6 +170,16 @@ async def _read_some(reader: asyncio.StreamReader, most: int) -> bytes:
     raise EOFError
 
 
+def frame_reply(start: Message, method: str) -> heads.Framing:
+    head = heads.status_line(start["status"])
+    length = None
+    for name, value in start.get("headers", ()):
+        if name.lower() == b"content-length":
+            length = heads.parse_length(value)
+        head += heads.header_line(name, value)
+    return heads.Framing(head, start["status"], length, method)
+
+
 class _Call:
     """One request and its reply, between the connection and the application."""
 
@@ -190,6 +205,7 @@ class _Call:
             self._fail(error)
         finally:
             self._end()
+            server.lasting_calls.discard(self._head)
 
     async def offer(self, data: bytes, more: bool) -> None:
         """Waits until the last piece is taken, so the application sets the pace of an upload."""
@@ -227,21 +243,15 @@ class _Call:
     async def _send(self, message: Message) -> None:
         kind = message["type"]
         if kind == "http.response.start" and not self._framing:
-            self._framing = self._frame(message["status"], message.get("headers", ()))
+            self._framing = frame_reply(message, self._method)
+            if self._framing.is_event_stream():  # whose first event may be far off
+                server.lasting_calls.add(self._head)
+                self._writer.write(self._framing.frame(b"", False))
         elif kind == "http.response.body" and self._framing:
             more = message.get("more_body", False)
             await self._send_body(self._framing, message.get("body", b""), more)
         else:
             raise RuntimeError(f"the application sent {kind} out of turn")
-
-    def _frame(self, status: int, headers: Any) -> heads.Framing:
-        head = heads.status_line(status)
-        length = None
-        for name, value in headers:
-            if name.lower() == b"content-length":
-                length = heads.parse_length(value)
-            head += heads.header_line(name, value)
-        return heads.Framing(head, status, length, self._method)
 
     async def _send_body(self, framing: heads.Framing, data: bytes, more: bool) -> None:
         if more and (self._abandoned or (self._replied and data)):
@@ -261,7 +271,7 @@ class _Call:
         await asyncio.sleep(0)  # a stream that never waits must not hold up the other calls
 
     def _fail(self, error: BaseException) -> None:
-        if (self._abandoned or self._replied) and _is_about_leaving(error):
+        if (self._abandoned or self._replied) and is_about_leaving(error):
             return
         if self._framing and self._framing.begun:
             failures.log(error)
@@ -272,8 +282,8 @@ class _Call:
         self._writer.write(heads.Framing(head, 500, None, self._method).frame(trace, True))
 
 
-def _is_about_leaving(error: BaseException) -> bool:
-    """Ours, Starlette's ClientDisconnect, or a group of such."""
+def is_about_leaving(error: BaseException) -> bool:
+    """Ours, Starlette's ClientDisconnect or WebSocketDisconnect, or a group of such."""
     if group := getattr(error, "exceptions", None):
-        return all(map(_is_about_leaving, group))
+        return all(map(is_about_leaving, group))
     return "Disconnect" in type(error).__name__

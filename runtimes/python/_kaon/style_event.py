@@ -53,6 +53,10 @@ def adapt(handler: Callable[..., object], function: dict[str, Any]) -> Answer:
         if handler.__code__.co_flags & CO_COROUTINE_OR_ASYNC_GENERATOR:
             __import__("_kaon.aio")  # now, and not once in each forked instance
         handler = _with_two_parameters(handler)
+    return new_answer(handler, function)
+
+
+def new_answer(handler: Callable[..., object], function: dict[str, Any]) -> Answer:
     send = replies.send
 
     def answer(connection: _socket.socket, head: bytes, body: bytes) -> None:
@@ -61,14 +65,19 @@ def adapt(handler: Callable[..., object], function: dict[str, Any]) -> Answer:
             send(connection, head, result)
         except (Hangup, SystemExit):
             raise
-        except BadRequest as error:
-            send(connection, head, replies.Response(f"{error}\n", 400))
         except BaseException as error:
-            from _kaon import failures
-
-            failures.send(connection, head, error)
+            send_error(connection, head, error)
 
     return answer
+
+
+def send_error(connection: _socket.socket, head: bytes, error: BaseException) -> None:
+    if isinstance(error, BadRequest):
+        replies.send(connection, head, replies.Response(f"{error}\n", 400))
+    else:
+        from _kaon import failures
+
+        failures.send(connection, head, error)
 
 
 def _with_two_parameters(handler: Callable[..., object]) -> Callable[..., object]:

@@ -1,10 +1,11 @@
-"""The `fission` style: a function of no arguments, called as a Flask view."""
+"""The `fission` style: main() is called as a Flask view, and main(ws, clients) for a WebSocket."""
 
 from __future__ import annotations
 
 import functools
+import inspect
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from _kaon import fission, foreign, server, style_wsgi
@@ -13,9 +14,11 @@ from _kaon import fission, foreign, server, style_wsgi
 def load(order: dict[str, Any]) -> server.Service:
     foreign.open_libraries(order)  # first: Fission's own versions win over a function's
     app = _new_app(order["root"])
-    handler: Callable[[], Any]
+    handler: Callable[..., Any]
 
     def view(path: str = "") -> Any:
+        if is_only_for_websockets:
+            return "this function takes only WebSockets\n", 426
         return foreign.awaited(handler())
 
     for rule in "/", "/<path:path>":
@@ -24,8 +27,33 @@ def load(order: dict[str, Any]) -> server.Service:
     with app.test_request_context("/v2/specialize", method="POST", json=_load_request(order)):
         handler = fission.load_handler(order)
 
-    answer = style_wsgi.adapt(_with_headers(app, order["function"]), order)
+    takes_websockets = _takes(handler, 2)
+    is_only_for_websockets = takes_websockets and not _takes(handler, 0)
+    add_headers = _header_adder(order["function"])
+
+    def application(environ: dict[str, Any], start_response: Any) -> Any:
+        add_headers(environ)
+        return app.wsgi_app(environ, start_response)
+
+    def on_websocket(connection: Any, head: bytes, environ: dict[str, Any]) -> None:
+        from _kaon import fission_websocket
+
+        if order["concurrency"] == 1:
+            fission_websocket.warn_of_solitude()
+        add_headers(environ)
+        with app.request_context(environ):
+            fission_websocket.serve(connection, head, environ, handler)
+
+    answer = style_wsgi.adapt(application, order, on_websocket if takes_websockets else None)
     return server.BlockingService(answer, order["concurrency"])
+
+
+def _takes(handler: Callable[..., Any], count: int) -> bool:
+    try:
+        inspect.signature(handler, follow_wrapped=False).bind(*range(count))
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _new_app(root: str) -> Any:
@@ -61,11 +89,11 @@ def _key(header: str) -> str:
     return "HTTP_" + header.upper().replace("-", "_")
 
 
-def _with_headers(app: Any, function: dict[str, Any]) -> Callable[..., Iterable[bytes]]:
+def _header_adder(function: dict[str, Any]) -> Callable[[dict[str, Any]], None]:
     constants = {_key(name): value for name, value in fission.function_headers(function).items()}
     variable = _key(fission.VARIABLE)
 
-    def application(environ: dict[str, Any], start_response: Any) -> Any:
+    def add_headers(environ: dict[str, Any]) -> None:
         if "HTTP_KAON_TRIGGER" in environ:
             for key in [key for key in environ if key.startswith(variable)]:
                 del environ[key]
@@ -73,6 +101,5 @@ def _with_headers(app: Any, function: dict[str, Any]) -> Callable[..., Iterable[
         for name, value in added.items():
             environ[_key(name)] = value
         environ.update(constants)
-        return app.wsgi_app(environ, start_response)
 
-    return application
+    return add_headers

@@ -8,7 +8,7 @@ from _io import BytesIO
 from _kaon import applications, heads, server
 from _kaon.event import Context
 from _kaon.fields import unquote_bytes
-from _kaon.replies import write
+from _kaon.replies import LARGEST_COPY, checked_head, named_head, write
 from _kaon.server import Hangup
 from _kaon.streams import caller_has_gone
 
@@ -29,7 +29,11 @@ def load(order: dict[str, Any]) -> server.Service:
     return server.BlockingService(adapt(applications.load(order), order), order["concurrency"])
 
 
-def adapt(application: Callable[..., Iterable[bytes]], order: dict[str, Any]) -> server.Answer:
+def adapt(
+    application: Callable[..., Iterable[bytes]],
+    order: dict[str, Any],
+    on_websocket: Callable[[_socket.socket, bytes, dict[str, Any]], None] | None = None,
+) -> server.Answer:
     function = order["function"]
     constants = {
         "SCRIPT_NAME": heads.mount_point().encode().decode("latin-1"),
@@ -46,13 +50,16 @@ def adapt(application: Callable[..., Iterable[bytes]], order: dict[str, Any]) ->
     def answer(connection: _socket.socket, head: bytes, body: bytes) -> None:
         environ = _environ(constants, head, body)
         environ["kaon.context"] = Context(head, function)
-        reply = _Reply(connection, environ["REQUEST_METHOD"])
+        if on_websocket and server.asks_for_websocket(head):
+            on_websocket(connection, head, environ)
+            raise Hangup
+        reply = _Reply(connection, head, environ["REQUEST_METHOD"])
         try:
             reply.send(application(environ, reply.start))
         except (Hangup, SystemExit):
             raise
         except BaseException as error:
-            reply.fail(head, error)
+            reply.fail(error)
 
     return answer
 
@@ -111,7 +118,8 @@ def _new_line(name: str, value: str) -> bytes:
 
 
 class _Reply:
-    def __init__(self, connection: _socket.socket, method: str) -> None:
+    def __init__(self, connection: _socket.socket, request: bytes, method: str) -> None:
+        self._request = request
         self._connection = connection
         self._method = method
         self._framing: heads.Framing | None = None
@@ -134,6 +142,7 @@ class _Reply:
                 length = heads.parse_length(value)
             else:
                 head += _lines.get((name, value)) or _new_line(name, value)
+        head = named_head(self._request, checked_head(head))
         self._framing = heads.Framing(head, code, length, self._method)
         return self._write
 
@@ -150,11 +159,11 @@ class _Reply:
             if hasattr(body, "close"):
                 body.close()
 
-    def fail(self, request: bytes, error: BaseException) -> None:
+    def fail(self, error: BaseException) -> None:
         from _kaon import failures
 
         if not (self._framing and self._framing.begun):
-            failures.send(self._connection, request, error)
+            failures.send(self._connection, self._request, error)
             return
         failures.log(error)
         if not self._ended:
@@ -176,7 +185,12 @@ class _Reply:
             raise RuntimeError("the application gave a body before it called start_response")
         if framing.begun and caller_has_gone(self._connection):
             raise Hangup
-        write(self._connection, framing.frame(data, last))
+        if not (last or framing.begun) and framing.is_event_stream():
+            server.lasting_calls.add(self._request)
+        if len(data := bytes(data)) <= LARGEST_COPY:
+            write(self._connection, framing.frame(data, last))
+        else:
+            write(self._connection, *filter(None, framing.frame_apart(data, last)))
         if last:
             framing.check_end()
         self._ended = last or framing.is_complete()

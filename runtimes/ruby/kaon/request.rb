@@ -37,12 +37,12 @@ module Kaon
 
     # The head lacks its framing header and blank line. Leave the body out where HTTP allows none.
     def reply(head, body = nil)
-      return write(head, "\r\n") unless body
+      return write(head, name_line, "\r\n") unless body
 
-      write(head, "content-length: #{body.bytesize}\r\n\r\n", wants_body? ? body : "")
+      write(head, name_line, "content-length: #{body.bytesize}\r\n\r\n", wants_body? ? body : "")
     end
 
-    def begin_stream(head) = write(head, "transfer-encoding: chunked\r\n\r\n")
+    def begin_stream(head) = write(head, name_line, "transfer-encoding: chunked\r\n\r\n")
 
     # Raises Hangup once the caller has gone.
     def write_chunk(data)
@@ -52,6 +52,9 @@ module Kaon
     end
 
     def end_stream = write("0\r\n\r\n")
+
+    # A handler that forks would otherwise answer the next caller too.
+    def name_line = (id = header("kaon-request-id")) ? "kaon-reply-to: #{id}\r\n" : ""
 
     def write(*pieces)
       @answered = true

@@ -1,6 +1,6 @@
 /* Fetch the layer, pack the luggage, open a venue, send the bundles in, run the command, take the
- * output out, check it, store it, tell. The functions are in the opposite order. docs/builds.md has
- * the requests. */
+ * output out, check it, store it, tell. The functions are in the opposite order.
+ * docs/build-contract.md has the requests. */
 #include "builder/kubernetes/step.h"
 
 #include "base/encoding.h"

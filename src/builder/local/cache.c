@@ -12,6 +12,7 @@
 #include "builder/local/runner.h"
 
 #define FOLDER BUILDS_FOLDER "/cache"
+#define BUNDLE_PATH "bundles/%s.tar" /* the controller's, with which we share the data folder */
 
 enum { MOST_TRIES = 10 };
 
@@ -129,9 +130,9 @@ static char *move_out(const char *path)
     return lock >= 0 && rename(path, target) == 0 ? take_ptr(&target) : NULL;
 }
 
-static bool evict(const struct entry *entry)
+static bool evict(const char *entry_path)
 {
-    AUTO_FREE char *path = move_out(entry->path);
+    AUTO_FREE char *path = move_out(entry_path);
     if (path)
         disk_remove(path);
     return path;
@@ -147,7 +148,7 @@ void cache_trim(int64_t limit)
         struct entry entry = inspect(found->d_name);
         /* One that cannot fit must not push out all the others first. */
         if (entry.size > limit) {
-            evict(&entry);
+            evict(entry.path);
             free(entry.path);
             continue;
         }
@@ -159,10 +160,25 @@ void cache_trim(int64_t limit)
     if (count > 0)
         qsort(entries, count, sizeof *entries, compare_use);
     for (size_t i = 0; i < count; i++) {
-        if (total > limit && evict(&entries[i]))
+        if (total > limit && evict(entries[i].path))
             total -= entries[i].size;
         free(entries[i].path);
     }
+}
+
+bool cache_drop_collected_layers(void)
+{
+    bool is_any_left = false;
+    AUTO_FOLDER DIR *folder = fs_open_folder(AT_FDCWD, FOLDER);
+    for (struct dirent *found; folder && (found = fs_next_entry(folder));) {
+        if (!slice_starts_with(slice_of(found->d_name), SLICE(CACHE_LAYER_PREFIX)))
+            continue;
+        AUTO_FREE char *bundle = xasprintf(BUNDLE_PATH, found->d_name + strlen(CACHE_LAYER_PREFIX));
+        AUTO_FREE char *path = xasprintf(FOLDER "/%s", found->d_name);
+        if (access(bundle, F_OK) == 0 || !evict(path))
+            is_any_left = true;
+    }
+    return is_any_left;
 }
 
 void cache_drop_layers(void)

@@ -32,5 +32,8 @@ void cache_release(struct cache_hold *hold);
 /* Removes what nobody holds, least recently used first, until the rest fits. */
 void cache_trim(int64_t limit);
 
+/* Removes the layers whose bundles have been collected. Returns whether any layer is left. */
+bool cache_drop_collected_layers(void);
+
 /* Moves the layers to the work folder. They were never synced, so a crash may have spoiled them. */
 void cache_drop_layers(void);

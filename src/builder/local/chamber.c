@@ -243,7 +243,9 @@ static void on_packet(struct packet *packet, void *arg)
 {
     struct chamber *chamber = arg;
     const char *type = json_text_at(packet->message, "type", "");
-    if (text_equal(type, "launched") && chamber->pidfd < 0)
+    if (packet->is_cut && chamber->pidfd < 0)
+        end(chamber, "take hold of its sandbox: Too many open files");
+    else if (text_equal(type, "launched") && chamber->pidfd < 0)
         chamber->pidfd = packet_take_fd(packet, 0);
     else if (text_equal(type, "ready"))
         chamber->is_ready = true;
@@ -280,6 +282,8 @@ static int launch(struct chamber *chamber, struct error *err)
     if (r < 0)
         return r;
     AUTO_CLOSE int no_log = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (no_log < 0)
+        return error_set(err, -errno, "open /dev/null");
     int fds[PACKET_MAX_FDS] = {agent_control, no_log};
     int cgroup_fds = open_cgroup(chamber, fds + 2, err);
     if (cgroup_fds < 0)

@@ -4,13 +4,14 @@
 
 #include "base/fs.h"
 #include "base/log.h"
+#include "base/timer.h"
 #include "base/work.h"
 #include "builder/local/cache.h"
 #include "builder/local/disk.h"
 #include "builder/local/step.h"
 #include "sandbox/cgroup.h"
 
-enum { CGROUP_TRIES = 1000, CGROUP_RETRY_US = 10000 };
+enum { CGROUP_TRIES = 1000, CGROUP_RETRY_US = 10000, REVIEW_MS = 5000 };
 
 void runner_remove_cgroup(const struct runner *runner, const char *name)
 {
@@ -20,6 +21,41 @@ void runner_remove_cgroup(const struct runner *runner, const char *name)
         usleep(CGROUP_RETRY_US);
     }
     log_warning("the processes of the cgroup %s do not end", name);
+}
+
+struct review {
+    struct runner *runner;
+    bool is_any_left;
+};
+
+static void drop_collected_layers(void *arg)
+{
+    struct review *review = arg;
+    review->is_any_left = cache_drop_collected_layers();
+}
+
+static void on_reviewed(void *arg)
+{
+    AUTO_FREE struct review *review = arg;
+    review->runner->chores--;
+    if (review->is_any_left)
+        runner_review_layers(review->runner);
+}
+
+static void start_review(void *arg)
+{
+    struct runner *runner = arg;
+    struct review *review = xmalloc(sizeof *review);
+    *review = (struct review){runner};
+    runner->chores++;
+    work_submit(runner->role->loop, drop_collected_layers, on_reviewed, review);
+}
+
+void runner_review_layers(struct runner *runner)
+{
+    if (!runner->next_review)
+        runner->next_review = timer_new(runner->role->loop, start_review, runner);
+    timer_start_by(runner->next_review, REVIEW_MS);
 }
 
 /* What an earlier builder left. It is listed before any step of ours adds to it. */

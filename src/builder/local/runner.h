@@ -10,7 +10,7 @@
 /* The executor takes every cgroup for its own unless the name starts with a dot. */
 #define CGROUP_PREFIX ".build-"
 
-/* Only the count of chores changes once it is open. */
+/* Only its last part changes once it is open. */
 struct runner {
     const struct role *role;
     struct client *client;
@@ -18,8 +18,13 @@ struct runner {
     struct cgroup_tree cgroups;
     struct toolchains *toolchains;
     uv_signal_t child_ended;
+
     int64_t chores; /* steps that are not cleared away yet, and the like */
+    struct timer *next_review;
 };
+
+/* From now on and while there are any, unpacked layers go soon after their bundles. */
+void runner_review_layers(struct runner *runner);
 
 /* Kills what is in the cgroup, and removes it. Blocks. */
 void runner_remove_cgroup(const struct runner *runner, const char *name);

@@ -42,6 +42,7 @@ static void release(void *arg)
 {
     AUTO_FREE struct step *step = arg;
     step->runner->chores--;
+    runner_review_layers(step->runner);
     json_decref(step->inputs);
     free(step->failure);
     free(step->cgroup);

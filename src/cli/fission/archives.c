@@ -3,6 +3,7 @@
 #include <glob.h>
 
 #include "base/text.h"
+#include "client/download.h"
 #include "model/patch.h"
 
 const struct foreign_flag archive_flags[] = {
@@ -23,17 +24,11 @@ bool archives_are_given(const struct arguments *arguments)
            arguments_has(arguments, "deployarchive");
 }
 
-static bool is_url(const char *path)
-{
-    return slice_starts_with(slice_of(path), SLICE("http://")) ||
-           slice_starts_with(slice_of(path), SLICE("https://"));
-}
-
 static int check_globs(const char *flag, const json_t *globs, struct error *err)
 {
     for (size_t i = 0; i < json_array_size(globs); i++) {
         const char *pattern = json_string_value(json_array_get(globs, i));
-        if (is_url(pattern))
+        if (download_is_url(pattern))
             return usage_error(err, "--%s takes either one URL or files", flag);
         glob_t found = {0};
         int r = glob(pattern, GLOB_PERIOD | GLOB_NOSORT, NULL, &found);
@@ -54,7 +49,7 @@ static int set_archive(struct errand *errand, json_t *package, const char *field
         return 0;
 
     AUTO_JSON json_t *archive = json_pack("{ss ss}", "type", "url", "url", first);
-    if (json_array_size(globs) > 1 || !is_url(first)) {
+    if (json_array_size(globs) > 1 || !download_is_url(first)) {
         int r = check_globs(flag, globs, err);
         if (r < 0)
             return r;

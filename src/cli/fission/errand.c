@@ -36,11 +36,14 @@ int errand_open(const struct arguments *arguments, struct errand *errand, struct
         return dry && r == -ENOENT ? 0 : r;
     }
 
-    const char *usual = environment_value("FISSION_DEFAULT_NAMESPACE") ?: DEFAULT_NAMESPACE;
-    errand->namespace = errand->namespace ?: usual;
-    struct given_flag namespace = {namespace_flags, errand->namespace};
-    return session_open(&(struct arguments){.flags = &namespace, .flag_count = 1}, &errand->session,
-                        err);
+    /* With neither, the login's namespace applies. */
+    const char *named = errand->namespace ?: environment_value("FISSION_DEFAULT_NAMESPACE");
+    struct given_flag namespace = {namespace_flags, named};
+    r = session_open(&(struct arguments){.flags = &namespace, .flag_count = named ? 1 : 0},
+                     &errand->session, err);
+    if (r == 0)
+        errand->namespace = errand->session->namespace;
+    return r;
 }
 
 void errand_close(struct errand *errand)

@@ -25,7 +25,8 @@ int fields_read_number(const char *name, const char *text, int64_t *ret, struct 
     return 0;
 }
 
-int fields_read_pairs(const struct arguments *arguments, const char *name, json_t **ret,
+/* The values of a flag as an array of [key, value], which the caller owns. */
+static int read_pairs(const struct arguments *arguments, const char *name, json_t **ret,
                       struct error *err)
 {
     AUTO_JSON json_t *pieces = arguments_list(arguments, name);
@@ -96,7 +97,7 @@ static int read_map(const struct errand *errand, const struct flag *flag, json_t
                     struct error *err)
 {
     AUTO_JSON json_t *pairs = NULL;
-    int r = fields_read_pairs(errand->arguments, flag->name, &pairs, err);
+    int r = read_pairs(errand->arguments, flag->name, &pairs, err);
     if (r < 0)
         return r;
     *ret = json_object();

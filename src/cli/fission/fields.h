@@ -13,10 +13,6 @@ extern const struct foreign_flag resource_flags[], metadata_flags[];
 /* Sets the field of each flag that was given. A list or a map replaces the one that was there. */
 int fields_apply(const struct errand *errand, json_t *object, struct error *err);
 
-/* The values of a flag as an array of [key, value], which the caller owns. */
-int fields_read_pairs(const struct arguments *arguments, const char *name, json_t **ret,
-                      struct error *err);
-
 /* Reads a whole number, from 0, that was given for the named flag. */
 int fields_read_number(const char *name, const char *text, int64_t *ret, struct error *err);
 

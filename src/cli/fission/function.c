@@ -1,5 +1,6 @@
 /* `kaon fission function`: making and changing one. */
 #include "base/text.h"
+#include "cli/colour.h"
 #include "cli/fission/archives.h"
 #include "cli/fission/fields.h"
 #include "cli/fission/function_verbs.h"
@@ -69,9 +70,9 @@ static void warn_of_unused_flags(const struct arguments *arguments, const json_t
 {
     const char *environment = json_text_at(package, "spec.environment.name", "");
     if (!text_equal(arguments_value(arguments, "env", environment), environment))
-        note("warning: --env is not used: the package's environment is %s", environment);
+        note_warning("--env is not used: the package's environment is %s", environment);
     if (archives_are_given(arguments) || arguments_has(arguments, "buildcmd"))
-        note("warning: with --pkg, the flags that give code or build it are not used");
+        note_warning("with --pkg, the flags that give code or build it are not used");
 }
 
 static int complete_package(struct errand *errand, json_t *function, struct error *err)

@@ -41,13 +41,15 @@ static const struct foreign_command check = {
 static const struct foreign_command canary = {
     .name = "canary",
     .aliases = "canary-config",
-    .refusal = "move the weights with \"route update --function --weight\"",
+    .refusal = "move the weights with \"route update --function --weight\", or have it done for "
+               "one function's revisions with \"kaon deploy --canary\"",
 };
 
 #define NAME_THE_SERVER "$KAON_DATA, or $KAON_URL and $KAON_TOKEN, name the server"
 
 static const struct foreign_flag global_flags[] = {
-    {{"namespace", "NAME", "The namespace ($FISSION_DEFAULT_NAMESPACE, or default)", .letter = 'n'},
+    {{"namespace", "NAME", "The namespace ($FISSION_DEFAULT_NAMESPACE, or the login's)",
+      .letter = 'n'},
      .aliases = "fnNamespace fns envNamespace envns pkgNamespace pkgns triggerNamespace triggerns"},
     {{"runtime-for", "NAME=RUNTIME", "The runtime for an environment or an image",
       .repeats = true}},

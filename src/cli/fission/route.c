@@ -2,6 +2,7 @@
 #include "cli/fission/route.h"
 
 #include "base/text.h"
+#include "cli/colour.h"
 #include "cli/fission/fields.h"
 #include "cli/fission/noun.h"
 #include "cli/output.h"
@@ -27,7 +28,7 @@ int route_apply_match(const struct arguments *arguments, json_t *route, struct e
     const char *url = arguments_value(arguments, "url", "");
     const char *prefix = arguments_value(arguments, "prefix", "");
     if (*url && *prefix)
-        note("warning: --url is not used: --prefix takes its place");
+        note_warning("--url is not used: --prefix takes its place");
     if (*url || *prefix) {
         json_object_del(spec, "relativeurl");
         json_object_del(spec, "prefix");

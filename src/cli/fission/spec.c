@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "cli/apply.h"
+#include "cli/colour.h"
 #include "cli/fission/noun.h"
 #include "cli/fission/spec_folder.h"
 #include "cli/output.h"
@@ -248,7 +249,7 @@ static int apply_at_each_change(const struct arguments *arguments, struct apply_
         if (r == WRONG_USAGE || r == -ECONNREFUSED || (r < 0 && access(folder, F_OK) < 0))
             return r;
         if (r < 0 && *err->message)
-            note("kaon: %s", err->message);
+            note_error("%s", err->message);
         await_change(&errand, deployment.specs, stamp);
     }
 }

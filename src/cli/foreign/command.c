@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/colour.h"
 #include "cli/foreign/line.h"
 #include "cli/output.h"
 
@@ -43,7 +44,7 @@ int foreign_program_run(const struct foreign_command *program, const char *const
         return EXIT_SUCCESS;
 
     if (*err.message)
-        note("kaon: %s", err.message);
+        note_error("%s", err.message);
     AUTO_FREE char *name = foreign_line_name(&line);
     if (r == WRONG_USAGE)
         note("See \"kaon %s --help\".", name);

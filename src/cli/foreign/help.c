@@ -2,7 +2,7 @@
 #include "cli/foreign/line.h"
 #include "cli/output.h"
 
-enum { FLAG_COLUMN = 32, COMMAND_COLUMN = 16 };
+enum { FLAG_COLUMN = 32, COMMAND_COLUMN = 17 };
 
 static void print_flag(const struct foreign_flag *foreign)
 {
@@ -39,7 +39,7 @@ void foreign_line_print_help(const struct foreign_line *line)
         print("\nCommands:");
     for (const struct foreign_command *const *child = command->commands; child && *child; child++)
         if (!(*child)->refusal)
-            print("  %-*s%s", COMMAND_COLUMN, (*child)->name, (*child)->summary);
+            print("  %-*s  %s", COMMAND_COLUMN, (*child)->name, (*child)->summary);
 
     print("\nFlags:");
     AUTO_FREE const struct foreign_flag **flags = foreign_line_flags(line);

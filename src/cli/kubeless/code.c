@@ -12,12 +12,6 @@
 
 #define LARGEST_CONTENT (256 * MIB)
 
-static bool is_url(const char *place)
-{
-    return slice_starts_with(slice_of(place), SLICE("http://")) ||
-           slice_starts_with(slice_of(place), SLICE("https://"));
-}
-
 static int read_whole(int file, struct buffer *out, struct error *err)
 {
     lseek(file, 0, SEEK_SET);
@@ -26,7 +20,7 @@ static int read_whole(int file, struct buffer *out, struct error *err)
 
 int kubeless_read(const char *place, struct buffer *out, struct error *err)
 {
-    if (!is_url(place))
+    if (!download_is_url(place))
         return fs_read_file(AT_FDCWD, place, LARGEST_CONTENT, out, err);
     AUTO_FREE char *description = download_describe(place);
     AUTO_CLOSE int file = -1;
@@ -67,7 +61,7 @@ static void set_url(json_t *function, const char *url)
 
 static int take_file(json_t *function, const char *place, struct error *err)
 {
-    if (is_url(place)) {
+    if (download_is_url(place)) {
         set_url(function, place);
         return 0;
     }

@@ -8,7 +8,7 @@
 #define ONE_NAME .operands = "NAME", .least_words = 1, .most_words = 1
 
 extern const struct foreign_command kubeless_function_command, kubeless_call_command,
-    kubeless_logs_command, kubeless_trigger_command, kubeless_topic_command,
+    kubeless_logs_command, kubeless_top_command, kubeless_trigger_command, kubeless_topic_command,
     kubeless_nats_publish_command, kubeless_autoscale_command;
 
 /* What deploy and update take, and what they do with it. */
@@ -21,9 +21,6 @@ int kubeless_edit_code(struct edition *edition, const char *old_handler, struct 
 
 /* Appends a file, or what an http or https URL gives, to out. */
 int kubeless_read(const char *place, struct buffer *out, struct error *err);
-
-/* Lends the first container of a Function's deployment; NULL if it has none. */
-json_t *kubeless_container(const json_t *function);
 
 /* A map as KEY=VALUE,KEY=VALUE. The caller frees it. */
 char *kubeless_describe_labels(const json_t *labels);

@@ -1,4 +1,4 @@
-/* `kubeless function`, but for calls and logs. */
+/* `kubeless function`, but for calls, logs and top. */
 #include "base/text.h"
 #include "cli/kubeless/commands.h"
 #include "compat/kubeless/kubeless.h"
@@ -149,11 +149,6 @@ static const struct foreign_command delete_function_command = {
     .run = delete_function,
 };
 
-static const struct foreign_command top_command = {
-    .name = "top",
-    .refusal = "calls are not counted by function; see \"kaon status NAME\"",
-};
-
 const struct foreign_command kubeless_function_command = {
     .name = "function",
     .summary = "Deploy, call and manage functions",
@@ -167,7 +162,7 @@ const struct foreign_command kubeless_function_command = {
             &kubeless_call_command,
             &kubeless_logs_command,
             &delete_function_command,
-            &top_command,
+            &kubeless_top_command,
             NULL,
         },
 };

@@ -29,7 +29,8 @@ const struct foreign_flag kubeless_function_flags[] = {
     {{0}},
 };
 
-json_t *kubeless_container(const json_t *function)
+/* Lends the first container of a Function's deployment; NULL if it has none. */
+static json_t *first_container(const json_t *function)
 {
     return json_array_get(json_at(function, POD ".containers"), 0);
 }
@@ -44,9 +45,9 @@ static void append_at(json_t *object, const char *path, json_t *value)
 /* Made only when a flag needs it. */
 static json_t *container_of(json_t *function)
 {
-    if (!kubeless_container(function))
+    if (!first_container(function))
         append_at(function, POD ".containers", json_object());
-    return kubeless_container(function);
+    return first_container(function);
 }
 
 /* A key ends at the first = or :, and may stand alone. The caller owns the map. */

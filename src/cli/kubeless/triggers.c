@@ -49,8 +49,8 @@ static const struct foreign_flag http_flags[] = {
     {{"gateway", "CLASS", "In a cluster, the class of its Ingress"}},
     {{"tls-secret", "NAME", "In a cluster, the Secret with its certificate"}},
     {{"enableTLSAcme", .help = "In a cluster, have a certificate issued"}},
-    {{"basic-auth-secret"}, .refusal = "routes cannot authenticate"},
-    {{"cors-enable"}, .refusal = "routes add no CORS headers"},
+    {{"basic-auth-secret", "NAME", "Ask for a password, from the htpasswd file in this secret"}},
+    {{"cors-enable", .help = "Let the pages of any site call it"}},
     {{0}},
 };
 
@@ -84,15 +84,21 @@ static int make_up_host_if_needed(struct edition *edition, struct error *err)
     return r;
 }
 
+static void take_switch(struct edition *edition, const char *flag, const char *field)
+{
+    if (arguments_has(edition->arguments, flag))
+        patch_set(edition->object, field, json_boolean(arguments_switch(edition->arguments, flag)));
+}
+
 static int edit_http(struct edition *edition, struct error *err)
 {
     edition_take(edition, "path", "spec.path");
     edition_take(edition, "hostname", "spec.host-name");
     edition_take(edition, "gateway", "spec.gateway");
     edition_take(edition, "tls-secret", "spec.tls-secret");
-    if (arguments_has(edition->arguments, "enableTLSAcme"))
-        patch_set(edition->object, "spec.tls",
-                  json_boolean(arguments_switch(edition->arguments, "enableTLSAcme")));
+    edition_take(edition, "basic-auth-secret", "spec.basic-auth-secret");
+    take_switch(edition, "enableTLSAcme", "spec.tls");
+    take_switch(edition, "cors-enable", "spec.cors-enable");
     int r = take_function(edition, "function-name", err);
     return r < 0 ? r : make_up_host_if_needed(edition, err);
 }

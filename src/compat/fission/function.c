@@ -56,6 +56,17 @@ static void scale_as_deployment(struct field *spec, struct draft *draft)
         field_decline(spec, "concurrency", "it is for poolmgr; MaxScale is the limit");
 }
 
+/* Only that server has WebSockets in Python. Nothing in a Node function's objects tells of them. */
+static void advise_on_websockets(struct field *spec, struct draft *draft)
+{
+    const json_t *object = draft_object(draft);
+    if (text_equal(json_text_at(object, "spec.env.WSGI_FRAMEWORK", NULL), "GEVENT") &&
+        json_int_at(object, "spec.scale.concurrency", 1) == 1)
+        field_notice(spec, "environment",
+                     "a WebSocket holds one of an instance's slots, so raise requestsPerPod if "
+                     "several are to share `clients`");
+}
+
 /* Secrets and ConfigMaps */
 
 static void mount_all(struct field *references, enum kind_id kind, struct draft *draft)
@@ -184,6 +195,7 @@ void fission_translate_function(struct foreign *function)
         scale_as_pool(spec, draft);
     else
         scale_as_deployment(spec, draft);
+    advise_on_websockets(spec, draft);
 }
 
 bool fission_function_is_affected(struct foreign *function)

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "compat/fission/fission.h"
+#include "model/guards.h"
 
 #define HEADERS "spec.delivery.request.headers"
 
@@ -124,6 +125,38 @@ static void read_ingress(struct field *spec, const char *url, struct draft *rout
         field_decline(config, "path", "the Ingress has the route's own path");
 }
 
+static void copy_list(struct field *list, struct draft *route, const char *path)
+{
+    FIELD_FOR_ITEMS(item, list, "")
+        draft_append(route, path, json_string(field_text(item, "", "")), list);
+}
+
+static void read_cors(struct field *cors, struct draft *route)
+{
+    FIELD_FOR_ITEMS(origin, cors, "allowOrigins") {
+        const char *text = field_text(origin, "", "");
+        if (text_equal(text, "*") || guards_is_origin(slice_of(text)))
+            draft_append(route, "spec.config.corsOrigins", json_string(text), origin);
+        else
+            field_decline(origin, "", "no browser sends such an origin");
+    }
+    if (!json_at(draft_object(route), "spec.config.corsOrigins")) {
+        field_decline(cors, "", "it allows no origin");
+        return;
+    }
+    copy_list(field_at(cors, "allowMethods"), route, "spec.config.corsMethods");
+    copy_list(field_at(cors, "allowHeaders"), route, "spec.config.corsHeaders");
+    copy_list(field_at(cors, "exposeHeaders"), route, "spec.config.corsExpose");
+    /* No list allows every header here, and in Fission only those that need no leave. */
+    if (!field_has(cors, "allowHeaders"))
+        draft_append(route, "spec.config.corsHeaders", json_string("Accept"), NULL);
+
+    struct field *credentials = field_at(cors, "allowCredentials"), *age = field_at(cors, "maxAge");
+    if (field_bool(credentials, "", false))
+        draft_set(route, "spec.config.corsCredentials", json_true(), credentials);
+    draft_set_text(route, "spec.config.corsMaxAge", field_text(age, "", NULL), age);
+}
+
 void fission_translate_route(struct foreign *trigger)
 {
     struct field *spec = field_at(trigger->root, "spec");
@@ -153,7 +186,7 @@ void fission_translate_route(struct foreign *trigger)
     draft_set_text(route, "spec.config.host", field_text(spec, "host", NULL),
                    field_at(spec, "host"));
     read_ingress(spec, written, route);
-    field_decline(spec, "corsConfig", "the function must answer for CORS itself");
+    read_cors(field_at(spec, "corsConfig"), route);
 }
 
 /* TimeTrigger */

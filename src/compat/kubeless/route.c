@@ -1,8 +1,7 @@
 /* An HTTPTrigger, which in Kubeless is an Ingress to one function. */
 #include "base/text.h"
+#include "compat/kubeless/guards.h"
 #include "compat/kubeless/translate.h"
-
-#define CLOSED "routes cannot authenticate, so this one is paused and answers 503"
 
 static void read_path(struct field *path, struct draft *route)
 {
@@ -17,35 +16,6 @@ static void read_path(struct field *path, struct draft *route)
     draft_set(route, "spec.config.stripPrefix", json_true(), NULL);
 }
 
-/* An ingress controller's guard would not cover the router's own port. */
-static bool asks_for_guard(const char *annotation)
-{
-    static const char *const signs[] = {"/auth-",
-                                        "-source-range",
-                                        "plugin.konghq.com",
-                                        "plugins.konghq.com",
-                                        "konghq.com/plugins",
-                                        "middlewares"};
-    for (size_t i = 0; i < ARRAY_LEN(signs); i++)
-        if (strstr(annotation, signs[i]))
-            return true;
-    return false;
-}
-
-static void close_if_guarded(struct foreign *foreign, struct draft *route)
-{
-    bool guarded = field_has(foreign->root, "spec.basic-auth-secret");
-    field_decline(foreign->root, "spec.basic-auth-secret", CLOSED);
-    FIELD_FOR_MEMBERS(annotation, foreign->root, "metadata.annotations") {
-        if (asks_for_guard(field_key(annotation))) {
-            field_decline(annotation, "", CLOSED);
-            guarded = true;
-        }
-    }
-    if (guarded)
-        draft_set(route, "spec.paused", json_true(), NULL);
-}
-
 static void annotate_ingress(struct foreign *foreign, struct draft *route)
 {
     FIELD_FOR_MEMBERS(annotation, foreign->root, "metadata.annotations") {
@@ -55,7 +25,7 @@ static void annotate_ingress(struct foreign *foreign, struct draft *route)
         else if (text_equal(key, "kubernetes.io/ingress.class"))
             draft_set_text(route, "spec.config.ingressClass", field_text(annotation, "", NULL),
                            annotation);
-        else if (!strstr(key, "kubectl.kubernetes.io/") && !asks_for_guard(key))
+        else if (!strstr(key, "kubectl.kubernetes.io/") && !kubeless_is_guard_annotation(key))
             draft_set_key(route, "spec.config.ingressAnnotations", key,
                           field_text(annotation, "", ""), annotation);
     }
@@ -103,6 +73,5 @@ void kubeless_translate_http(struct foreign *foreign)
         read_ingress(foreign, route);
     else
         forgo_ingress(spec);
-    close_if_guarded(foreign, route);
-    field_decline(spec, "cors-enable", "routes add no CORS headers");
+    kubeless_read_guards(foreign, route);
 }

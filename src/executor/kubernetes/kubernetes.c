@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "executor/keys.h"
 #include "executor/kubernetes/bundle_cache.h"
 #include "executor/kubernetes/deployments.h"
 #include "executor/kubernetes/pod.h"
@@ -48,12 +47,8 @@ void kubernetes_add_problem(json_t *problems, const char *text)
 
 /* Keys */
 
-static void on_keys(json_t *keys, void *arg)
+static void trust(struct driver *driver, json_t *keys)
 {
-    struct driver *driver = arg;
-    driver->is_fetching_keys = false;
-    if (json_equal(keys, driver->keys))
-        return;
     json_decref(driver->keys);
     driver->keys = json_incref(keys);
 
@@ -64,23 +59,6 @@ static void on_keys(json_t *keys, void *arg)
     driver->trust = digest_of(buffer_slice(&text));
     MAP_FOR_EACH(entry, &driver->pools)
         pod_pool_renew(entry->value);
-}
-
-static void fetch_keys(struct driver *driver)
-{
-    if (!driver->is_fetching_keys)
-        keys_fetch(driver->setup.client, on_keys, driver);
-    driver->is_fetching_keys = true;
-}
-
-static bool knows_signer(const struct driver *driver, const json_t *signatures)
-{
-    for (size_t i = 0; i < json_array_size(signatures); i++)
-        for (size_t k = 0; k < json_array_size(driver->keys); k++)
-            if (json_equal(json_at(json_array_get(signatures, i), "key"),
-                           json_at(json_array_get(driver->keys, k), "id")))
-                return true;
-    return false;
 }
 
 /* Programs and runtimes */
@@ -95,9 +73,6 @@ static struct program *prepare(struct driver *driver, json_t *revision, json_t *
         .revision = revision_read(revision),
     };
     program->pool = pod_pool_hold(driver, runtime, &program->revision);
-    /* The controllers may have been given a new key without our being restarted. */
-    if (!knows_signer(driver, program->revision.signatures))
-        fetch_keys(driver);
     return program;
 }
 
@@ -256,7 +231,6 @@ static int open_driver(const struct driver_setup *setup, struct driver **ret, st
     driver->pod_mirror = mirror_start(kube, buffer_string(&pods), &pod_events, driver);
     driver->deployments = deployments_start(driver, selector);
 
-    fetch_keys(driver);
     fetch_anchor(driver);
     timer_start(driver->startup, STARTUP_POLL_MS);
     *ret = driver;
@@ -330,6 +304,7 @@ static void describe(const struct driver *driver, json_t *node)
 const struct driver_ops driver_kubernetes = {
     .capacity = capacity,
     .open = open_driver,
+    .trust = trust,
     .adopt = adopt,
     .let_go = let_go,
     .note_runtime = note_runtime,
@@ -346,6 +321,7 @@ const struct driver_ops driver_kubernetes = {
     .pod_name = tenant_pod_name,
     .memory_in_use = processes_memory,
     .cpu_demand = processes_cpu_demand,
+    .cpu_time = processes_cpu_time,
     .process_id = process_id,
     .pool_memory = pool_memory,
     .shrink_pools = shrink_pools,

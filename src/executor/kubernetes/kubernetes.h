@@ -35,7 +35,6 @@ struct driver {
     char *core_path, *apps_path; /* of the functions' namespace, in those two API groups */
 
     json_t *keys; /* NULL until the controller has given them */
-    bool is_fetching_keys;
     struct digest trust;
 
     json_t *owners; /* the ownerReferences of all that we make; NULL until the anchor is known */

@@ -140,7 +140,7 @@ static void place_all_pods(const struct pod_pool *pool)
 /* A ReplicaSet that shrinks deletes its newest pods first, so the oldest is the safest to take. */
 static struct pod *best_pod(const struct pod_pool *pool)
 {
-    if (pool->driver->is_fetching_keys || pool->driver->has_let_go)
+    if (pool->driver->has_let_go)
         return NULL;
     return LIST_FIRST(&pool->generic, struct pod, pool_node);
 }

@@ -11,6 +11,8 @@ enum {
     CPU_FRESH_US = 100000,
 };
 
+#define LONGEST_RUN_US ((int64_t)1 << 50) /* 35 years */
+
 struct process {
     struct list_node node;
     int64_t number;
@@ -19,6 +21,7 @@ struct process {
     int64_t bytes, cpu_us, measured_at_us, asked_at_us;
     double cpu_share; /* between the last two measurements; negative until there are two */
     int64_t told_us, told_at_us;
+    int64_t ran_us; /* cpu_us also has its waits for a CPU */
 };
 
 static struct control *control_of(const struct container *container)
@@ -37,7 +40,7 @@ static struct process *find(const struct container *container, int64_t number)
 static struct process *add(struct container *container, int64_t number)
 {
     struct process *process = xmalloc(sizeof *process);
-    *process = (struct process){.number = number, .bytes = -1, .cpu_share = -1};
+    *process = (struct process){.number = number, .bytes = -1, .cpu_share = -1, .ran_us = -1};
     list_append(&container->processes, &process->node);
     return process;
 }
@@ -120,6 +123,13 @@ int64_t processes_memory(const struct container *container, int64_t number)
     return process ? process->bytes : -1;
 }
 
+int64_t processes_cpu_time(const struct container *container, int64_t number)
+{
+    const struct process *process = find(container, number);
+    refresh(container, MEMORY_FRESH_US);
+    return process ? process->ran_us : -1;
+}
+
 /* The gauge divides by the time between its own looks, and not between the gate's answers. So it is
  * shown a count that runs on at the rate that was last measured. */
 struct cpu_demand processes_cpu_demand(const struct container *container, int64_t number)
@@ -142,6 +152,7 @@ static void note_usage(struct process *process, const json_t *usage)
     int64_t elapsed_us = now - process->measured_at_us;
     int64_t cpu_us = json_int_at(usage, "cpuUs", -1);
     process->bytes = MIN(json_int_at(usage, "bytes", -1), 1024 * GIB);
+    process->ran_us = MIN(json_int_at(usage, "ranUs", -1), LONGEST_RUN_US);
     if (cpu_us < 0 || elapsed_us < CPU_FRESH_US / 2)
         return;
     if (process->measured_at_us && cpu_us >= process->cpu_us)

@@ -13,6 +13,7 @@ void processes_stop(struct container *container, int64_t number);
 void processes_set_frozen(struct container *container, bool frozen);
 int64_t processes_memory(const struct container *container, int64_t number);
 struct cpu_demand processes_cpu_demand(const struct container *container, int64_t number);
+int64_t processes_cpu_time(const struct container *container, int64_t number);
 
 void processes_on_message(struct container *container, const json_t *message);
 

@@ -1,5 +1,6 @@
 #include "executor/local/adoption.h"
 
+#include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "executor/local/forks.h"
@@ -52,12 +53,16 @@ void adoption_leave_with_keeper(struct container *container)
     channel_send(driver->keeper, message, fds, fds[KEPT_NETWORK] < 0 ? KEPT_NETWORK : KEPT_COUNT);
 }
 
+static void drop_from_keeper(struct driver *driver, const char *id)
+{
+    if (driver->keeper)
+        channel_send(driver->keeper, json_pack("{ss ss}", "type", "drop", "id", id), NULL, 0);
+}
+
 void adoption_take_from_keeper(struct container *container)
 {
     struct driver *driver = container->driver;
-    if (driver->keeper)
-        channel_send(driver->keeper, json_pack("{ss ss}", "type", "drop", "id", container->id),
-                     NULL, 0);
+    drop_from_keeper(driver, container->id);
     if (!container->program)
         code_store_release_epoch(driver->code, json_text_at(container->record, "epoch", ""));
 }
@@ -133,7 +138,11 @@ static void on_keeper_packet(struct packet *packet, void *arg)
     if (!adoption)
         return;
 
-    if (text_equal(json_text_at(packet->message, "type", ""), "keep")) {
+    if (packet->is_cut) {
+        /* The sandbox ends once nobody holds its control socket. */
+        log_warning("a sandbox cannot be adopted: %s", strerror(EMFILE));
+        drop_from_keeper(driver, json_text_at(packet->message, "id", ""));
+    } else if (text_equal(json_text_at(packet->message, "type", ""), "keep")) {
         adoption->unsettled++;
         adopt(driver, packet);
     } else {

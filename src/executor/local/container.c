@@ -62,10 +62,12 @@ static void end(struct container *container, const char *reason, bool transient)
 static void report_exit(const struct container *container)
 {
     AUTO_FREE char *id = container_instance_id(container, 0);
+    const struct cgroup_tree *cgroups = &container->driver->cgroups;
+    bool was_killed = cgroup_ran_out_of_memory(cgroups, id);
     struct container_exit exit = {
         .message = container->failure,
-        .out_of_memory =
-            container->hit_rlimit || cgroup_ran_out_of_memory(&container->driver->cgroups, id),
+        .out_of_memory = container->hit_rlimit || was_killed,
+        .was_below_limit = was_killed && cgroup_kept_below_limit(cgroups, id),
         .transient = container->failure_is_transient,
     };
     container->driver->setup.container_events->on_exit(0, &exit, container->owner);
@@ -215,6 +217,18 @@ static void link_if_ready(struct container *container)
         become_generic(container);
 }
 
+static void on_launched(struct container *container, struct packet *packet)
+{
+    if (packet->is_cut) {
+        struct error err;
+        error_set(&err, -EMFILE, "take hold of the sandbox");
+        end(container, err.message, false);
+        return;
+    }
+    container->pidfd = packet_take_fd(packet, 0);
+    link_if_ready(container);
+}
+
 static void on_ready(struct container *container, int pidfd)
 {
     container->runtime_pid = process_id(pidfd);
@@ -275,8 +289,7 @@ static void on_packet(struct packet *packet, void *arg)
     int fd = packet->fd_count ? packet->fds[0] : -1;
 
     if (text_equal(type, "launched") && container->pidfd < 0) {
-        container->pidfd = packet_take_fd(packet, 0);
-        link_if_ready(container);
+        on_launched(container, packet);
     } else if (text_equal(type, "ready") && state == CONTAINER_BOOTING) {
         on_ready(container, fd);
     } else if (text_equal(type, "loaded") && state == CONTAINER_LOADING) {

@@ -195,6 +195,7 @@ static void report_exit(struct container *container, const struct fork *fork, in
         .died_forking = !fork->has_started && !fork->is_stopping,
         .spends_template = container->left_by_forks > container->limits.memory,
     };
+    exit.was_below_limit = exit.out_of_memory && cgroup_kept_below_limit(cgroups, id);
     container->driver->setup.container_events->on_exit(fork->number, &exit, container->owner);
 }
 

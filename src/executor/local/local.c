@@ -4,7 +4,6 @@
 #include <signal.h>
 
 #include "base/random.h"
-#include "executor/keys.h"
 #include "executor/local/adoption.h"
 #include "executor/local/container.h"
 #include "executor/local/pool.h"
@@ -17,10 +16,12 @@ void local_announce_if_ready(struct driver *driver)
         driver->setup.driver_events->on_ready(driver->setup.arg);
 }
 
-static void on_keys(json_t *keys, void *arg)
+static void trust(struct driver *driver, json_t *keys)
 {
-    struct driver *driver = arg;
+    json_decref(driver->keys);
     driver->keys = json_incref(keys);
+    MAP_FOR_EACH(entry, &driver->pools)
+        pool_renew(entry->value);
     local_announce_if_ready(driver);
 }
 
@@ -57,7 +58,6 @@ static int open_driver(const struct driver_setup *setup, struct driver **ret, st
     driver->janitor = janitor_new(driver->loop, &driver->cgroups);
     driver->code = code_store_new(setup->client, driver->janitor, driver->isolated);
     driver->adoption = adoption_start(driver, role->sockets[ROLE_SOCKET_KEEPER]);
-    keys_fetch(setup->client, on_keys, driver);
     *ret = driver;
     return 0;
 }
@@ -95,6 +95,7 @@ static void describe(const struct driver *driver, json_t *node)
 const struct driver_ops driver_local = {
     .capacity = capacity,
     .open = open_driver,
+    .trust = trust,
     .adopt = adoption_offer,
     .prepare = program_new,
     .release = program_release,
@@ -106,6 +107,7 @@ const struct driver_ops driver_local = {
     .instance_address = container_instance_address,
     .memory_in_use = usage_memory,
     .cpu_demand = usage_cpu_demand,
+    .cpu_time = usage_cpu_time,
     .process_id = container_process_id,
     .pool_memory = pool_memory,
     .shrink_pools = shrink_pools,

@@ -134,14 +134,26 @@ struct pool *pool_hold(struct driver *driver, json_t *runtime, const char *netwo
     return pool;
 }
 
-void pool_release(struct pool *pool)
+static void discard_all(struct pool *pool)
 {
-    if (--pool->holders > 0)
-        return;
     LIST_FOR_EACH(container, &pool->booting, struct container, pool_node)
         discard(pool, container);
     LIST_FOR_EACH(container, &pool->generic, struct container, pool_node)
         discard(pool, container);
+}
+
+void pool_renew(struct pool *pool)
+{
+    discard_all(pool);
+    launcher_amend(pool->launcher, "keys", pool->driver->keys);
+    timer_start(pool->timer, REFILL_DELAY_MS);
+}
+
+void pool_release(struct pool *pool)
+{
+    if (--pool->holders > 0)
+        return;
+    discard_all(pool);
 
     map_remove(&pool->driver->pools, slice_of(pool->key));
     launcher_free(pool->launcher);

@@ -22,6 +22,9 @@ void pool_on_lost(struct pool *pool, struct container *container, const char *re
 /* From any container that could not boot. */
 void pool_distrust_launcher(struct pool *pool);
 
+/* Replaces its containers with ones that trust the driver's present keys. */
+void pool_renew(struct pool *pool);
+
 /* Ends one generic container. False if there is none. */
 bool pool_shrink(struct pool *pool);
 

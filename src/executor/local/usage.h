@@ -5,3 +5,4 @@
 
 int64_t usage_memory(const struct container *container, int64_t instance);
 struct cpu_demand usage_cpu_demand(const struct container *container, int64_t instance);
+int64_t usage_cpu_time(const struct container *container, int64_t instance);

@@ -29,12 +29,22 @@ static void add_part(struct digester *digester, struct slice part)
     digester_add(digester, part);
 }
 
+/* All but the counts that a quorum queue adds to a message when it hands it out again. */
+static void add_lasting_headers(struct digester *digester, const struct event *event)
+{
+    AUTO_EVENT struct event lasting = {0};
+    buffer_append(&lasting.headers, buffer_slice(&event->headers));
+    event_remove_header(&lasting, SLICE("x-delivery-count"));
+    event_remove_header(&lasting, SLICE("x-acquired-count"));
+    add_part(digester, buffer_slice(&lasting.headers));
+}
+
 static char *fingerprint(const struct event *event)
 {
     struct digester digester;
     digester_start(&digester);
     add_part(&digester, slice_of(event->id ?: ""));
-    add_part(&digester, buffer_slice(&event->headers));
+    add_lasting_headers(&digester, event);
     add_part(&digester, buffer_slice(&event->body));
     return xstrndup(digest_hex(digester_finish(&digester).text), FINGERPRINT_DIGITS);
 }

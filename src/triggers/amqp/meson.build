@@ -10,5 +10,5 @@ uses = [
   remote,
   peer,
   dependency('openssl', required: false),
-  dependency('librabbitmq', version: '>=0.11', required: false),
+  dependency('librabbitmq', version: '>=0.11', required: get_option('amqp')),
 ]

@@ -3,6 +3,9 @@
 #include "triggers/amqp/link.h"
 #include "triggers/amqp/properties.h"
 
+/* What a header frame holds besides the properties. */
+enum { HEADER_FRAME_OVERHEAD = 20 };
+
 /* A message that the broker has yet to confirm. */
 struct flight {
     struct list_node node;
@@ -33,12 +36,48 @@ static void flight_free(struct flight *flight)
     free(flight);
 }
 
-static void land(struct publisher *publisher, struct flight *flight, int result, const char *reason)
+static void report_result(struct publisher *publisher, int64_t number, int result,
+                          const char *reason)
 {
-    struct note *note = note_new(NOTE_PUBLISHED, flight->number);
+    struct note *note = note_new(NOTE_PUBLISHED, number);
     note->result = result;
     report(publisher, note, reason);
+}
+
+static void land(struct publisher *publisher, struct flight *flight, int result, const char *reason)
+{
+    report_result(publisher, flight->number, result, reason);
     flight_free(flight);
+}
+
+/* The library finds out only once it has sent part of the message, which ends the connection. */
+static bool fits_in_a_frame(const struct publisher *publisher, amqp_basic_properties_t *properties)
+{
+    size_t room =
+        (size_t)amqp_get_frame_max(publisher->session->connection) - HEADER_FRAME_OVERHEAD;
+    AUTO_FREE void *frame = xmalloc(room);
+    amqp_bytes_t space = {.len = room, .bytes = frame};
+    return amqp_encode_properties(AMQP_BASIC_CLASS, properties, space) >= 0;
+}
+
+static int send_message(struct publisher *publisher, const struct note *note,
+                        const amqp_basic_properties_t *properties, struct error *err)
+{
+    const char *queue = note->event.topic;
+    struct flight *flight = xmalloc(sizeof *flight);
+    *flight = (struct flight){
+        .tag = ++publisher->last_tag,
+        .number = note->number,
+        .queue = xstrdup(queue),
+        .size = note->event.body.length,
+    };
+    list_append(&publisher->flights, &flight->node);
+
+    int status =
+        amqp_basic_publish(publisher->session->connection, SESSION_CHANNEL, amqp_empty_bytes,
+                           amqp_cstring_bytes(queue), /* mandatory */ true, /* immediate */ false,
+                           properties, bytes_of_slice(buffer_slice(&note->event.body)));
+    return session_check(publisher->session, status, err);
 }
 
 static int publish(struct publisher *publisher, const struct note *note, struct error *err)
@@ -51,23 +90,16 @@ static int publish(struct publisher *publisher, const struct note *note, struct 
         map_put(&publisher->known_queues, slice_of(queue), publisher);
     }
 
-    struct flight *flight = xmalloc(sizeof *flight);
-    *flight = (struct flight){
-        .tag = ++publisher->last_tag,
-        .number = note->number,
-        .queue = xstrdup(queue),
-        .size = note->event.body.length,
-    };
-    list_append(&publisher->flights, &flight->node);
-
     amqp_basic_properties_t properties =
         properties_of(&note->event, buffer_slice(&note->correlation));
-    int status =
-        amqp_basic_publish(publisher->session->connection, SESSION_CHANNEL, amqp_empty_bytes,
-                           amqp_cstring_bytes(queue), /* mandatory */ true, /* immediate */ false,
-                           &properties, bytes_of_slice(buffer_slice(&note->event.body)));
+    int r = 0;
+    if (fits_in_a_frame(publisher, &properties))
+        r = send_message(publisher, note, &properties, err);
+    else
+        report_result(publisher, note->number, -EINVAL,
+                      "its headers are over the broker's frame_max");
     free(properties.headers.entries);
-    return session_check(publisher->session, status, err);
+    return r;
 }
 
 /* A return comes before the message's confirm, but does not say which message it is. */

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/timer.h"
-#include "triggers/delivery/credentials.h"
+#include "client/credentials.h"
 #include "triggers/delivery/history.h"
 #include "triggers/delivery/inlet.h"
 #include "triggers/delivery/job.h"
@@ -52,7 +52,7 @@ static void review_credentials(struct binding *binding)
     credentials_free(take_ptr(&binding->credentials));
     if (name)
         binding->credentials = credentials_new(binding->hub->program->client, binding->namespace,
-                                               name, on_credentials, binding);
+                                               name, binding->name, on_credentials, binding);
 }
 
 /* What its sources are to be opened with, or NULL if it is to have none. */
@@ -161,6 +161,7 @@ static void free_binding(struct binding *binding)
     credentials_free(binding->credentials);
     status_free(binding->status);
     history_free(binding->history);
+    free(binding->outcomes);
     timer_free(binding->review);
     timer_free(binding->patience);
     json_decref(binding->trigger);

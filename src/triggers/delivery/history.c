@@ -6,7 +6,7 @@
 
 enum { FLUSH_MS = 50, SHARE_A_SECOND = 30, MOST_WAITING = 500 };
 
-static const char *const outcome_names[] = {
+const char *const history_outcome_names[HISTORY_OUTCOMES] = {
     [HISTORY_SUCCEEDED] = "succeeded",
     [HISTORY_RETRYING] = "retrying",
     [HISTORY_DEAD_LETTERED] = "dead-lettered",
@@ -19,7 +19,7 @@ struct tally {
 struct history {
     const struct binding *binding; /* NULL once it is only waiting for the outbox */
     json_t *records;
-    struct tally tallies[ARRAY_LEN(outcome_names)];
+    struct tally tallies[HISTORY_OUTCOMES];
     bool sending;
     struct timer *flush, *second;
 };
@@ -52,7 +52,7 @@ static void send_records(void *arg)
 static json_t *append_record(struct history *history, enum history_outcome outcome, int64_t count)
 {
     json_t *record = json_pack("{ss ss}", "time", timestamp_of(clock_wall_ms()).text, "outcome",
-                               outcome_names[outcome]);
+                               history_outcome_names[outcome]);
     if (count > 1)
         json_object_set_new(record, "count", json_integer(count));
     json_array_append_new(history->records, record);

@@ -6,6 +6,9 @@
 #include "triggers/delivery/state.h"
 
 enum history_outcome { HISTORY_SUCCEEDED, HISTORY_RETRYING, HISTORY_DEAD_LETTERED };
+enum { HISTORY_OUTCOMES = HISTORY_DEAD_LETTERED + 1 };
+
+extern const char *const history_outcome_names[HISTORY_OUTCOMES];
 
 struct history_entry {
     enum history_outcome outcome;

@@ -1,10 +1,12 @@
 /* The top of a controller: follows the server's objects, and passes each change to its bindings. */
 #include "base/text.h"
 #include "base/timer.h"
+#include "client/credentials.h"
 #include "client/follower.h"
+#include "metrics/registry.h"
 #include "triggers/delivery/binding.h"
 #include "triggers/delivery/call.h"
-#include "triggers/delivery/credentials.h"
+#include "triggers/delivery/figures.h"
 #include "triggers/delivery/history.h"
 #include "triggers/delivery/mailbox.h"
 #include "triggers/delivery/outbox.h"
@@ -124,11 +126,12 @@ static void start(const struct program *program, void *arg)
     static const struct follower_events events = {on_put, on_remove, on_listed};
 
     struct hub *hub = arg;
-    hub->dialer = dialer_new(program->loop, program->invoke_address, program->token);
+    hub->dialer = dialer_new(program->loop, program->invoke_address, program->invoke_token);
     hub->program = program;
     hub->outbox = outbox_new(program->client);
     hub->types = json_object();
     hub->labels = json_object();
+    metrics_register(figures_of_hub, hub);
     hub->follower = follower_start(program->client, "triggertypes,triggers,functions,secrets",
                                    program->member, &events, hub);
 }

@@ -243,7 +243,8 @@ enum inlet_health inlet_health(const struct inlet *inlet, const char **ret_reaso
 
 int64_t inlet_lag(const struct inlet *inlet)
 {
-    return inlet->backlog + (int64_t)inlet->held.length;
+    size_t in_hand = inlet->held.length + inlet->granted.length + inlet->refused.length;
+    return inlet->backlog + (int64_t)in_hand;
 }
 
 void inlet_offer_room(struct inlet *inlet)

@@ -6,7 +6,9 @@
 #include "base/units.h"
 #include "triggers/delivery/envelope.h"
 #include "triggers/delivery/errand.h"
+#include "triggers/delivery/figures.h"
 #include "triggers/delivery/history.h"
+#include "triggers/delivery/spans.h"
 #include "triggers/delivery/status.h"
 #include "triggers/delivery/tailor.h"
 
@@ -27,6 +29,7 @@ struct job {
     char *target;
     int64_t started_at, failed_at;
     struct timer *rest;
+    struct span *span; /* of the attempt under way, if it is sampled */
 };
 
 static void free_job(struct job *job)
@@ -77,6 +80,7 @@ static void record(const struct job *job, const struct list *parcels, enum histo
         .message = message,
     };
     history_add(job->lane->binding->history, &entry);
+    figures_count_events(job->lane->binding, outcome, entry.count);
 }
 
 static void bury_all(struct job *job, struct list *parcels, const char *error,
@@ -244,6 +248,9 @@ static void on_result(const struct call_result *result, void *arg)
 {
     struct job *job = arg;
     struct lane *lane = job->lane;
+    bool has_succeeded = result->verdict == CALL_SUCCEEDED &&
+                         counts_as_success(&lane->binding->policy, result->status);
+    spans_end_attempt(take_ptr(&job->span), result, has_succeeded);
     vacate(job);
     lane_poke(lane);
 
@@ -258,7 +265,7 @@ static void on_result(const struct call_result *result, void *arg)
     job->attempts++;
     if (result->verdict != CALL_SUCCEEDED)
         fail(job, result, result->error.message);
-    else if (counts_as_success(&lane->binding->policy, result->status))
+    else if (has_succeeded)
         succeed(job, result);
     else
         fail_by_status(job, result);
@@ -298,6 +305,7 @@ static void call(struct job *job)
     AUTO_BUFFER struct buffer head = {0};
     struct addressee to = addressee_of(job, job->attempts + 1);
     address(event, job->lane->binding->policy.request, &to, &head);
+    job->span = spans_begin_attempt(&job->parcels, job->is_batch, &to, &head);
     struct call_request request = {buffer_slice(&head), buffer_slice(&event->body),
                                    reply_wanted(job)};
     call_start(job->lane->binding->hub->dialer, &request, on_result, job);
@@ -332,8 +340,11 @@ void job_start(struct lane *lane, struct list *parcels)
     struct job *job = xcalloc(1, sizeof *job);
     job->lane = lane;
     job->is_batch = policy->batch_size > 0;
-    FOR_EACH_PARCEL(parcel, parcels)
+    FOR_EACH_PARCEL(parcel, parcels) {
         list_append(&job->parcels, &parcel->place);
+        if (!job->is_batch)
+            spans_receive(parcel);
+    }
     occupy(job);
 
     bool is_recognizable = lane->hands_over && FIRST_PARCEL(&job->parcels)->message.fingerprint;

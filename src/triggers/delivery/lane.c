@@ -193,7 +193,8 @@ static bool start_new_job(struct lane *lane)
     return true;
 }
 
-void lane_pump(struct lane *lane)
+/* Starts whatever may start: now, or soon. */
+static void pump(struct lane *lane)
 {
     if (lane->has_recalls)
         give_back_recalled(lane);
@@ -215,7 +216,7 @@ void lane_pump(struct lane *lane)
 
 static void on_pump(void *arg)
 {
-    lane_pump(arg);
+    pump(arg);
 }
 
 void lane_poke(struct lane *lane)

@@ -40,6 +40,5 @@ void lane_recall(struct parcel *parcel);
  */
 void lane_set_obstacle(struct lane *lane, const char *obstacle);
 
-/* Starts whatever may start: now, or soon. */
-void lane_pump(struct lane *lane);
+/* Starts whatever may start, soon. */
 void lane_poke(struct lane *lane);

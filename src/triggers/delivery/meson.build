@@ -1,9 +1,9 @@
 sources = files(
   'binding.c',
   'call.c',
-  'credentials.c',
   'envelope.c',
   'errand.c',
+  'figures.c',
   'history.c',
   'hub.c',
   'inlet.c',
@@ -13,7 +13,8 @@ sources = files(
   'outbox.c',
   'parcel.c',
   'program.c',
+  'spans.c',
   'status.c',
   'tailor.c',
 )
-uses = [base, http, model, client]
+uses = [base, http, metrics, model, client, trace]

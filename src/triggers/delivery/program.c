@@ -4,23 +4,33 @@
 #include <sodium.h>
 
 #include "base/clock.h"
-#include "base/fs.h"
 #include "base/installation.h"
 #include "base/log.h"
+#include "base/log_format.h"
 #include "base/net.h"
+#include "base/shortage.h"
 #include "base/timer.h"
+#include "base/units.h"
 #include "base/work.h"
 #include "http/probes.h"
+#include "metrics/exposition.h"
+#include "metrics/registry.h"
+#include "model/briefing.h"
 #include "model/name.h"
 #include "model/route.h"
+#include "model/token.h"
+#include "model/tracing.h"
 #include "model/yaml.h"
+#include "trace/tracer.h"
 
-enum { REGISTER_AGAIN_MS = 250, STOP_TIMEOUT_MS = 4 * SECOND_MS };
+enum { REGISTER_AGAIN_MS = 250 };
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
 struct life {
     struct program program;
+    char *token; /* if it came from a file */
+    char *pass;  /* all that a router is shown of the token */
     const struct program_events *events;
     void *arg;
     json_t *description;
@@ -30,6 +40,7 @@ struct life {
     struct error lookup_error;
     uv_signal_t signals[ARRAY_LEN(stop_signals)];
     bool started, has_warned;
+    int64_t stop_timeout_ms;
     int exit_status;
 };
 
@@ -37,11 +48,8 @@ static int read_description(const char *type_name, json_t **ret, struct error *e
 {
     AUTO_FREE char *name = xasprintf("kaon-trigger-%s.yaml", type_name);
     AUTO_FREE char *path = installation_path(name);
-    AUTO_BUFFER struct buffer text = {0};
     AUTO_YAML struct yaml_file file = {0};
-    int r = fs_read_file(AT_FDCWD, path, MIB, &text, err);
-    if (r == 0)
-        r = yaml_read(path, buffer_slice(&text), &file, err);
+    int r = yaml_read_file(path, &file, err);
     if (r < 0)
         return r;
     if (file.count != 1)
@@ -58,9 +66,12 @@ static void try_again(struct life *life, const char *reason)
     timer_start(life->retry, REGISTER_AGAIN_MS);
 }
 
-/* Others pass: a race with another controller of this type, or a busy server. */
-static bool is_final_refusal(int status)
+/* Others pass: a race with another controller of this type, or a busy server. In a pod, so does a
+ * refusal of the token by a server that has yet to be upgraded. */
+static bool is_final_refusal(const struct life *life, int status)
 {
+    if (status == 401)
+        return !life->token;
     return status >= 400 && status < 500 && status != 408 && status != 409 && status != 429;
 }
 
@@ -71,7 +82,7 @@ static void on_registered(const struct client_reply *reply, void *arg)
         life->program.type = json_incref(reply->json);
         life->started = true;
         life->events->start(&life->program, life->arg);
-    } else if (is_final_refusal(reply->status)) {
+    } else if (is_final_refusal(life, reply->status)) {
         log_error("the server refuses the trigger type: %s", reply->error.message);
         life->exit_status = EXIT_FAILURE;
         uv_stop(life->program.loop);
@@ -127,7 +138,7 @@ static void on_signal(uv_signal_t *handle, int number)
     if (!life->started || !life->events->stop) {
         stop_now(life);
     } else if (!timer_is_running(life->deadline)) {
-        timer_start(life->deadline, STOP_TIMEOUT_MS);
+        timer_start(life->deadline, life->stop_timeout_ms);
         life->events->stop(life->arg);
     }
 }
@@ -156,11 +167,27 @@ static bool is_ready(void *arg)
     return life->started;
 }
 
+static int start_tracing(const struct program *program, struct error *err)
+{
+    const char *text = variable(TRACING_VARIABLE, NULL);
+    if (!text)
+        return 0;
+    AUTO_JSON json_t *settings = NULL;
+    if (json_parse(slice_of(text), &settings, err) < 0)
+        return error_say(err, -EINVAL, "$" TRACING_VARIABLE " must be JSON");
+    AUTO_FREE char *role = xasprintf("trigger-%s", program->type_name);
+    return tracer_start(settings, role, program->member ?: role, err);
+}
+
 static int prepare(struct life *life, struct error *err)
 {
     struct program *program = &life->program;
     const char *url = variable("KAON_URL", NULL);
-    program->token = variable("KAON_TOKEN", NULL);
+    const char *token_file = variable("KAON_TOKEN_FILE", NULL);
+    int r = token_file ? token_read(token_file, &life->token, err) : 0;
+    if (r < 0)
+        return r;
+    program->token = life->token ?: variable("KAON_TOKEN", NULL);
     if (!url || !program->token)
         return error_say(err, -EINVAL,
                          "`kaon serve` starts this program. To run it by hand, set "
@@ -168,18 +195,26 @@ static int prepare(struct life *life, struct error *err)
     if (sodium_init() < 0)
         return error_say(err, -EIO, "cannot start libsodium");
 
+    if (duration_parse(variable("KAON_DRAIN_TIMEOUT", "4s"), &life->stop_timeout_ms, err) < 0)
+        return error_wrap(err, -EINVAL, "KAON_DRAIN_TIMEOUT");
+
     program->url = url;
     program->member = variable("KAON_MEMBER", NULL);
     program->loop = uv_default_loop();
     program->client = client_new(program->loop, url, program->token);
     life->routers = place_of(variable("KAON_INVOKE", url));
-    int r = read_description(program->type_name, &life->description, err);
+    life->pass = briefing_pass_in(program->token);
+    program->invoke_token = variable("KAON_INVOKE", NULL) ? life->pass : program->token;
+    r = read_description(program->type_name, &life->description, err);
+    if (r == 0)
+        r = start_tracing(program, err);
     if (r < 0)
         return r;
 
     const char *probes = variable("KAON_PROBES", NULL);
     if (probes) {
         life->probes = (struct probes){is_ready, life};
+        exposition_offer(&life->probes);
         return probes_serve(program->loop, probes, &life->probes, err);
     }
     r = net_resolve(life->routers, &life->numeric_routers, err);
@@ -205,7 +240,9 @@ int program_run(const char *type_name, const struct program_events *events, void
     static char log_name[NAME_LONGEST + sizeof "trigger-"];
     life = (struct life){.program.type_name = type_name, .events = events, .arg = arg};
     snprintf(log_name, sizeof log_name, "trigger-%s", type_name);
+    shortage_guard_json();
     log_set_name(log_name);
+    log_use_format_of_environment();
     signal(SIGPIPE, SIG_IGN);
 
     struct error err;
@@ -214,6 +251,7 @@ int program_run(const char *type_name, const struct program_events *events, void
         return EXIT_FAILURE;
     }
 
+    metrics_identify(log_name, life.program.member ?: log_name);
     uv_loop_t *loop = life.program.loop;
     life.retry = timer_new(loop, introduce, &life);
     life.deadline = timer_new(loop, stop_now, &life);
@@ -224,5 +262,6 @@ int program_run(const char *type_name, const struct program_events *events, void
     }
     introduce(&life);
     uv_run(loop, UV_RUN_DEFAULT);
+    tracer_finish();
     leave(life.exit_status);
 }

@@ -2,7 +2,8 @@
  *
  * It is told where the server is by $KAON_URL and $KAON_TOKEN, and optionally $KAON_INVOKE, the
  * routers' own address, and $KAON_MEMBER, its name for the API's sync, and
- * $KAON_PROBES, where to serve /healthz and /readyz. It is ready once its type is registered. */
+ * $KAON_PROBES, where to serve /healthz and /readyz. It is ready once its type is registered.
+ * $KAON_LOG_FORMAT and $KAON_TRACING carry the server's settings of those names. */
 #pragma once
 
 #include "client/client.h"
@@ -14,6 +15,7 @@ struct program {
     uv_loop_t *loop;
     struct client *client;
     const char *url, *token, *invoke_address;
+    const char *invoke_token;
     const char *member; /* or NULL */
 };
 

@@ -31,6 +31,8 @@ struct hub {
     json_t *labels;       /* of each function, by namespace and then by name */
     bool listed, stopping;
     struct timer *stillness; /* while stopping */
+
+    struct map async_outcomes; /* by namespace; see figures.h */
 };
 
 /* One trigger as this controller serves it, or the async calls of one function. */
@@ -50,6 +52,7 @@ struct binding {
     struct credentials *credentials;
     struct status *status; /* both NULL unless this controller delivers the trigger's events */
     struct history *history;
+    struct outcomes *outcomes; /* NULL until an event has had one */
     struct timer *review, *patience;
 };
 

@@ -4,9 +4,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timer.h"
+#include "client/credentials.h"
 #include "client/report.h"
 #include "triggers/delivery/binding.h"
-#include "triggers/delivery/credentials.h"
 #include "triggers/delivery/inlet.h"
 
 enum { PAUSE_MS = 200 };
@@ -111,6 +111,12 @@ struct status *status_new(const struct binding *binding)
     status->report = report_new(program->client, binding->trigger);
     status->timer = timer_new(program->loop, sum_up, status);
     return status;
+}
+
+bool status_is_connected(const struct status *status)
+{
+    const char *reason;
+    return health_of(status->binding, &reason) == INLET_CONNECTED;
 }
 
 void status_touch(struct status *status)

@@ -6,6 +6,9 @@
 /* Borrows binding. */
 struct status *status_new(const struct binding *binding);
 
+/* Whether every source that it is to have is connected. */
+bool status_is_connected(const struct status *status);
+
 /* The rest accept NULL. */
 
 /* Something has changed that can wait, such as lag; or something that a user may be waiting for. */

@@ -8,4 +8,4 @@ sources = files(
   'record.c',
   'setup.c',
 )
-uses = [remote, dependency('rdkafka', version: '>=1.8', required: false)]
+uses = [remote, dependency('rdkafka', version: '>=1.8', required: get_option('kafka'))]

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "client/credentials.h"
 #include "client/report.h"
 #include "model/trigger.h"
-#include "triggers/delivery/credentials.h"
 #include "triggers/kubernetes/access.h"
 #include "triggers/kubernetes/watcher.h"
 
@@ -148,8 +148,9 @@ void subscription_update(struct subscription *subscription, json_t *trigger)
         const char *namespace = json_text_at(trigger, "metadata.namespace", "");
         credentials_free(take_ptr(&subscription->credentials));
         if (secret)
-            subscription->credentials = credentials_new(subscription->program->client, namespace,
-                                                        secret, review, subscription);
+            subscription->credentials =
+                credentials_new(subscription->program->client, namespace, secret,
+                                json_text_at(trigger, "metadata.name", ""), review, subscription);
     }
     review(subscription);
 }

@@ -10,5 +10,5 @@ uses = [
   remote,
   peer,
   dependency('openssl', required: false),
-  dependency('libmosquitto', version: '>=2.0', required: false),
+  dependency('libmosquitto', version: '>=2.0', required: get_option('mqtt')),
 ]

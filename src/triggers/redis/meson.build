@@ -9,7 +9,7 @@ sources = files(
 uses = [
   remote,
   peer,
-  dependency('hiredis', version: '>=0.14', required: false),
+  dependency('hiredis', version: '>=0.14', required: get_option('redis')),
   dependency('openssl', required: false),
 ]
 

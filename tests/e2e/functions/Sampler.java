@@ -1,4 +1,6 @@
 import java.io.ByteArrayInputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -46,6 +48,7 @@ public class Sampler {
             case "typed" -> event.data(Order.class);
             case "basket" -> event.data(Basket.class);
             case "echo" -> event.body();
+            case "mirror" -> mirror(event);
             case "headers" -> withHeaders((Map<?, ?>) event.data());
             case "throw" -> throw new IllegalStateException("broken");
             case "allocate" -> new byte[1 << 30].length;
@@ -125,5 +128,12 @@ public class Sampler {
     private static String more() {
         LockSupport.parkNanos(10_000_000);
         return "more";
+    }
+
+    private static byte[] mirror(Event event) {
+        byte[] facts = String.join("\0", event.path(), event.query().get("q"),
+                event.headers().get("x"), "").getBytes(StandardCharsets.UTF_8);
+        byte[] body = event.body();
+        return ByteBuffer.allocate(facts.length + body.length).put(facts).put(body).array();
     }
 }

@@ -65,6 +65,9 @@ func handler(ctx *kaon.Context, event *kaon.Event) (any, error) {
 		return typed, err
 	case "echo":
 		return event.Body, nil
+	case "mirror":
+		facts := event.Path + "\x00" + event.Query.Get("q") + "\x00" + event.Headers.Get("x") + "\x00"
+		return append([]byte(facts), event.Body...), nil
 	case "headers":
 		var headers http.Header
 		err := event.Decode(&headers)

@@ -25,6 +25,14 @@ TEST(test_no_control_character_reaches_a_terminal)
                    "\\x1b[2J\\x0d\\x9b\té\n");
 }
 
+TEST(test_nor_does_what_reorders_text_or_is_not_text)
+{
+    assert_becomes(text_append_printable, SLICE("a\xe2\x80\xae b\xe2\x80\xac \xff\xe2\x80"),
+                   "a\\u202e b\\u202c \\xff\\xe2\\x80");
+    assert_becomes(text_append_printable, SLICE("שלום 日本 👩\u200d💻 – …"),
+                   "שלום 日本 👩\u200d💻 – …");
+}
+
 TEST(test_a_copy_ends_between_characters)
 {
     char copy[5];
@@ -37,6 +45,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_only_invalid_utf8_is_replaced),
         cmocka_unit_test(test_no_control_character_reaches_a_terminal),
+        cmocka_unit_test(test_nor_does_what_reorders_text_or_is_not_text),
         cmocka_unit_test(test_a_copy_ends_between_characters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

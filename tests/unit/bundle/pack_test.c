@@ -43,7 +43,7 @@ static int temporary(void)
 static int pack(const char *path)
 {
     int fd = temporary();
-    if (bundle_pack(path, &limits, fd, &err) < 0)
+    if (bundle_pack(path, "", &limits, fd, &err) < 0)
         fail_msg("%s", err.message);
     return fd;
 }
@@ -145,9 +145,9 @@ TEST(a_pipe_is_refused_without_waiting_for_it)
     put("in/main.py", 0600, "pass");
     assert_int_equal(mkfifo("in/pipe", 0600), 0);
     AUTO_CLOSE int out = temporary();
-    assert_int_equal(bundle_pack("in", &limits, out, &err), -EINVAL);
+    assert_int_equal(bundle_pack("in", "", &limits, out, &err), -EINVAL);
     assert_contains(err.message, "in: pipe is a device, pipe or socket");
-    assert_int_equal(bundle_pack("in/pipe", &limits, out, &err), -EINVAL);
+    assert_int_equal(bundle_pack("in/pipe", "", &limits, out, &err), -EINVAL);
 }
 
 TEST(an_exact_pack_ignores_nothing_and_may_take_one_entry)

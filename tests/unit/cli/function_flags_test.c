@@ -1,6 +1,5 @@
 #include "cli/function_flags.h"
 
-#include "model/patch.h"
 #include "parse.h"
 #include "unit.h"
 
@@ -13,11 +12,7 @@ static char *spec_after(const struct arguments *arguments)
                                          "b.c", "2", "secrets", "db", "mail", "scale", "min", 1);
     AUTO_JSON json_t *patch = json_object();
     assert_int_equal(function_flags_apply(arguments, stored, patch, &err), 0);
-    AUTO_JSON json_t *merged = patch_merge(stored, patch);
-    char *text = json_dumps(json_at(merged, "spec"), JSON_COMPACT | JSON_SORT_KEYS);
-    for (char *quote = text; (quote = strchr(quote, '"'));)
-        *quote = '\'';
-    return text;
+    return patched_spec(stored, patch);
 }
 
 #define assert_spec_holds(part, ...)                                                \

@@ -1,6 +1,5 @@
 #include "cli/trigger_flags.h"
 
-#include "model/patch.h"
 #include "parse.h"
 #include "unit.h"
 
@@ -18,11 +17,7 @@ static char *spec_after(const struct arguments *arguments)
     AUTO_JSON json_t *stored = json_loads(STORED, 0, NULL);
     AUTO_JSON json_t *patch = json_object();
     assert_int_equal(trigger_flags_apply(arguments, stored, NULL, patch, &err), 0);
-    AUTO_JSON json_t *merged = patch_merge(stored, patch);
-    char *text = json_dumps(json_at(merged, "spec"), JSON_COMPACT | JSON_SORT_KEYS);
-    for (char *quote = text; (quote = strchr(quote, '"'));)
-        *quote = '\'';
-    return text;
+    return patched_spec(stored, patch);
 }
 
 #define assert_spec_holds(part, ...)                                                          \

@@ -1,1 +1,1 @@
-units = ['follower', 'leadership']
+units = ['follower', 'leadership', 'lookup']

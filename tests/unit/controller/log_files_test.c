@@ -113,7 +113,9 @@ TEST(a_restart_skips_a_torn_line_and_drops_the_logs_of_deleted_functions)
     struct log_files *before = load();
     append_numbers(before, "f", 3);
     append_numbers(before, "deleted", 1);
-    assert_int_equal(truncate("logs/f/0000000000000000.ndjson", log_files_end(before, "f") - 5), 0);
+    int64_t start = log_files_tail(before, "f", &everything, 3);
+    AUTO_FREE char *path = xasprintf("logs/f/%016jd.ndjson", (intmax_t)start);
+    assert_int_equal(truncate(path, log_files_end(before, "f") - start - 5), 0);
     log_files_free(before);
 
     AUTO_FILES struct log_files *files = load();

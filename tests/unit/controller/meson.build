@@ -1,1 +1,1 @@
-units = ['keyring', 'log_files']
+units = ['cache', 'canaries', 'grant', 'keyring', 'log_files', 'route_index', 'usage_book']

@@ -68,6 +68,28 @@ TEST(calls_that_come_one_by_one_do_not_outrun_the_measurement)
     assert_int_equal(autoscaler_decide(&scaler, &facts).instances, 10);
 }
 
+TEST(lasting_calls_fill_their_slots_and_are_never_slow_whatever_the_signal)
+{
+    for (enum scale_metric metric = 0; scale_metric_names[metric]; metric++) {
+        struct scale scale = defaults;
+        scale.metric = metric;
+        struct autoscaler scaler = {0};
+        struct autoscaler_facts facts = facts_with(1, 0.6);
+        facts.scale = &scale;
+        facts.slots = 8;
+        struct autoscaler_load load = {.active = 8, .lasting = 8};
+        decide_on(&scaler, &facts, load);
+
+        facts.now += 2 * scale.idle_ms;
+        assert_int_equal(autoscaler_decide(&scaler, &facts).instances, 1);
+
+        load.calls = 10;
+        load.busy_us = 10000;
+        load.waiting = 1;
+        assert_int_equal(decide_on(&scaler, &facts, load).instances, 2);
+    }
+}
+
 TEST(asking_twice_gives_the_same_answer)
 {
     struct autoscaler scaler = {0};
@@ -113,6 +135,7 @@ int main(void)
         cmocka_unit_test(lag_alone_wakes_a_function_whatever_its_signal),
         cmocka_unit_test(lag_adds_no_instance_that_a_trigger_would_leave_idle),
         cmocka_unit_test(calls_that_come_one_by_one_do_not_outrun_the_measurement),
+        cmocka_unit_test(lasting_calls_fill_their_slots_and_are_never_slow_whatever_the_signal),
         cmocka_unit_test(asking_twice_gives_the_same_answer),
         cmocka_unit_test(a_lowered_max_holds_at_once),
         cmocka_unit_test(adopted_instances_are_kept_for_a_window),

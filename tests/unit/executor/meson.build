@@ -1,1 +1,1 @@
-units = ['autoscaler', 'cpu_gauge', 'eviction', 'pool_plan', 'pool_size']
+units = ['autoscaler', 'cpu_gauge', 'eviction', 'pool_plan', 'pool_size', 'verdict']

@@ -58,6 +58,8 @@ TEST(malformed_chunks_are_refused)
     for (size_t i = 0; i < ARRAY_LEN(bodies); i++)
         if (strcmp(decode_chunks(bodies[i]), "refused") != 0)
             fail_msg("accepted: %s", bodies[i]);
+    assert_string_equal(decode_chunks("0\r\na : b\r\n\r\n"), "refused");
+    assert_string_equal(decode_chunks("0\r\nGET / HTTP/1.1\r\n\r\n"), "refused");
     assert_string_equal(decode_chunks("7fffffffffffffff\r\nabc"), "unfinished");
 }
 

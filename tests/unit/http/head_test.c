@@ -84,6 +84,7 @@ TEST(what_two_parsers_could_read_differently_is_refused)
         SLICE("GET / HTTP/2.0\r\nHost: a\r\n\r\n"),
         SLICE("GET /\r\nHost: a\r\n\r\n"),
         SLICE("OPTIONS * HTTP/1.1\r\nHost: a\r\n\r\n"),
+        SLICE("CONNECT /a HTTP/1.1\r\nHost: a\r\n\r\n"),
         SLICE("CONNECT a:443 HTTP/1.1\r\nHost: a\r\n\r\n"),
         SLICE("PUT / HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\nContent-Length: 1\r\n\r\n"),
         SLICE("PUT / HTTP/1.1\r\nHost: a\r\nContent-Length: 1, 1\r\n\r\n"),

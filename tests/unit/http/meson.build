@@ -1,1 +1,1 @@
-units = ['body', 'head', 'lines', 'stream']
+units = ['body', 'crowd', 'head', 'lines', 'pace', 'stream', 'tray', 'websocket']

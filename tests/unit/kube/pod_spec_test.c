@@ -140,6 +140,23 @@ TEST(limits_are_the_runtimes_unless_the_function_needs_more)
         json_equal(json_at(container_of(pod, "containers", 1), "resources.limits"), expected));
 }
 
+static void assert_requests_cpu(const char *wishes, struct pod_order order, const char *expected)
+{
+    AUTO_JSON json_t *runtime = runtime_with(wishes);
+    AUTO_JSON json_t *pod = make(runtime, order);
+    const json_t *function = container_of(pod, "containers", 1);
+    assert_string_equal(json_text_at(function, "resources.requests.cpu", ""), expected);
+}
+
+TEST(a_request_of_ours_is_never_over_the_limit)
+{
+    struct pod_order build = {.purpose = POD_FOR_BUILD, .memory = GIB};
+    const char *small = "{'resources': {'limits': {'cpu': '50m'}}}";
+    assert_requests_cpu("{}", build, "100m");
+    assert_requests_cpu(small, build, "50m");
+    assert_requests_cpu(small, (struct pod_order){0}, "10m");
+}
+
 TEST(long_scripts_with_dollars_survive_expansion)
 {
     AUTO_BUFFER struct buffer script = {0};
@@ -242,6 +259,7 @@ int main(void)
         cmocka_unit_test(a_sidecar_is_restricted_and_has_no_way_to_unverified_code),
         cmocka_unit_test(a_runtime_needs_an_image),
         cmocka_unit_test(limits_are_the_runtimes_unless_the_function_needs_more),
+        cmocka_unit_test(a_request_of_ours_is_never_over_the_limit),
         cmocka_unit_test(long_scripts_with_dollars_survive_expansion),
         cmocka_unit_test(trouble_is_told_with_its_cause),
     };

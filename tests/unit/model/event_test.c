@@ -13,7 +13,7 @@ TEST(any_header_is_kept_in_a_form_that_is_safe_to_send)
     event_add_header(&event, SLICE("kaon-attempt"), SLICE(""));
     event_add_header(&event, SLICE("CE-ID"), SLICE("a%20b"));
     assert_string_equal(buffer_string(&event.headers), "trace-id: é: 1\r\n"
-                                                       "x-message-a%20b%0D%0A: x%0D%0Ay%FF\r\n"
+                                                       "x-message-a%20b%0d%0a: x%0D%0Ay%FF\r\n"
                                                        "x-message-content-length: 9\r\n"
                                                        "x-message-kaon-attempt: \r\n");
     assert_string_equal(event.id, "a b");

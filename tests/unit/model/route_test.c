@@ -109,6 +109,34 @@ TEST(a_regex_matches_whole_segments_and_gives_up_on_hard_ones)
     assert_false(route_pattern_matches(route->segments[2].pattern, SLICE("\xff")));
 }
 
+static void a_route_intrudes_if_it_could_match_what_another_takes(void **fixture)
+{
+    (void)fixture;
+    static const struct {
+        const char *route, *held;
+        bool intrudes;
+    } cases[] = {
+        {"{\"path\": \"/shop/login\"}", "{\"prefix\": \"/shop\"}", true},
+        {"{\"prefix\": \"/\"}", "{\"path\": \"/shop\"}", true},
+        {"{\"path\": \"/a/7\"}", "{\"path\": \"/a/{id}\"}", true},
+        {"{\"path\": \"/a/b/c\"}", "{\"path\": \"/a/{rest...}\"}", true},
+        {"{\"path\": \"/%61\"}", "{\"path\": \"/a\"}", true},
+        {"{\"path\": \"/a\", \"host\": \"example.com\"}", "{\"path\": \"/a\"}", true},
+        {"{\"path\": \"/a\", \"host\": \"Example.com.:443\"}",
+         "{\"path\": \"/a\", \"host\": \"example.com\"}", true},
+        {"{\"prefix\": \"/shops\"}", "{\"prefix\": \"/shop\"}", false},
+        {"{\"path\": \"/a/b\"}", "{\"path\": \"/a\"}", false},
+        {"{\"path\": \"/a\"}", "{\"prefix\": \"/\", \"host\": \"example.com\"}", false},
+        {"{\"path\": \"/a\", \"host\": \"a.example.com\"}",
+         "{\"path\": \"/a\", \"host\": \"b.example.com\"}", false},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_ROUTE struct route *route = valid(cases[i].route), *held = valid(cases[i].held);
+        if (route_intrudes_on(route, held) != cases[i].intrudes)
+            fail_msg("%s on %s", cases[i].route, cases[i].held);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -116,6 +144,7 @@ int main(void)
         cmocka_unit_test(a_fault_is_named),
         cmocka_unit_test(routes_conflict_only_if_they_match_the_same_requests),
         cmocka_unit_test(a_regex_matches_whole_segments_and_gives_up_on_hard_ones),
+        cmocka_unit_test(a_route_intrudes_if_it_could_match_what_another_takes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

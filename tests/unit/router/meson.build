@@ -1,1 +1,1 @@
-units = ['fleet', 'table']
+units = ['fleet', 'split', 'sender', 'table', 'table_model']

@@ -170,111 +170,6 @@ TEST(too_many_rival_regexes_are_an_error_not_a_miss)
     assert_int_equal(match(world, "", "GET", "/none"), ROUTE_TOO_COSTLY);
 }
 
-/* The rules as the manual states them, applied to every route in turn. */
-
-static bool fits(const struct route *route, const char *host, const char *path)
-{
-    if (route->host && strcmp(route->host, host) != 0)
-        return false;
-    for (size_t i = 0; i < route->segment_count; i++) {
-        if (*path++ != '/')
-            return false;
-        const struct route_segment *segment = &route->segments[i];
-        struct slice text = {path, strcspn(path, "/")};
-        path += text.length;
-        if (segment->literal ? !slice_equal(text, slice_of(segment->literal)) : text.length == 0)
-            return false;
-        if (segment->pattern && !route_pattern_matches(segment->pattern, text))
-            return false;
-    }
-    if (route->rest && route->rest->pattern)
-        return *path && route_pattern_matches(route->rest->pattern, slice_of(path + 1));
-    return route->rest ? *path != '\0' : route->prefix || *path == '\0';
-}
-
-/* Text that sorts as precedence does, the winner first. */
-static char *rank(const struct route *route)
-{
-    struct buffer text = {0};
-    buffer_append_byte(&text, route->host ? 'a' : 'b');
-    for (size_t i = 0; i < route->segment_count; i++)
-        buffer_append_byte(&text, route->segments[i].literal ? 'a' : 'b');
-    buffer_append_byte(&text, route->rest ? 'd' : route->prefix ? 'e' : 'c');
-    for (size_t i = 0; i < route->segment_count + (route->rest != NULL); i++)
-        buffer_printf(&text, "%s ", route->segments[i].regex ? route->segments[i].regex : "~");
-    return buffer_take(&text);
-}
-
-static void compare_with_the_rules(struct world *world, const char *host, const char *method,
-                                   const char *path)
-{
-    AUTO_FREE char *best = NULL;
-    enum route_outcome expected = ROUTE_NOT_FOUND;
-    for (size_t i = 0; i < world->count; i++) {
-        const struct route *route = world->routes[i];
-        if (!fits(route, host, path))
-            continue;
-        expected = ROUTE_WRONG_METHOD;
-        AUTO_FREE char *its = rank(route);
-        bool allowed = route->method_count == 0 || route_names_method(route, slice_of(method));
-        if (allowed && (!best || strcmp(its, best) < 0))
-            replace_string(&best, its);
-    }
-    assert_int_equal(match(world, host, method, path), best ? ROUTE_FOUND : expected);
-    if (best) {
-        AUTO_FREE char *chosen = rank(world->match.route);
-        assert_true(fits(world->match.route, host, path));
-        assert_string_equal(chosen, best);
-    }
-}
-
-#define PICK(seed, ...)                                     \
-    ({                                                      \
-        const char *choices[] = {__VA_ARGS__};              \
-        choices[(size_t)rand_r(seed) % ARRAY_LEN(choices)]; \
-    })
-
-static void add_random_route(struct world *world, unsigned *seed)
-{
-    AUTO_BUFFER struct buffer path = {0};
-    for (int i = rand_r(seed) % 4; i > 0; i--) {
-        const char *regex = PICK(seed, NULL, NULL, NULL, "", ":[0-9]+", ":[a1]");
-        if (regex)
-            buffer_printf(&path, "/{v%d%s}", i, regex);
-        else
-            buffer_printf(&path, "/%s", PICK(seed, "a", "b", "1"));
-    }
-    const char *kind = PICK(seed, "path", "path", "prefix");
-    if (strcmp(kind, "path") == 0 && rand_r(seed) % 4 == 0)
-        buffer_printf(&path, "/{rest...%s}", PICK(seed, "", ":a.*", ":.*/1"));
-    else if (path.length == 0 || rand_r(seed) % 8 == 0)
-        buffer_append_byte(&path, '/');
-    const char *host = PICK(seed, NULL, NULL, "x", "y");
-    add(world, kind, buffer_string(&path), host, PICK(seed, NULL, "GET", "PUT", "POST"));
-}
-
-TEST(it_agrees_with_the_rules_while_routes_come_and_go)
-{
-    const char *given = getenv("KAON_TEST_SEED");
-    unsigned seed = given ? (unsigned)strtoul(given, NULL, 10) : 1;
-    print_message("KAON_TEST_SEED=%u\n", seed);
-
-    AUTO_WORLD struct world *world = world_new();
-    for (int step = 0; step < 20000; step++) {
-        if ((size_t)rand_r(&seed) % 80 < world->count)
-            remove_route(world, (size_t)rand_r(&seed) % world->count);
-        else
-            add_random_route(world, &seed);
-
-        AUTO_BUFFER struct buffer path = {0};
-        for (int i = rand_r(&seed) % 4; i >= 0; i--)
-            buffer_printf(&path, "/%s", PICK(&seed, "a", "b", "1", "22", ""));
-        const char *host = PICK(&seed, "x", "y", "z");
-        compare_with_the_rules(world, host, PICK(&seed, "GET", "PUT", "DELETE"),
-                               buffer_string(&path));
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -286,7 +181,6 @@ int main(void)
         cmocka_unit_test(a_path_may_be_deeper_than_any_route),
         cmocka_unit_test(ten_thousand_routes_are_each_found),
         cmocka_unit_test(too_many_rival_regexes_are_an_error_not_a_miss),
-        cmocka_unit_test(it_agrees_with_the_rules_while_routes_come_and_go),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,10 +46,10 @@ TEST(test_what_is_too_large_or_no_object_is_refused)
     CLEANUP(close_pair) struct pair pair = open_pair();
     AUTO_JSON json_t *large = message_of_size(MIB);
     packet_send(pair.ours, large, NULL, 0);
-    packet_send_bytes(pair.ours, SLICE("[]"), NULL, 0);
-    packet_send_bytes(pair.ours, SLICE("{"), NULL, 0);
-    packet_send_bytes(pair.ours, SLICE("@"), NULL, 0);
-    packet_send_bytes(pair.ours, SLICE("@"), &pair.ours, 1); /* Reading this would block. */
+    rights_send(pair.ours, SLICE("[]"), NULL, 0);
+    rights_send(pair.ours, SLICE("{"), NULL, 0);
+    rights_send(pair.ours, SLICE("@"), NULL, 0);
+    rights_send(pair.ours, SLICE("@"), &pair.ours, 1); /* Reading this would block. */
 
     struct packet packet;
     for (int i = 0; i < 5; i++)

@@ -1,1 +1,1 @@
-units = ['contract', 'etcd']
+units = ['contract', 'etcd', 'model']

@@ -18,6 +18,7 @@ struct rig {
 struct answer {
     bool done;
     struct store_result result;
+    uv_loop_t *waiting; /* while it is awaited */
 };
 
 static inline void release_answer(struct answer *answer)
@@ -30,12 +31,16 @@ static inline void note(struct store_result *result, void *arg)
 {
     struct answer *answer = arg;
     assert_false(answer->done);
+    /* After a timer has called this, the loop would go on to sleep until the next. */
+    if (answer->waiting)
+        uv_stop(answer->waiting);
     *answer = (struct answer){true, *result};
     result->page = (struct store_page){0};
 }
 
 static inline int await(struct rig *rig, struct answer *answer)
 {
+    answer->waiting = &rig->loop;
     while (!answer->done)
         uv_run(&rig->loop, UV_RUN_ONCE);
     return answer->result.code;

@@ -16,7 +16,7 @@
 
 {{ include "kaon.role" (dict
   "root" . "component" "builder" "own" .Values.builder "replicas" 1
-  "usesApi" true "keys" (list "role.token")) }}
+  "usesApi" true) }}
 ---
 {{ include "kaon.grant" (dict
   "root" . "component" "builder" "namespace" (include "kaon.functionNamespace" .)

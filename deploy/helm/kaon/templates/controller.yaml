@@ -5,13 +5,17 @@
 {{- if and (gt (int $replicas) 1) (not $volume.shared) }}
 {{- fail "more than one controller needs a ReadWriteMany volume: set controller.volume.shared=true" }}
 {{- end }}
+{{- $apiSpeaksTls := include "kaon.speaksTls" (list . "api") }}
+{{- if not (or (eq .Values.controller.service.type "ClusterIP") $apiSpeaksTls .Values.settings.allowPlainApi) }}
+{{- fail "the API would carry tokens out of the cluster in the clear: set tls.secrets, or settings.allowPlainApi=true" }}
+{{- end }}
 {{- $public := printf "%s:%d" (include "kaon.host" (list . "router")) (int .Values.router.service.port) }}
 {{- $etcd := list . "etcd" }}
 {{- $nats := list . "nats" }}
 {{ include "kaon.role" (dict
   "root" . "component" "controller" "own" .Values.controller
   "replicas" $replicas "alone" (not $volume.shared)
-  "keys" (list "role.token" "admin.token" "signing.key" "secrets.key")
+  "keys" (list "role.token" "admin.token" "signing.key" "secrets.key" "signing.other.key" "secrets.other.key")
   "ports" (dict "http-api" 8090)
   "args" (list
     (printf "--store=%s" (include "kaon.backendUrl" $etcd))
@@ -33,7 +37,7 @@ spec:
   type: {{ .Values.controller.service.type }}
   selector: {{- include "kaon.selector" $id | nindent 4 }}
   ports:
-    - {name: http-api, port: 8090, targetPort: http-api, appProtocol: http}
+    - {name: http-api, port: 8090, targetPort: http-api, appProtocol: {{ empty $apiSpeaksTls | ternary "http" "tcp" }}}
 {{- if not $volume.existingClaim }}
 ---
 apiVersion: v1

@@ -19,7 +19,7 @@
 
 {{ include "kaon.role" (dict
   "root" . "component" "executor" "own" .Values.executor "replicas" .Values.executor.replicas
-  "usesApi" true "keys" (list "role.token")
+  "usesApi" true
   "ports" (dict "tcp-link" 8092)
   "args" (list (printf "--calls=%s:8082" (include "kaon.host" (list . "router-internal"))))) }}
 ---

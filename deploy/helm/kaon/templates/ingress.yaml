@@ -11,7 +11,7 @@
 {{- if .Values.ingress.enabled }}
 {{ include "kaon.role" (dict
   "root" . "component" "ingress" "own" .Values.ingress "replicas" 1 "alone" true
-  "usesApi" true "keys" (list "role.token")) }}
+  "usesApi" true) }}
 ---
 {{ include "kaon.grant" (dict
   "root" . "component" "ingress" "namespace" .Release.Namespace

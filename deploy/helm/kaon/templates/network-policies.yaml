@@ -42,6 +42,23 @@ spec:
   policyTypes: [Ingress]
   podSelector:
     matchLabels: {app.kubernetes.io/name: kaon, app.kubernetes.io/instance: {{ $release }}}
+{{- if .Values.metrics.pods }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "kaon.metadata" (list . "metrics") | nindent 2 }}
+spec:
+  policyTypes: [Ingress]
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: kaon, app.kubernetes.io/instance: {{ $release }}}
+  ingress:
+    - ports: [{port: 8099}]
+      {{- if .Values.metrics.scrapers }}
+      from: {{- toYaml .Values.metrics.scrapers | nindent 8 }}
+      {{- else }}
+      from: {{- include "kaon.apiClients" . | nindent 8 }}
+      {{- end }}
+{{- end }}
 ---
 {{ include "kaon.admit" (list . "controller") }}
   ingress:

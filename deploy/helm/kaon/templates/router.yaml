@@ -1,7 +1,6 @@
 {{- $id := list . "router" }}
 {{ include "kaon.role" (dict
   "root" . "component" "router" "own" .Values.router "replicas" .Values.router.replicas
-  "keys" (list "role.token" "admin.token")
   "ports" (dict "http" 8080 "http-invoke" 8081 "http-calls" 8082)) }}
 ---
 apiVersion: v1
@@ -13,7 +12,10 @@ spec:
   type: {{ .Values.router.service.type }}
   selector: {{- include "kaon.selector" $id | nindent 4 }}
   ports:
-    - {name: http, port: {{ .Values.router.service.port }}, targetPort: http, appProtocol: http}
+    - name: http
+      port: {{ .Values.router.service.port }}
+      targetPort: http
+      appProtocol: {{ include "kaon.speaksTls" (list . "public") | empty | ternary "http" "https" }}
 ---
 apiVersion: v1
 kind: Service

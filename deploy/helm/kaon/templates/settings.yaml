@@ -19,6 +19,9 @@ imagePullSecrets:
 {{- $settings := deepCopy .Values.settings }}
 {{- $_ := set $settings "kubernetes" (include "kaon.kubernetesSettings" . | fromYaml) }}
 {{- $_ := set $settings "runtimes" .Values.runtimes }}
+{{- if (.Values.tls | default dict).secrets }}
+{{- $_ := set $settings "tls" (include "kaon.tlsSettings" .Values.tls | fromYaml) }}
+{{- end }}
 {{- toPrettyJson $settings }}
 {{- end -}}
 

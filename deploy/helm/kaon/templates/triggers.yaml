@@ -7,10 +7,16 @@ env:
   - {name: KAON_INVOKE, value: "{{ include "kaon.host" (list $root "router-internal") }}:8081"}
   - {name: KAON_MEMBER, value: {{ last . }}}
   - {name: KAON_PROBES, value: ":8099"}
-  - name: KAON_TOKEN
-    valueFrom:
-      secretKeyRef: {name: {{ include "kaon.keysSecret" $root }}, key: role.token}
+  - {name: KAON_TOKEN_FILE, value: /etc/kaon/keys/api.token}
+  {{- with $root.Values.settings.logFormat }}
+  - {name: KAON_LOG_FORMAT, value: {{ . | quote }}}
+  {{- end }}
+  {{- with $root.Values.settings.tracing }}
+  - {name: KAON_TRACING, value: {{ toJson . | replace "$" "$$" | quote }}}
+  {{- end }}
+  {{- include "kaon.tracingHeaders" $root | nindent 2 }}
 volumeMounts:
+  - {name: keys, mountPath: /etc/kaon/keys, readOnly: true}
   - {name: tmp, mountPath: /tmp}
 {{- end }}
 
@@ -20,9 +26,10 @@ volumeMounts:
 ---
 {{ include "kaon.deployment" (dict
   "root" $ "component" $component "own" $own "replicas" 1 "alone" true
-  "usesApi" (eq $type "kubernetes")
+  "usesApi" (eq $type "kubernetes") "ownTokens" true
   "container" (include "kaon.triggerContainer" (list $ $component) | fromYaml)
-  "volumes" (list (dict "name" "tmp" "emptyDir" (dict "medium" "Memory")))) }}
+  "volumes" (append (include "kaon.ownTokenVolumes" $ | fromYamlArray)
+    (dict "name" "tmp" "emptyDir" (dict "medium" "Memory")))) }}
 {{- end }}
 {{- end }}
 

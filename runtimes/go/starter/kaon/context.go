@@ -8,6 +8,7 @@ import (
 )
 
 // Context describes one call. As a context.Context, it ends with the call or at its deadline.
+// A WebSocket or an event stream has no deadline once it has begun.
 type Context struct {
 	context.Context
 

@@ -1,0 +1,1 @@
+units = ['cors', 'limiter', 'passwords', 'webhook']

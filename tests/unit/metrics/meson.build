@@ -1,0 +1,1 @@
+units = ['histogram', 'registry', 'report', 'usage']
