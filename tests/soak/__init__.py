@@ -1,0 +1,1 @@
+"""`make soak`: mixed traffic, deploys, deletes and kills, and then the accounts."""
