@@ -5,12 +5,14 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from statistics import mean, median
 
 from bench import baselines, clients
 from bench.plan import Plan
 from bench.report import Row, median_ratio
 from bench.subject import HELLO, deploy, kaon, settle
+from bench.target import cpu_nanoseconds
 from harness import Server, descendants, read_proc
 
 FROZEN_MEGABYTES = {"python": 5, "node": 8}
@@ -56,15 +58,24 @@ def _idle_cpu_percent(server: Server, seconds: float) -> float:
     """Of one core, in the platform and its sandboxes together."""
     pids = [server.pid, *descendants(server.pid)]
 
-    def nanoseconds(pid: int) -> int:
-        try:
-            return time.clock_gettime_ns(~pid << 3 | 2)  # as clock_getcpuclockid(3) makes it
-        except OSError:
-            return 0
-
-    before = {pid: nanoseconds(pid) for pid in pids}
+    before = {pid: cpu_nanoseconds(pid) for pid in pids}
     time.sleep(seconds)
-    return sum(max(0, nanoseconds(pid) - before[pid]) for pid in pids) / 1e7 / seconds
+    return sum(max(0, cpu_nanoseconds(pid) - before[pid]) for pid in pids) / 1e7 / seconds
+
+
+def _measure_scrape(title: str, server: Server) -> Row:
+    """The most CPU time that the router spends between two answers to a caller who never pauses."""
+    router = server.role_pid("router")
+    held, began = 0, time.perf_counter()
+    with ThreadPoolExecutor(1) as thread:
+        before = cpu_nanoseconds(router)
+        scrape = thread.submit(server.api, "GET", "/metrics")
+        while not scrape.done():
+            server.get("/no-such-route")
+            now = cpu_nanoseconds(router)
+            held, before = max(held, now - before), now
+    detail = f"{len(scrape.result().body) / 1e6:.1f} MB in {time.perf_counter() - began:.2f} s"
+    return Row(f"{title}: a scrape holds the router", held / 1e6, "ms", detail, at_most=10)
 
 
 def _loaded_sandboxes(server: Server) -> dict[str, list[float]]:
@@ -102,6 +113,7 @@ def measure(plan: Plan) -> Iterator[Row]:
         fault = "" if frozen >= plan.crowd_frozen else f"only {frozen} are frozen"
         cpu = _idle_cpu_percent(crowded, plan.idle_seconds)
         yield Row(f"{title}: idle CPU", cpu, "% of a core", at_most=1, fault=fault)
+        yield _measure_scrape(title, crowded)
 
         sizes = _loaded_sandboxes(crowded)
         for runtime, target in FROZEN_MEGABYTES.items():

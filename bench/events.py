@@ -10,10 +10,10 @@ from statistics import median
 from confluent_kafka import TopicPartition
 
 from bench.clients import requests_per_second
+from bench.peers import WORKERS
 from bench.plan import Plan
 from bench.report import Row, median_ratio
 from bench.subject import deploy, kaon
-from bench.throughput import WORKERS
 from brokers.kafka import Kafka
 from harness import Server
 

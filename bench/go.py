@@ -1,12 +1,11 @@
 """Go through Kaon, beside the same hello with no platform."""
 
-import os
 import subprocess
 from collections.abc import Iterator
 from statistics import median
 
 from bench.clients import compare_load
-from bench.peers import Peers
+from bench.peers import Peers, worker_counts
 from bench.plan import Plan
 from bench.report import Row, median_ratio
 from bench.subject import kaon
@@ -40,7 +39,6 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	os.Chmod(os.Args[1], 0o777) // under root, nginx's workers are another user
 	log.Fatal(http.Serve(listener, http.HandlerFunc(Handler)))
 }
 """
@@ -48,18 +46,17 @@ func main() {
 
 class GoPeers(Peers):
     def net_http(self, cpus: int, nginx_workers: int) -> str:
-        folder = self._new_folder()
+        folder = self.new_folder()
         (folder / "bare.go").write_text(BARE)
         subprocess.run(["go", "build", "bare.go"], cwd=folder, check=True, timeout=BUILD_SECONDS)
         path = folder / "origin.sock"
-        self._start(["env", f"GOMAXPROCS={cpus}", str(folder / "bare"), str(path)], str(path))
-        return self._proxy(path, nginx_workers)
+        pid = self.start([str(folder / "bare"), str(path)], str(path), {"GOMAXPROCS": str(cpus)})
+        return self.behind_nginx("net/http", "", {path: pid}, nginx_workers).url
 
 
 def measure(plan: Plan) -> Iterator[Row]:
     """Go's hello through the router, beside net/http behind nginx."""
-    cores = len(os.sched_getaffinity(0))
-    counts = sorted({1, cores})
+    counts = worker_counts()
     with kaon() as server, GoPeers() as peers:
         styles = {"event": STARTER, "http": server.write({"bare.go": BARE})}
         for style, source in styles.items():

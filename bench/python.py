@@ -2,18 +2,36 @@
 
 import time
 from collections.abc import Iterator
-from importlib.metadata import version
 from statistics import median
 
 from bench.clients import call, compare_load
-from bench.peers import FISSION, FLASK, Peers
+from bench.field import GUNICORN
+from bench.peers import APPS, WORKERS, Peers
 from bench.plan import Plan
 from bench.report import Row, median_ratio
 from bench.subject import kaon
-from bench.throughput import WORKERS
 from harness import Server
 
 NUMPY = "import numpy\n\ndef handler():\n    return numpy.arange({})\n"
+
+
+FLASK = """
+from flask import Flask, request
+
+app = Flask(__name__)
+
+@app.get("/")
+def hello():
+    return {"hello": request.args.get("name", "world")}
+"""
+
+# The same view, as Fission's users write it.
+FISSION = """
+from flask import request
+
+def main():
+    return {"hello": request.args.get("name", "world")}
+"""
 
 
 def _seconds_until_served(server: Server, edit: int) -> float:
@@ -41,7 +59,8 @@ def measure_redeploy(plan: Plan) -> Iterator[Row]:
 
 def measure_wsgi(plan: Plan) -> Iterator[Row]:
     """One Flask application, under Kaon and under nginx and gunicorn."""
-    files = {"app.py": FLASK, "requirements.txt": f"flask=={version('flask')}\n"}
+    pins = (APPS / "requirements.txt").read_text().splitlines()
+    files = {"app.py": FLASK, "requirements.txt": next(p for p in pins if p.startswith("Flask=="))}
     yield _beside_gunicorn(plan, "warm Flask", "wsgi", files)
 
 
@@ -50,11 +69,18 @@ def measure_fission(plan: Plan) -> Iterator[Row]:
     yield _beside_gunicorn(plan, "warm Fission hello", "fission", {"hello.py": FISSION})
 
 
+def _flask(peers: Peers, worker_class: str) -> str:
+    folder = peers.new_folder()
+    (folder / "app.py").write_text(FLASK)
+    origin = peers.python([*GUNICORN, f"--worker-class={worker_class}", "app:app"], folder)
+    return peers.behind_nginx("Flask", worker_class, origin).url
+
+
 def _beside_gunicorn(plan: Plan, title: str, style: str, files: dict[str, str]) -> Row:
     with kaon() as server, Peers() as peers:
         flags = ["--style", style, "--max", WORKERS, "--route", "/"]
         server.deploy(files, *flags, route=False)
-        theirs = {kind: peers.flask(WORKERS, kind) for kind in ("sync", "gthread")}
+        theirs = {kind: _flask(peers, kind) for kind in ("sync", "gthread")}
         urls = {"kaon": f"http://{server.listen}/", **theirs}
         rates = compare_load(urls, plan.rounds, plan.load_seconds)
 

@@ -1,4 +1,4 @@
-"""Results, and the table that shows them."""
+"""Results, and the tables that show them."""
 
 import math
 import os
@@ -7,7 +7,7 @@ import re
 import statistics
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench.baselines import interpreter
@@ -36,6 +36,22 @@ class Row:
         if self.fault or too_low or too_high:
             return "MISSED"
         return "met" if self.target else ""
+
+
+@dataclass
+class Table:
+    """Figures with no target, as docs/performance.md shows them."""
+
+    title: str
+    columns: list[str]
+    lines: list[list[str]] = field(default_factory=list)
+
+    def add(self, name: str, *figures: str) -> None:
+        self.lines.append([name, *figures])
+
+    def __str__(self) -> str:
+        head, *body = (f"| {' | '.join(line)} |" for line in [["", *self.columns], *self.lines])
+        return "\n".join([f"{self.title}:\n", head, "|---|" + "--:|" * len(self.columns), *body])
 
 
 def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:

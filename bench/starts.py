@@ -61,20 +61,28 @@ def _first_responses(
         yield Row(f"{name}, {state}: {kind}", median(ratios[kind]), f"x {baseline.name}", detail)
 
 
+def _hello(plan: Plan, runtime: str, settings: dict[str, int] | None) -> Iterator[Row]:
+    with kaon(settings) as server:
+        name = f"{runtime}-hello"
+        deploy(server, [name], runtime, HELLO[runtime], idle=SHORT_IDLE)
+        yield from _first_responses(plan, server, name, BARE, plan.samples)
+
+
+def measure_pool(plan: Plan) -> Iterator[Row]:
+    """First response of Python's hello from the pool."""
+    for row in _hello(plan, "python", NOTHING_FROZEN):
+        row.at_most = 0.2
+        row.fault = "" if row.measure.endswith("pool") else "not from the pool"
+        yield row
+
+
 def measure_hello(plan: Plan) -> Iterator[Row]:
-    """First response of hello: from the pool, by a fork and by a thaw."""
-    for settings in NOTHING_FROZEN, None:
-        with kaon(settings) as server:
-            for runtime, source in HELLO.items():
-                name = f"{runtime}-hello"
-                deploy(server, [name], runtime, source, idle=SHORT_IDLE)
-                for row in _first_responses(plan, server, name, BARE, plan.samples):
-                    if not settings:
-                        row.at_most = 0.25
-                    elif runtime == "python":
-                        row.at_most = 0.3
-                        row.fault = "" if row.measure.endswith("pool") else "not from the pool"
-                    yield row
+    """First response of hello by a fork, by a thaw and from Node's pool."""
+    for runtime in HELLO:
+        for row in _hello(plan, runtime, None):
+            row.at_most = 0.25
+            yield row
+    yield from _hello(plan, "node", NOTHING_FROZEN)
 
 
 def _pandas_folder() -> Path:

@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from harness import Server, wait_until
+from bench.peers import WORKERS
+from bench.target import Target
+from harness import REPOSITORY, Server, wait_until
 
 HELLO = {
     "python": """def handler(event, context):
@@ -14,6 +16,7 @@ HELLO = {
 """,
     "node": 'exports.handler = async (event) => ({ hello: event.query.name ?? "world" });\n',
 }
+TITLES = {"python": "Python", "node": "Node", "c": "C"}
 NOTHING_FROZEN = {"maxFrozen": 0}
 
 
@@ -50,6 +53,18 @@ def deploy(server: Server, names: Sequence[str], runtime: str, source: str, **sc
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(deploy_one, names))
     server.api("POST", "/v1/sync")
+
+
+def as_target(server: Server, function: str, title: str) -> Target:
+    routers = tuple(pid for pid, role in server.roles().items() if role.startswith("router"))
+    return Target(title, "", f"http://{server.listen}/{function}", routers, (server.pid,))
+
+
+def warm_hello(server: Server, runtime: str) -> Target:
+    """With as many instances as a peer has workers."""
+    source = HELLO.get(runtime) or (REPOSITORY / "examples/hello/c/main.c").read_text()
+    deploy(server, [runtime], runtime, source, min=WORKERS, max=WORKERS)
+    return as_target(server, runtime, f"Kaon, {TITLES[runtime]}")
 
 
 def settle(server: Server, pause: float) -> None:
