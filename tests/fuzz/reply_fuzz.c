@@ -1,7 +1,7 @@
 /* What an instance sends back, the frames of a WebSocket included. The input's first line says what
  * it was asked: HEAD, WEBSOCKET, or else a GET. More replies are awaited while the connection
- * lasts.
- */
+ * lasts, to requests whose ids are 1, 2 and so on. */
+#include "http/pairing.h"
 #include "http/upstream.h"
 #include "http/websocket.h"
 #include "peer.h"
@@ -14,7 +14,30 @@ struct hearing {
     int64_t declared;
     struct websocket_frames frames;
     bool is_awaited;
+
+    int requests;
+    char id[HTTP_ID_LENGTH]; /* of the last */
+    bool has_named;
 };
+
+static void pair(struct hearing *hearing)
+{
+    snprintf(hearing->id, sizeof hearing->id, "%d", ++hearing->requests);
+    http_upstream_pair(hearing->upstream, slice_of(hearing->id));
+}
+
+/* A reply that is passed on names no other request, and names its own once any has. */
+static void check_name(struct hearing *hearing, const struct http_head *head)
+{
+    struct slice name =
+        http_header_find(head->headers, head->header_count, SLICE(HTTP_HEADER_REPLY_TO));
+    bool is_excused = head->status == 400 || head->status == 431;
+    if (name.data)
+        REQUIRE_SAME(name, slice_of(hearing->id));
+    else
+        REQUIRE(!hearing->has_named || is_excused);
+    hearing->has_named |= name.data != NULL;
+}
 
 /* RFC 6455's framing, for bytes that are all at hand. Whether they end with a frame. */
 static bool ends_with_frame(struct slice bytes, bool *has_closed)
@@ -53,8 +76,10 @@ static void end_reply(struct hearing *hearing)
     hearing->status = 0;
 
     hearing->is_awaited = http_upstream_is_connected(hearing->upstream);
-    if (hearing->is_awaited)
+    if (hearing->is_awaited) {
         http_upstream_await(hearing->upstream);
+        pair(hearing);
+    }
 }
 
 static void on_reply(const struct http_reply_part *part, void *arg)
@@ -65,6 +90,7 @@ static void on_reply(const struct http_reply_part *part, void *arg)
         hearing->status = part->head->status;
         hearing->declared = part->head->content_length;
         REQUIRE(hearing->status == 101 || (hearing->status >= 200 && hearing->status <= 999));
+        check_name(hearing, part->head);
         peer_append_headers(&hearing->head, part->head->headers, part->head->header_count);
     }
     buffer_append(&hearing->body, part->bytes);
@@ -117,6 +143,7 @@ static void converse(struct slice kind, struct cutter cutter, struct buffer *out
     struct hearing hearing = {.transcript = out, .is_awaited = true};
     hearing.upstream = http_upstream_new(uv_default_loop(), &events, &hearing);
     AUTO_CLOSE int fd = ask(hearing.upstream, kind);
+    pair(&hearing);
     peer_play(fd, cutter);
     REQUIRE(!hearing.is_awaited);
 

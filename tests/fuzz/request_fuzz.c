@@ -1,9 +1,13 @@
 /* What a client sends to the server, as HTTP/1 or HTTP/2. The handler echoes the body, but answers
- * a path that starts with /early at once, and grants any upgrade. */
+ * a path that starts with /early at once, and grants any upgrade. The client counts as a trusted
+ * proxy, so that what it says of its own clients is read too. */
 #include "base/clock.h"
+#include "base/ip.h"
 #include "http/head.h"
 #include "http/server.h"
 #include "peer.h"
+#include "router/sender.h"
+#include "trace/context.h"
 
 enum { BODY_LIMIT = 2 * KIB };
 
@@ -36,6 +40,34 @@ static void check_head(struct slice written)
     AUTO_BUFFER struct buffer again = {0};
     append_head(&again, &reader.head);
     REQUIRE_SAME(written, buffer_slice(&again));
+}
+
+static void check_sender(const struct http_request *request)
+{
+    static struct proxies *proxies;
+    if (!proxies) {
+        AUTO_JSON json_t *setting = json_pack("[sss]", "unix", "10.0.0.0/9", "fd00::/8");
+        proxies = proxies_new(setting);
+    }
+    struct sender sender = sender_of(proxies, request);
+    REQUIRE(sender.is_proxied && http_is_host(sender.host));
+    REQUIRE(sender.address.length == 0 || ip_parse(sender.address, &(struct in6_addr){0}) == 0);
+}
+
+/* Its ids are passed on as they came. */
+static void check_trace(const struct http_request *request)
+{
+    struct slice value = http_request_header(request, SLICE(TRACE_PARENT_HEADER));
+    struct trace_context context;
+    if (!trace_context_parse(value, &context))
+        return;
+    AUTO_BUFFER struct buffer line = {0};
+    trace_context_append(&line, &context);
+    struct slice written = buffer_slice(&line);
+    slice_split(&written, '-');
+    slice_split(&value, '-');
+    REQUIRE_SAME(slice_split(&written, '-'), slice_split(&value, '-'));
+    REQUIRE_SAME(slice_split(&written, '-'), slice_split(&value, '-'));
 }
 
 static void free_call(void *arg)
@@ -91,6 +123,8 @@ static void on_request(struct http_request *request, void *arg)
     (void)arg;
     free(http_request_parameter(request, "name"));
     http_request_token(request);
+    check_sender(request);
+    check_trace(request);
     if (!http_request_limit_body(request, BODY_LIMIT))
         return;
 
