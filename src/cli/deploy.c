@@ -267,6 +267,8 @@ static void report(struct session *session, const struct plan *plan, const json_
     if (plan->trigger) {
         AUTO_FREE char *url = route_url(session, plan->trigger);
         print("%s", url);
+    } else if (plan->drop_route) {
+        print("trigger %s deleted", name);
     } else if (!plan->function) {
         note("Call it with \"kaon call %s%s\", or give it a URL with --route /%s.", name,
              namespace_flag(session->namespace).text, name);

@@ -225,7 +225,8 @@ def test_a_route_moves_and_goes(server):
     name = server.deploy(answering("hi"))
     server.cli("deploy", "--name", name, "--route", f"/moved/{name}")
     assert (server.get(f"/{name}").status, server.get(f"/moved/{name}").status) == (404, 200)
-    server.cli("deploy", "--name", name, "--unset", "route")
+    removal = server.cli("deploy", "--name", name, "--unset", "route")
+    assert f"trigger {name} deleted" in removal.stdout
     assert server.get(f"/moved/{name}").status == 404
     assert server.cli("call", name).stdout == "hi"
 
