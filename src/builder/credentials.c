@@ -1,23 +1,14 @@
 #include "builder/credentials.h"
 
-#include <fnmatch.h>
-
 #include "base/alloc.h"
 #include "base/encoding.h"
 #include "http/percent.h"
+#include "model/patterns.h"
 
 struct finder {
     credentials_found_fn *found;
     void *arg;
 };
-
-static bool matches_any(const char *name, const char *const *patterns)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, name, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
-}
 
 bool credentials_go_by(struct slice name)
 {
@@ -30,7 +21,7 @@ bool credentials_go_by(struct slice name)
         "*file", "*path", "*dir", "bundle_build__*", "bundle_local__*", "bundle_mirror__*", NULL,
     };
     AUTO_FREE char *text = xstrndup(name.data, name.length);
-    return matches_any(text, telling) && !matches_any(text, harmless);
+    return patterns_match_any_case(telling, text) && !patterns_match_any_case(harmless, text);
 }
 
 static bool is_one_of(char byte, const char *set)

@@ -1,6 +1,5 @@
 #include "builder/inheritance.h"
 
-#include <fnmatch.h>
 #include <glob.h>
 #include <sys/stat.h>
 
@@ -28,18 +27,10 @@ struct gathering {
     struct secrecy *secrecy;
 };
 
-static bool matches_any(const char *text, const char *const *patterns)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, text, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
-}
-
 static bool is_inherited(const json_t *patterns, const char *name)
 {
-    return (matches_any(name, always) || patterns_match(patterns, name)) &&
-           !matches_any(name, never);
+    return (patterns_match_any_case(always, name) || patterns_match(patterns, name)) &&
+           !patterns_match_any_case(never, name);
 }
 
 static void add_named_paths(struct gathering *gathering, const char *text);
@@ -58,7 +49,7 @@ static void read_settings(struct gathering *gathering, const char *path)
     for (struct slice rest = buffer_slice(&text); rest.length;) {
         struct slice line = slice_trim(slice_split(&rest, '\n'));
         AUTO_FREE char *copy = xstrndup(line.data, line.length);
-        if (!strchr("#;", copy[0]) && matches_any(copy, naming_lines))
+        if (!strchr("#;", copy[0]) && patterns_match_any_case(naming_lines, copy))
             add_named_paths(gathering, copy);
     }
 }

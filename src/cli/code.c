@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <libgen.h>
-#include <sys/stat.h>
 
 #include "base/charset.h"
 #include "base/clock.h"
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "base/units.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/parts.h"
 
@@ -212,8 +212,7 @@ char *code_name(const char *path)
     if ((text_equal(base, ".") || text_equal(base, "..")) && (resolved = realpath(path, NULL)))
         base = basename(resolved);
 
-    struct stat status;
-    if (stat(path, &status) < 0 || !S_ISDIR(status.st_mode)) {
+    if (!input_is_folder(path)) {
         const char *suffix = bundle_archive_suffix(base);
         suffix = suffix ? suffix : strrchr(base, '.');
         if (suffix && suffix != base)

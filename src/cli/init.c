@@ -8,6 +8,7 @@
 #include "base/installation.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "model/suggest.h"
 
@@ -31,12 +32,6 @@ static json_t *list_folder(const char *folder)
     return names;
 }
 
-static bool is_folder(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 /* The caller frees it. */
 static char *starter_path(const char *runtime)
 {
@@ -52,7 +47,7 @@ json_t *init_starters(void)
     size_t i;
     json_array_foreach(names, i, name) {
         AUTO_FREE char *starter = starter_path(json_string_value(name));
-        if (is_folder(starter))
+        if (input_is_folder(starter))
             json_array_append(offered, name);
     }
     return offered;
@@ -89,7 +84,7 @@ static void gather_files(const char *root, const char *prefix, json_t *files)
     json_array_foreach(names, i, name) {
         AUTO_FREE char *path = xasprintf("%s%s", folder, json_string_value(name));
         AUTO_FREE char *below = xasprintf("%s%s/", prefix, json_string_value(name));
-        if (is_folder(path))
+        if (input_is_folder(path))
             gather_files(root, below, files);
         else
             json_array_append_new(files, json_stringn(below, strlen(below) - 1));

@@ -9,3 +9,11 @@ bool patterns_match(const json_t *patterns, const char *text)
             return true;
     return false;
 }
+
+bool patterns_match_any_case(const char *const *patterns, const char *text)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, text, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}

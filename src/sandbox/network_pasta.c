@@ -15,6 +15,7 @@
 
 #include "base/fs.h"
 #include "base/process.h"
+#include "sandbox/interpreter.h"
 #include "sandbox/network_tap.h"
 
 enum { MOST_ARGUMENTS = 64, MOST_OPEN_FILES = 16384, LONGEST_LAST_WORDS = 600 };
@@ -33,19 +34,6 @@ char *pasta_find_ipv6_interface(void)
     }
     freeifaddrs(all);
     return name;
-}
-
-/* The caller frees the path. NULL if there is none. */
-static char *find_program(void)
-{
-    const char *folders = getenv("PATH");
-    for (struct slice rest = slice_of(folders ? folders : "/usr/bin"); rest.length;) {
-        struct slice folder = slice_split(&rest, ':');
-        AUTO_FREE char *path = xasprintf("%.*s/pasta", SLICE_ARGS(folder));
-        if (path[0] == '/' && access(path, X_OK) == 0)
-            return take_ptr(&path);
-    }
-    return NULL;
 }
 
 struct arguments {
@@ -168,7 +156,7 @@ static int become_pasta(const char *program, const struct pasta_plan *plan, pid_
 
 int pasta_start(const struct pasta_plan *plan, struct pasta *ret, struct error *err)
 {
-    AUTO_FREE char *program = find_program();
+    AUTO_FREE char *program = interpreter_search("pasta", getenv("PATH"));
     if (!program)
         return error_say(err, -ENOENT,
                          "pasta is not on the server's PATH; install the package passt");

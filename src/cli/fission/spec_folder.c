@@ -2,13 +2,13 @@
 
 #include <ctype.h>
 #include <glob.h>
-#include <sys/stat.h>
 
 #include "base/charset.h"
 #include "base/fs.h"
 #include "base/text.h"
 #include "bundle/bundle.h"
 #include "cli/fission/errand.h"
+#include "cli/input.h"
 #include "cli/manifests.h"
 #include "cli/output.h"
 #include "model/yaml.h"
@@ -38,8 +38,7 @@ static json_t *with_small_keys(json_t *value)
 
 int spec_folder_read(const char *folder, json_t **ret, struct error *err)
 {
-    struct stat status;
-    if (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode))
+    if (!input_is_folder(folder))
         return error_say(err, -ENOENT,
                          "there is no folder of specs at %s: name one with --specdir, or make one "
                          "with \"spec init\"",
