@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "base/fs.h"
+#include "base/installation.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "controller/layout.h"
@@ -23,11 +24,26 @@ static struct digest digest_spec(const json_t *runtime)
     return digest_of(buffer_slice(&text));
 }
 
-bool runtimes_is_built_in(const json_t *runtime)
+static bool is_unchanged(const json_t *runtime)
 {
     const char *installed =
         json_text_at(runtime, "metadata.annotations." ANNOTATION_BUILT_IN, NULL);
     return text_equal(installed, digest_spec(runtime).text);
+}
+
+static bool is_installed(const char *name)
+{
+    AUTO_FREE char *folder = installation_path("runtimes");
+    AUTO_FREE char *path = xasprintf("%s/%s/runtime.yaml", folder, name);
+    return access(path, F_OK) == 0;
+}
+
+/* A copy under another name bears the mark too. */
+bool runtimes_is_built_in(const json_t *runtime)
+{
+    return is_unchanged(runtime) &&
+           text_equal(json_text_at(runtime, "metadata.namespace", NULL), DEFAULT_NAMESPACE) &&
+           is_installed(json_text_at(runtime, "metadata.name", ""));
 }
 
 static int plan_install(struct edit *edit)
@@ -35,7 +51,7 @@ static int plan_install(struct edit *edit)
     if (!edit->old)
         return objects_plan_replace(edit);
 
-    if (!runtimes_is_built_in(edit->old)) {
+    if (!is_unchanged(edit->old)) {
         if (json_object_get(edit->controller->role->settings.runtimes, edit->name))
             return edit_fail(edit, -EEXIST,
                              "the stored one was changed by hand, so the setting runtimes.%s has "
@@ -79,15 +95,13 @@ static int read_runtime(const char *path, const json_t *patch, json_t **ret, str
     return 0;
 }
 
-static void warn_of_stray_patches(const json_t *patches, const char *folder)
+static void warn_of_stray_patches(const json_t *patches)
 {
     const char *name;
     const json_t *patch;
-    json_object_foreach((json_t *)patches, name, patch) {
-        AUTO_FREE char *path = xasprintf("%s/%s/runtime.yaml", folder, name);
-        if (access(path, F_OK) < 0)
+    json_object_foreach((json_t *)patches, name, patch)
+        if (!is_installed(name))
             log_warning("the setting runtimes.%s is ignored: no such runtime is built in", name);
-    }
 }
 
 int runtimes_install(struct installation *installation, const char *folder, struct error *err)
@@ -110,7 +124,7 @@ int runtimes_install(struct installation *installation, const char *folder, stru
             log_warning("%s: %s", failure, err->message);
     }
     if (!installation->only_adds)
-        warn_of_stray_patches(patches, folder);
+        warn_of_stray_patches(patches);
     return 0;
 }
 

@@ -16,5 +16,5 @@ int runtimes_resolve(const json_t *runtime, json_t *spec, struct fault *fault);
 /* The file in which the spec's handler is looked for. The caller frees *ret. */
 int runtimes_name_file(const json_t *runtime, const json_t *spec, char **ret, struct fault *fault);
 
-/* Whether its spec is still the one that was installed. */
+/* Whether it comes with the program, and its spec is still the one that was installed. */
 bool runtimes_is_built_in(const json_t *runtime);

@@ -102,6 +102,18 @@ def test_a_backup_that_fails_leaves_the_last_one_alone(source, tmp_path):
     assert "No space left" in source.cli("backup", "/dev/full", check=False).stderr
 
 
+def test_copies_of_a_built_in_runtime_are_the_users(start_api):
+    origin, target = start_api(), start_api()
+    python = origin.read("runtimes/python")
+    copy = {"metadata": {"annotations": python["metadata"]["annotations"]}, "spec": python["spec"]}
+    paths = ["runtimes/python313", "/v1/namespaces/team/runtimes/python"]
+    for path in paths:
+        write(origin, "PUT", path, copy)
+
+    give(target, take(origin))
+    assert [target.read(path)["spec"] for path in paths] == [python["spec"]] * 2
+
+
 def test_a_server_is_piped_into_another(source, start_server):
     target = start_server()
     command = '"$0" backup - --data "$1" | gzip | "$0" restore - --data "$2"'
