@@ -13,10 +13,16 @@ const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const CONTROL = /[^\t -~\x80-\uffff]/;
 const NOT_THEIRS = /^(connection$|content-length$|transfer-encoding$|kaon-)/i;
 
+// The router's limits, from src/http/head.h, less the reply's type and its framing. A head that it
+// refused would cost the instance.
+const MAX_HEAD_SIZE = 64 * 1024;
+const MAX_HEADERS = 198;
+
 /** What context.response() makes. */
 class Response {
   #status;
   #lines = "";
+  #count = 0;
   #hasType = false;
 
   /**
@@ -34,6 +40,9 @@ class Response {
     for (const [name, values] of Symbol.iterator in headers ? headers : Object.entries(headers)) {
       for (const value of [values ?? []].flat()) this.#addHeader(name, String(value));
     }
+    if (Buffer.byteLength(this.#lines) > MAX_HEAD_SIZE) {
+      throw new RangeError("the reply's headers are larger than the limit of 64 KiB");
+    }
   }
 
   /**
@@ -46,6 +55,9 @@ class Response {
       throw new TypeError(`the value of the header ${name} has a control character`);
     }
     if (NOT_THEIRS.test(name)) return;
+    if (++this.#count > MAX_HEADERS) {
+      throw new RangeError(`the reply has more than ${MAX_HEADERS} headers`);
+    }
     this.#hasType ||= name.toLowerCase() === "content-type";
     this.#lines += `${name}: ${value}\r\n`;
   }

@@ -35,6 +35,15 @@ function nameRequest(response, id) {
     storeHeader.call(response, `${statusLine}kaon-reply-to: ${id}\r\n`, headers);
 }
 
+/**
+ * Node keeps the status message and the framing of a head that it has refused, for the next one.
+ * @param {http.ServerResponse} response
+ */
+function forgetRefusedHead(response) {
+  const hasBody = response.req.method !== "HEAD";
+  Object.assign(response, { statusMessage: "", chunkedEncoding: false, _hasBody: hasBody });
+}
+
 /** What the log and the context need of a call. */
 class Exchange {
   /**
@@ -69,6 +78,7 @@ class Exchange {
     // Middleware may have wrapped the response's own methods, to compress what passes.
     const { end, writeHead } = http.ServerResponse.prototype;
     for (const name of response.getHeaderNames()) response.removeHeader(name);
+    forgetRefusedHead(response);
     writeHead.call(response, 500, {
       "kaon-failure": failures.isOutOfMemory(error) ? "out-of-memory" : "handler",
       "content-type": "text/plain; charset=utf-8",
@@ -202,4 +212,4 @@ async function load(order) {
   return serveApp(await loadApp(order, "http"), order);
 }
 
-module.exports = { Upgrade, load, serveApp };
+module.exports = { Upgrade, forgetRefusedHead, load, serveApp };

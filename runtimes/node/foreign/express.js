@@ -2,6 +2,7 @@
 "use strict";
 
 const failures = require("../failures.js");
+const { forgetRefusedHead } = require("../style-http.js");
 const { requireLibrary } = require("./code.js");
 
 /** @typedef {import("node:http").IncomingMessage & {url: string, body?: any, is(type: string): unknown}} Request */
@@ -51,7 +52,10 @@ function interrupt(response, status, words) {
     response.socket?.destroySoon();
     return;
   }
-  for (const name of ["content-type", "content-encoding"]) response.removeHeader(name);
+  for (const name of ["content-type", "content-encoding", "transfer-encoding"]) {
+    response.removeHeader(name);
+  }
+  forgetRefusedHead(response);
   response.status(status).send(words);
 }
 

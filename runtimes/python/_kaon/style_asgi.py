@@ -10,7 +10,7 @@ import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
-from _kaon import applications, failures, heads, logs, server, threads
+from _kaon import applications, failures, heads, logs, replies, server, threads
 from _kaon.event import Context
 from _kaon.fields import unquote
 from _kaon.lifespan import Lifespan
@@ -177,7 +177,7 @@ def frame_reply(start: Message, method: str) -> heads.Framing:
         if name.lower() == b"content-length":
             length = heads.parse_length(value)
         head += heads.header_line(name, value)
-    return heads.Framing(head, start["status"], length, method)
+    return heads.Framing(replies.checked_head(head), start["status"], length, method)
 
 
 class _Call:

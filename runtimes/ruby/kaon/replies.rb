@@ -6,6 +6,9 @@ module Kaon
     TOKEN = /\A[\w!#$%&'*+.^`|~-]+\z/
     CONTROL = /[\x00-\x08\x0a-\x1f\x7f]/
     NOT_THEIRS = /\A(connection\z|content-length\z|transfer-encoding\z|kaon-)/i
+    # The router's limits, from src/http/head.h, less the reply's name and its framing.
+    MAX_HEAD_SIZE = 64 * 1024
+    MAX_HEADERS = 198
 
     attr_reader :body
 
@@ -24,9 +27,21 @@ module Kaon
     def allows_body? = @status != 204 && @status != 304
 
     # Lacks the framing header and the blank line.
-    def head(default_type = "") = "HTTP/1.1 #{@status} \r\n#{@lines}#{default_type unless @typed}"
+    def head(default_type = "")
+      checked("HTTP/1.1 #{@status} \r\n#{@lines}#{default_type unless @typed}")
+    end
 
     private
+
+    # One that the router refused would cost the instance.
+    def checked(head)
+      if head.bytesize > MAX_HEAD_SIZE
+        raise ArgumentError, "the reply's headers are larger than the limit of 64 KiB"
+      end
+      return head if head.count("\n") - 1 <= MAX_HEADERS
+
+      raise ArgumentError, "the reply has more than #{MAX_HEADERS} headers"
+    end
 
     def add_header(name, value)
       value = value.to_s.b

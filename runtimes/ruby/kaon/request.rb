@@ -37,12 +37,12 @@ module Kaon
 
     # The head lacks its framing header and blank line. Leave the body out where HTTP allows none.
     def reply(head, body = nil)
-      return write(head, name_line, "\r\n") unless body
+      return write(named(head), "\r\n") unless body
 
-      write(head, name_line, "content-length: #{body.bytesize}\r\n\r\n", wants_body? ? body : "")
+      write(named(head), "content-length: #{body.bytesize}\r\n\r\n", wants_body? ? body : "")
     end
 
-    def begin_stream(head) = write(head, name_line, "transfer-encoding: chunked\r\n\r\n")
+    def begin_stream(head) = write(named(head), "transfer-encoding: chunked\r\n\r\n")
 
     # Raises Hangup once the caller has gone.
     def write_chunk(data)
@@ -53,14 +53,19 @@ module Kaon
 
     def end_stream = write("0\r\n\r\n")
 
-    # A handler that forks would otherwise answer the next caller too.
-    def name_line = (id = header("kaon-request-id")) ? "kaon-reply-to: #{id}\r\n" : ""
-
     def write(*pieces)
       @answered = true
       @socket.write(*pieces)
     rescue SystemCallError, IOError
       raise Hangup
+    end
+
+    private
+
+    # A handler that forks would otherwise answer the next caller too.
+    def named(head)
+      id = header("kaon-request-id") or return head
+      head.b.insert(head.index("\n") + 1, "kaon-reply-to: #{id}\r\n")
     end
   end
 end
