@@ -28,6 +28,7 @@ Starts a server of its own, to choose its settings, user or environment, or to k
   - test_queue_nats.py
   - test_queue_storage.py
   - test_limits.py::test_tmp_is_bounded
+  - test_round_trips.py::test_so_they_do_through_python_without_its_extension
   - test_router_in_cluster.py
   - test_runaways.py
   - test_streaming.py::test_both_work_over_tls_*

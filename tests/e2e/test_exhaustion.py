@@ -7,6 +7,7 @@ import os
 import re
 import resource
 import select
+import threading
 from contextlib import closing, contextmanager
 
 import pytest
@@ -16,6 +17,7 @@ from build_support import Project, await_tidiness, building_server
 from harness import connect, is_alive, read_proc, scaled, wait_until
 from load import WORKER
 from machine import MIB, agents, cgroup_folders, has_cgroups, instances
+from trigger_support import Workbench, numbered
 
 SHORTAGE = "Too many open files"
 MACHINE_LIMITS = {
@@ -146,6 +148,23 @@ def test_a_supervisor_without_descriptors(start_server):
     wait_until(lambda: not is_alive(instance["pid"]), what="the sandbox to end")
     assert_works(server)
     assert server.get(f"/{name}").text == "hello"
+
+
+def test_a_trigger_controller_without_descriptors_holds_its_events_and_spends_no_try(start_server):
+    """It has made no call yet, so it has no connection to a router."""
+    server = start_server()
+    with Workbench(server) as workbench:
+        called = threading.Event()
+        recorder = workbench.function(lambda call: called.set())
+        trigger = workbench.trigger("queue", ["topic=news"], recorder, retries=0)
+        with without_descriptors(server.role_pid("trigger-queue")):
+            for body in numbered(range(3)):
+                assert server.api("POST", "topics/news/events", body).status == 202
+            assert not called.wait(0.5)  # A controller that gives up does so at once.
+        recorder.wait_for_numbers(range(3), 60)
+        assert {call.attempt for call in recorder.calls} == {1}
+        trigger.wait_for_lag(0)
+        assert trigger.dead_letters() == []
 
 
 @pytest.mark.sandbox

@@ -1,11 +1,15 @@
 """Any request comes back as it was, through each runtime and each reader of requests that it has.
 
-Go and Java do this in event_style.py, with the functions that they have built already.
+Go and Java do this in event_style.py, with the functions that they have built already. The styles
+of other platforms do it in tests/runtimes/test_foreign_bytes.py, where their libraries are at hand.
 """
+
+from contextlib import closing
 
 import pytest
 
 import round_trips
+from harness import Server
 
 PYTHON = r"""
     def handler(event, context):
@@ -51,9 +55,28 @@ NODE_HTTP = r"""
     };
 """
 
+NODE_FETCH = r"""
+    exports.handler = async (request) => {
+      const { pathname, searchParams } = new URL(request.url);
+      const pieces = [Buffer.from(`${pathname}\0${searchParams.get("q")}\0`)];
+      pieces.push(Buffer.from(`${request.headers.get("x")}\0`, "latin1"));
+      return new Response(Buffer.concat([...pieces, Buffer.from(await request.arrayBuffer())]));
+    };
+"""
+
 RUBY = r"""
     def handler(event, context)
       [event.path, event.query["q"], event.headers["x"], event.body].map(&:b).join("\0")
+    end
+"""
+
+RACK = r"""
+    require "uri"
+
+    APP = lambda do |env|
+      query = URI.decode_www_form(env["QUERY_STRING"]).to_h["q"]
+      facts = [env["PATH_INFO"], query, env["HTTP_X"], env["rack.input"].read]
+      [200, {}, [facts.map(&:b).join("\0")]]
     end
 """
 
@@ -101,7 +124,9 @@ MIRRORS = {
     "python-asgi": (ASGI, "main.py", "--style", "asgi"),
     "node": (NODE, "index.js"),
     "node-http": (NODE_HTTP, "index.js", "--style", "http"),
+    "node-fetch": (NODE_FETCH, "index.js", "--style", "fetch"),
     "ruby": (RUBY, "main.rb"),
+    "ruby-rack": (RACK, "main.rb", "--style", "rack"),
     "c": (C, "main.c"),
     "exec": (EXEC, "main.sh"),
     "server": (SERVER, "main.py", "--runtime", "server"),
@@ -116,3 +141,11 @@ def test_random_requests_come_back_as_they_were(server, kind):
     source, file, *flags = MIRRORS[kind]
     name = server.deploy(source, "--max", 1, *flags, file=file)
     round_trips.check(server, name, decodes_path=kind in DECODE_PATHS)
+
+
+def test_so_they_do_through_python_without_its_extension():
+    with closing(Server()) as server:
+        (server.copy_programs() / "runtimes/python/extension.abi3.so").unlink()
+        server.start()
+        source = f"{PYTHON}    import sys; assert '_kaon.extension' not in sys.modules\n"
+        round_trips.check(server, server.deploy(source, "--max", 1))

@@ -31,7 +31,7 @@ C = r"""
 
     void handler(const struct kaon_event *event, struct kaon_context *context)
     {
-        static int calls;
+        static _Atomic int calls;
         const char *act = kaon_get(event->query, "act", "");
         for (volatile int i = 0; i < 30000; i++);
         while (!strcmp(act, "hang") && access("/tmp/released", F_OK)) usleep(10000);
@@ -41,6 +41,10 @@ C = r"""
         kaon_printf(context, "%s %d %d %d %s", context->request_id, getpid(), ++calls,
                     !strcmp(act, "look") && has_tray(), event->body);
         if (!strcmp(act, "pad")) kaon_printf(context, "%*s", 150000, "");
+        for (int i = 0; !strcmp(act, "stream") && i < 3; i++) {
+            kaon_flush(context);
+            kaon_printf(context, " ");
+        }
     }
 """
 
@@ -59,6 +63,7 @@ PYTHON = """
         if act == "starve": raise MemoryError
         has_tray = act == "look" and "memfd:tray" in open("/proc/self/maps").read()
         text = f"{context.request_id} {os.getpid()} {next(calls)} {has_tray:d} "
+        if act == "stream": return iter([text, event.body, " "])
         return text + event.body.decode() + " " * 150000 * (act == "pad")
 """
 
@@ -83,6 +88,14 @@ def connect_to(server, router, routers):
             os.kill(pid, signal.SIGCONT)
 
 
+def read_answer(number, reply):
+    """The instance, how many calls it has had, and whether it has seen its tray."""
+    assert reply.status == 200, reply.text
+    request_id, pid, calls, has_tray, body = reply.text.split()
+    assert (request_id, body) == (reply.headers["Kaon-Request-Id"], f"caller-{number}")
+    return int(pid), int(calls), has_tray == "1"
+
+
 class Crowd:
     """Callers with a connection each, dealt out among the routers, who all call at once."""
 
@@ -103,12 +116,7 @@ class Crowd:
             self.ask(wire, f"caller-{number}", (acts or {}).get(number, ""))
 
     def answer(self, number):
-        """The instance, how many calls it has had, and whether it has seen its tray."""
-        reply = self.wires[number].reply()
-        assert reply.status == 200, reply.text
-        request_id, pid, calls, has_tray, body = reply.text.split()
-        assert (request_id, body) == (reply.headers["Kaon-Request-Id"], f"caller-{number}")
-        return int(pid), int(calls), has_tray == "1"
+        return read_answer(number, self.wires[number].reply())
 
     def answers(self, but=()):
         return [self.answer(number) for number in range(len(self.wires)) if number not in but]
@@ -118,15 +126,29 @@ class Crowd:
         return any(has_tray for _, _, has_tray in self.answers()[38:])
 
 
+class HurriedCrowd(Crowd):
+    """For a function with so short a timeout that a stall of the machine can fail any call."""
+
+    def outcomes(self):
+        """For each caller an answer, or the name of an error."""
+        replies = enumerate(wire.reply() for wire in self.wires)
+        return [reply.headers["Kaon-Error"] or read_answer(n, reply) for n, reply in replies]
+
+    def has_trays(self):
+        self.ask_all({39: "look"})
+        last = self.outcomes()[39]
+        return not isinstance(last, str) and last[2]
+
+
 @pytest.fixture(params=SOURCES)
 def gather(request, server):
     source, file = request.param
     with ExitStack() as stack:
 
-        def deploy(instances, server=server):
-            name = server.deploy(source, "--min", instances, "--max", instances, file=file)
+        def deploy(instances, *flags, server=server, crowd=Crowd):
+            name = server.deploy(source, "--min", instances, "--max", instances, *flags, file=file)
             wait_until(lambda: len(server.activity(name)["instances"]) >= instances)
-            return Crowd(server, name, stack)
+            return crowd(server, name, stack)
 
         yield deploy
 
@@ -134,7 +156,7 @@ def gather(request, server):
 @pytest.mark.parametrize("routers", [1, 3])
 def test_each_call_runs_once_and_its_reply_reaches_its_own_caller(gather, start_server, routers):
     """Three routers must also pass the two instances among themselves."""
-    crowd = gather(2, start_server({"routers": routers}))
+    crowd = gather(2, server=start_server({"routers": routers}))
     counts = {}
     for _ in range(30):
         crowd.ask_all({11: "pad", 12: "pad"})
@@ -153,12 +175,39 @@ def test_a_call_that_hangs_holds_up_no_other(gather):
     assert crowd.answer(0)[0] != crowd.answer(20)[0]
 
 
+def test_each_slot_of_an_instance_has_a_tray_and_streams_pass_among_the_rest(gather):
+    crowd = gather(1, "--concurrency", 3)
+    counts = []
+    for _ in range(20):
+        crowd.ask_all({11: "stream", 12: "stream", 13: "pad", 30: "stream"})
+        counts += [calls for _, calls, _ in crowd.answers()]
+    assert sorted(counts) == list(range(min(counts), min(counts) + len(counts)))
+
+    crowd.ask_all({20: "hang"})
+    assert len(crowd.answers(but=[20])) == 39
+    crowd.ask(crowd.wires[0], "caller-0", "release")
+    assert crowd.answer(0)[0] == crowd.answer(20)[0]
+
+
 def test_a_failure_or_a_crash_costs_only_its_own_call(gather):
     crowd = gather(1)
     crowd.ask_all({10: "fail", 25: "exit"})
     assert len(crowd.answers(but=[10, 25])) == 38
     assert_problem(crowd.wires[10].reply(), 500, "handler")
     assert_problem(crowd.wires[25].reply(), 502, "crashed")
+
+
+@pytest.mark.parametrize("gather", SOURCES[1:], indirect=True)
+def test_a_timeout_costs_only_its_own_call(gather):
+    crowd = gather(1, "--timeout", "500ms", crowd=HurriedCrowd)
+
+    def only_the_hanging_call_fails():
+        wait_until(crowd.has_trays, 60, "an instance with a tray")
+        crowd.ask_all({20: "hang"})
+        errors = {n: each for n, each in enumerate(crowd.outcomes()) if isinstance(each, str)}
+        return errors == {20: "timeout"}
+
+    wait_until(only_the_hanging_call_fails, 60)
 
 
 @pytest.mark.parametrize("gather", SOURCES[1:], indirect=True)
