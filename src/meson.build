@@ -32,7 +32,7 @@ endif
 
 # Each folder sets sources and uses, and becomes a library and a dependency of its own name.
 # A library uses only those before it, and no role uses another.
-libraries = ['base', 'http', 'metrics', 'model', 'bundle', 'guard', 'client', 'edge', 'trace', 'store', 'queue', 'kube', 'sandbox']
+libraries = ['base', 'http', 'metrics', 'model', 'bundle', 'guard', 'client', 'edge', 'trace', 'wal', 'store', 'queue', 'kube', 'sandbox']
 roles = ['controller', 'router', 'executor', 'builder', 'ingress', 'agent', 'pod', 'supervisor']
 
 foreach module : libraries + roles + ['compat', 'cli']

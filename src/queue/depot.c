@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "queue/depot_rows.h"
+#include "wal/wal.h"
 
 enum { PAGE_BYTES = 4096 };
 #define JOURNAL_BYTES (8 * MIB) /* as in journal_size_limit */
@@ -204,8 +205,7 @@ void depot_begin(struct depot *depot, bool may_grow, struct map *changes)
 
 static void roll_back(struct depot *depot)
 {
-    /* This fails where SQLite has rolled back by itself, which is as good. */
-    sqlite3_exec(depot->sql.connection, "ROLLBACK", NULL, NULL, NULL);
+    wal_roll_back(depot->sql.connection);
     checkpoint(depot);
 }
 
@@ -228,11 +228,9 @@ int depot_seal(struct depot *depot, struct error *err)
 
 int depot_conclude(struct depot *depot, int code, struct error *err)
 {
-    int r = code;
-    if (r == 0) {
-        sql_run(&depot->sql, "COMMIT", "");
-        r = sql_check(&depot->sql, err);
-    }
+    int r = code ?: sql_check(&depot->sql, err);
+    if (r == 0)
+        r = wal_commit(depot->sql.connection, depot->path, err);
     if (r < 0)
         roll_back(depot);
     else

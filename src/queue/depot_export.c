@@ -83,7 +83,11 @@ int depot_export_step(struct depot_export *export, struct error *err)
     int r = export->backup ? 0 : start(export, err);
     if (r < 0)
         return r;
-    if (sqlite3_backup_step(export->backup, STEP_PAGES) != SQLITE_OK)
+    int code = sqlite3_backup_step(export->backup, STEP_PAGES);
+    /* sqlite3_backup_finish does not count these as failures, though it discards the copy. */
+    if (code == SQLITE_BUSY || code == SQLITE_LOCKED)
+        return error_say(err, -EBUSY, "copy %s: %s", export->depot->path, sqlite3_errstr(code));
+    if (code != SQLITE_OK)
         return finish(export, err);
 
     /* Waits for the last step's pages and sends off these, so that the final fsync is short. */

@@ -13,4 +13,4 @@ sources = files(
   'sqlite.c',
   'tables.c',
 )
-uses = [base, sqlite, cc.find_library('dl', required: false)]
+uses = [base, wal, cc.find_library('dl', required: false)]

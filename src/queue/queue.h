@@ -202,7 +202,8 @@ int queue_open(uv_loop_t *loop, const struct queue_options *options, struct queu
 void queue_read(struct queue *queue, const struct queue_query *query, queue_done_fn *done,
                 void *arg);
 
-/* Applies the writes in order, as one step. They are on disk by done. */
+/* Applies the writes in order, as one step. They are on disk by done. A failure may have taken
+ * effect only if its error says so, or is -EBUSY. */
 void queue_commit(struct queue *queue, struct queue_write *writes, size_t count,
                   queue_done_fn *done, void *arg);
 

@@ -3,35 +3,20 @@
 #include <ctype.h>
 
 #include "base/buffer.h"
+#include "wal/wal.h"
 
 /* Long enough for a killed predecessor's locks to go. */
 enum { BUSY_TIMEOUT_MS = 5000 };
 
 void sql_fail(struct sql *sql, int code)
 {
-    if (sql->code < 0)
-        return;
-    if (code == -ENOSPC || code == -EDQUOT || code == -EFBIG)
-        sql->code = error_say(&sql->error, -ENOSPC,
-                              "the disk that holds %s is full; nothing was changed", sql->path);
-    else
-        sql->code = error_say(&sql->error, code == -EMFILE || code == -ENFILE ? code : -EIO,
-                              "%s: %s", sql->path, strerror(-code));
+    if (sql->code == 0)
+        sql->code = wal_explain_code(code, sql->path, &sql->error);
 }
 
 void sql_note_failure(struct sql *sql)
 {
-    /* SQLite does not keep the errno of every failed write. */
-    int cause = sqlite3_system_errno(sql->connection) ?: errno;
-    int code = sqlite3_errcode(sql->connection);
-    bool is_systems = code == SQLITE_IOERR || code == SQLITE_CANTOPEN;
-    if (code == SQLITE_FULL)
-        sql_fail(sql, -ENOSPC);
-    else if (is_systems && cause)
-        sql_fail(sql, -cause);
-    else
-        sql->code =
-            error_say(&sql->error, -EIO, "%s: %s", sql->path, sqlite3_errmsg(sql->connection));
+    sql->code = wal_explain(sql->connection, sql->path, &sql->error);
 }
 
 char *sql_uri_for_reading(const char *path)

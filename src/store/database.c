@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sqlite3.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "store/driver.h"
+#include "wal/wal.h"
 
 enum { SCHEMA_VERSION = 1, BUSY_TIMEOUT_MS = 5000, JOURNAL_BYTES = 8 * MIB, RECENT_CHANGES = 64 };
 
@@ -89,12 +89,7 @@ static void finalize_statement(sqlite3_stmt **statement)
 
 static int report(struct database *database, struct error *err)
 {
-    int code = sqlite3_errcode(database->connection);
-    int cause = code == SQLITE_IOERR ? sqlite3_system_errno(database->connection) : 0;
-    if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
-        return error_say(err, -ENOSPC, "the disk that holds %s is full; nothing was changed",
-                         database->path);
-    return error_say(err, -EIO, "%s: %s", database->path, sqlite3_errmsg(database->connection));
+    return wal_explain(database->connection, database->path, err);
 }
 
 static int execute(struct database *database, const char *sql, struct error *err)
@@ -450,7 +445,7 @@ int database_end(struct database *database, struct error *err)
 {
     int r = compact(database, err);
     if (r == 0)
-        r = execute(database, "COMMIT", err);
+        r = wal_commit(database->connection, database->path, err);
     if (r == 0)
         database->committed = database->pending;
     return r;
@@ -458,8 +453,7 @@ int database_end(struct database *database, struct error *err)
 
 void database_abandon(struct database *database)
 {
-    /* This fails where SQLite has rolled back by itself, which is as good. */
-    sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+    wal_roll_back(database->connection);
 }
 
 /* Leases */

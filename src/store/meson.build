@@ -15,4 +15,4 @@ sources = files(
   'sqlite.c',
   'store.c',
 )
-uses = [base, client, http, sqlite, zlib]
+uses = [base, client, http, wal, zlib]

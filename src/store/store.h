@@ -5,8 +5,8 @@
  * ASCII.
  *
  * Every call copies its arguments and calls done exactly once, never before returning. A store that
- * cannot be reached gives -EHOSTDOWN, and only then may a commit that failed have taken effect, as
- * its error will say. A watch that waits goes on waiting. */
+ * cannot be reached gives -EHOSTDOWN. Only then, or with -EIO from a failing disk, may a commit
+ * that failed have taken effect, as its error will say. A watch that waits goes on waiting. */
 #pragma once
 
 #include <uv.h>

@@ -1,10 +1,12 @@
 /* What queue.h promises, tried on every driver. */
 #include "unit.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <sys/resource.h>
 
+#include "failing_disk.h"
 #include "queue/rig.h"
 
 static void each_recipient_gets_events_in_order_and_settles_alone(void **fixture)
@@ -236,6 +238,23 @@ static void what_the_disk_refuses_fails_alone(void **fixture)
     assert_int_equal(rig->latest.due, 2);
 }
 
+static void an_event_whose_sync_failed_is_not_delivered(void **fixture)
+{
+    struct rig *rig = *fixture;
+    if (driver != &queue_sqlite)
+        return; /* Its file is only an index, and is not synced. */
+    apply(rig, addition("1", 1));
+    fail_syncs(INT_MAX, EIO);
+    int64_t r = apply(rig, addition("2", 1));
+    fail_syncs(0, 0);
+    assert_int_equal(r, -EIO);
+    assert_contains(buffer_string(&rig->text), "may or may not have been stored");
+
+    apply(rig, addition("3", 1));
+    reopen(rig);
+    assert_string_equal(read_all(rig, A), "13");
+}
+
 /* Exporting and importing */
 
 static void clear(struct rig *rig)
@@ -363,6 +382,7 @@ int main(void)
         CASE(a_full_queue_drains_and_gets_all_its_room_back),
         CASE(expired_keys_give_back_their_room),
         CASE(what_the_disk_refuses_fails_alone),
+        CASE(an_event_whose_sync_failed_is_not_delivered),
         CASE(an_export_fills_an_empty_queue),
         CASE(an_export_lets_commits_pass_and_is_a_whole_queue),
         CASE(an_unsound_file_is_refused),

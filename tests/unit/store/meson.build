@@ -1,1 +1,1 @@
-units = ['contract', 'etcd', 'model']
+units = ['contract', 'etcd', 'model', 'sqlite']

@@ -1,0 +1,2 @@
+sources = files('wal.c')
+uses = [base, sqlite]
