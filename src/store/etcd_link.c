@@ -176,6 +176,14 @@ static const struct refusal *find_refusal(const char *complaint)
     return NULL;
 }
 
+/* The gateway gives 400 for gRPC's FailedPrecondition too, which is about the member and not the
+ * request: it is a learner, say. */
+static bool is_faulty_request(const struct client_reply *reply)
+{
+    enum { FAILED_PRECONDITION = 9 };
+    return reply->status == 400 && json_int_at(reply->json, "code", 0) != FAILED_PRECONDITION;
+}
+
 static void on_reply(const struct client_reply *reply, void *arg)
 {
     struct request *request = arg;
@@ -192,7 +200,7 @@ static void on_reply(const struct client_reply *reply, void *arg)
     } else if (refusal) {
         finish(request,
                error_say(err, refusal->code, "etcd refused: %s%s", complaint, refusal->advice));
-    } else if (complaint && reply->status == 400) {
+    } else if (complaint && is_faulty_request(reply)) {
         finish(request, error_say(err, -EIO, "etcd refused: %s", complaint));
     } else if (reply->result == -EFBIG) {
         finish(request, error_say(err, -EFBIG, "etcd: %s", reply->error.message));

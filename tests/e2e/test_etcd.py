@@ -127,6 +127,15 @@ def test_with_etcd_down_functions_answer_and_the_api_says_why(etcd):
 
 
 @contextmanager
+def listening(handler):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 def relay_to(member, answers):
     """Passes requests to the member, but hangs up unless answers(path, body, reply). It serves no
     watches."""
@@ -146,12 +155,24 @@ def relay_to(member, answers):
         def log_message(self, *_):
             pass
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
-        threading.Thread(target=relay.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            yield f"127.0.0.1:{relay.server_port}"
-        finally:
-            relay.shutdown()
+    return listening(Relay)
+
+
+def test_a_learner_is_passed_over(etcd):
+    class Learner(http.server.BaseHTTPRequestHandler):
+        """Refuses as later releases do; 3.4 says that it is unavailable."""
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(400)
+            self.end_headers()
+            self.wfile.write(b'{"code": 9, "message": "etcdserver: rpc not supported for learner"}')
+
+    with (
+        listening(Learner) as learner,
+        serving(f"etcd://{learner},{etcd.leader().address}/{unique()}") as server,
+    ):
+        assert server.api("PUT", f"{new_space()}/configs/x", data(n="1")).status == 201
 
 
 def test_a_write_whose_answer_is_lost_is_applied_once(etcd):
