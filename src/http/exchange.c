@@ -131,6 +131,10 @@ void exchange_refuse(struct exchange *exchange, int status, const char *detail)
 
 void exchange_refuse_malformed(struct exchange *exchange, int code, const struct error *err)
 {
+    if (code == -ENOSYS) {
+        exchange_refuse(exchange, 501, err->message);
+        return;
+    }
     AUTO_FREE char *detail =
         xasprintf("%s request: %s", code == -E2BIG ? "oversized" : "malformed", err->message);
     exchange_refuse(exchange, code == -E2BIG ? 431 : 400, detail);

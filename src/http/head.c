@@ -294,6 +294,22 @@ static int gather(struct http_head_reader *reader, struct slice *input, struct e
     return 0;
 }
 
+/* llhttp has a list of methods. Another is worth an answer of its own once the rest proves sound.
+ */
+static int take_verdict(struct http_head_reader *reader, struct error *err)
+{
+    llhttp_errno_t verdict = llhttp_get_errno(&reader->parser);
+    if (verdict == HPE_OK)
+        return 0;
+    struct slice text = buffer_slice(&reader->text);
+    struct slice method = slice_split(&text, ' ');
+    if (verdict != HPE_INVALID_METHOD || !http_is_token(method))
+        return error_say(err, -EINVAL, "%s", llhttp_get_error_reason(&reader->parser));
+    if (!reader->complete)
+        return 0;
+    return error_say(err, -ENOSYS, "the method %.*s is not supported", SLICE_ARGS(method));
+}
+
 int http_head_read(struct http_head_reader *reader, struct slice *input, struct error *err)
 {
     struct slice fresh = *input;
@@ -305,7 +321,7 @@ int http_head_read(struct http_head_reader *reader, struct slice *input, struct 
 
     /* llhttp never gets the last LF, so it never forms an opinion about the body. */
     fresh.length -= input->length + (reader->complete ? 1 : 0);
-    if (fresh.length && llhttp_execute(&reader->parser, fresh.data, fresh.length) != HPE_OK)
-        return error_say(err, -EINVAL, "%s", llhttp_get_error_reason(&reader->parser));
-    return 0;
+    if (fresh.length)
+        llhttp_execute(&reader->parser, fresh.data, fresh.length);
+    return take_verdict(reader, err);
 }

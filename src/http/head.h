@@ -44,7 +44,7 @@ struct http_head_reader {
 void http_head_start(struct http_head_reader *reader, enum http_head_kind kind);
 
 /* Takes bytes from the front of *input, up to the end of the head. Fails with -E2BIG past a limit,
- * and with -EINVAL for anything else. */
+ * with -ENOSYS for an unknown method, and with -EINVAL for anything else. */
 int http_head_read(struct http_head_reader *reader, struct slice *input, struct error *err);
 
 void http_head_release(struct http_head_reader *reader);

@@ -119,6 +119,13 @@ def test_an_ambiguous_request_ends_its_connection(door):
     assert door.methods_seen() == []
 
 
+def test_an_unknown_method_is_not_implemented(door):
+    with door.open(door.head("BREW") + door.head("DELETE")) as wire:
+        reply = wire.reply()
+        assert (reply.status, "the method BREW" in reply.text, wire.rest()) == (501, True, b"")
+    assert door.methods_seen() == []
+
+
 def test_a_body_that_goes_wrong_late_never_ends_for_the_instance(server, listener):
     name = server.deploy("def handler(event, context): print('ran', event.method)", "--max", 1)
     door = Door(server, name, listener)

@@ -112,6 +112,27 @@ TEST(garbage_is_refused_before_its_line_ends)
     assert_int_equal(got.result, -EINVAL);
 }
 
+TEST(an_unknown_method_is_told_from_a_malformed_request)
+{
+    const struct {
+        struct slice head;
+        int result;
+    } cases[] = {
+        {SLICE("BREW / HTTP/1.1\r\nHost: a\r\n\r\n"), -ENOSYS},
+        {SLICE("GETS / HTTP/1.1\r\nHost: a\r\n\r\n"), -ENOSYS},
+        {SLICE("get / HTTP/1.1\r\nHost: a\r\n\r\n"), -ENOSYS},
+        {SLICE("BREW / HTTP/1.1\r\n\r\n"), -EINVAL},
+        {SLICE("BR(W / HTTP/1.1\r\nHost: a\r\n\r\n"), -EINVAL},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct slice head = cases[i].head;
+        AUTO_READING struct reading whole = read_in_pieces(HTTP_HEAD_OF_REQUEST, head, 4096);
+        AUTO_READING struct reading bytes = read_in_pieces(HTTP_HEAD_OF_REQUEST, head, 1);
+        assert_int_equal(whole.result, cases[i].result);
+        assert_int_equal(bytes.result, cases[i].result);
+    }
+}
+
 TEST(an_absolute_target_overrides_the_host)
 {
     AUTO_READING struct reading got =
@@ -181,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_request_reads_the_same_in_pieces_of_any_size),
         cmocka_unit_test(what_two_parsers_could_read_differently_is_refused),
         cmocka_unit_test(garbage_is_refused_before_its_line_ends),
+        cmocka_unit_test(an_unknown_method_is_told_from_a_malformed_request),
         cmocka_unit_test(an_absolute_target_overrides_the_host),
         cmocka_unit_test(connection_names_headers_that_go_no_further),
         cmocka_unit_test(the_limits_are_exact),
