@@ -13,7 +13,8 @@ struct timer;
 /* fire may start, stop or free the timer. */
 struct timer *timer_new(uv_loop_t *loop, void (*fire)(void *arg), void *arg);
 
-/* Replaces any earlier deadline. Never fires before returning. */
+/* Replaces any earlier deadline. Never fires before returning. From a timer's callback, a delay of
+ * 0 is no way to yield: Debian 12's libuv fires it before it looks at any descriptor. */
 void timer_start(struct timer *timer, int64_t delay_ms);
 
 /* The same, unless it is already due sooner. */
