@@ -640,8 +640,8 @@ paths:
                 revision:
                   description: >-
                     By default the serving revision, if it is not the latest; otherwise the newest
-                    one before it that differs from it and has ever been ready.
-                  type: integer
+                    one before it that differs from it and has ever been ready. A string is a quoted number.
+                  type: [integer, string, "null"]
                   minimum: 1
       responses:
         "200": {$ref: "#/components/responses/Written"}
@@ -733,7 +733,9 @@ paths:
     patch:
       operationId: patchTriggerStatus
       summary: Report a trigger's connection, lag and errors
-      description: For trigger controllers. `lanes` and `since` stay as they are.
+      description: >-
+        For trigger controllers. `status` is a merge patch for a TriggerStatus, and gets 422 where it
+        does not fit one. `lanes` and `since` stay as they are.
       requestBody:
         required: true
         content:
@@ -1022,10 +1024,9 @@ paths:
     post:
       operationId: appendHistory
       summary: Add records, unless a position is given and is not above the trigger's
-      description: A record needs its time and outcome. Any other field that does not fit is left out.
       requestBody:
         required: true
-        content: {application/json: {schema: {$ref: "#/components/schemas/History"}}}
+        content: {application/json: {schema: {$ref: "#/components/schemas/HistoryOrder"}}}
       responses:
         "202":
           description: They are on disk, or were duplicates.
@@ -2007,10 +2008,11 @@ components:
       additionalProperties: false
       required: [name, role]
       properties:
-        name: {$ref: "#/components/schemas/Name"}
+        name:
+          anyOf: [$ref: "#/components/schemas/Name", {type: [integer, boolean], description: Taken as its text.}]
         role: {type: string, enum: [view, invoke, deploy, admin]}
         expiresIn:
-          anyOf: [$ref: "#/components/schemas/Duration", const: never]
+          anyOf: [$ref: "#/components/schemas/Duration", const: never, type: "null"]
           default: 90d
     Token:
       type: object
@@ -2344,6 +2346,23 @@ components:
       required: [items]
       properties:
         items: {type: array, items: {$ref: "#/components/schemas/HistoryRecord"}}
+        position: {type: integer, minimum: 0}
+    HistoryOrder:
+      type: object
+      additionalProperties: false
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            anyOf:
+              - $ref: "#/components/schemas/HistoryRecord"
+              - description: A record needs its time and outcome. Any other field that does not fit is left out.
+                type: object
+                required: [time, outcome]
+                properties:
+                  time: {$ref: "#/components/schemas/HistoryRecord/properties/time"}
+                  outcome: {$ref: "#/components/schemas/HistoryRecord/properties/outcome"}
         position: {type: integer, minimum: 0}
     Appended:
       type: object

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 static int64_t read_us(clockid_t clock)
@@ -59,4 +60,43 @@ int timestamp_parse(const char *text, int64_t *ret_wall_ms)
 
     *ret_wall_ms = ((int64_t)timegm(&fields) - zone.tm_gmtoff) * 1000 + milliseconds;
     return 0;
+}
+
+/* Takes what fits a shape from the front of *text. In the shape, a digit is the highest allowed. */
+static bool take_shape(const char **text, const char *shape)
+{
+    const char *at = *text;
+    for (; *shape; shape++, at++)
+        if (isdigit((unsigned char)*shape) ? *at < '0' || *at > *shape : *at != *shape)
+            return false;
+    *text = at;
+    return true;
+}
+
+static bool has_exact_shape(const char *text)
+{
+    if (!take_shape(&text, "9999-19-39T29:59:59"))
+        return false;
+    if (take_shape(&text, ".9"))
+        text += strspn(text, "0123456789");
+    if (!take_shape(&text, "+") && !take_shape(&text, "-"))
+        return strcmp(text, "Z") == 0;
+    return (take_shape(&text, "19:59") || take_shape(&text, "23:59")) && !*text;
+}
+
+static bool is_in_calendar(const char *text)
+{
+    struct tm given = {0};
+    if (!strptime(text, "%Y-%m-%dT%H", &given))
+        return false;
+    struct tm carried = given;
+    timegm(&carried);
+    return carried.tm_mday == given.tm_mday;
+}
+
+int timestamp_check(const char *text, struct error *err)
+{
+    if (has_exact_shape(text) && is_in_calendar(text))
+        return 0;
+    return error_say(err, -EINVAL, "must be a time such as 2030-01-31T12:00:00Z");
 }

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "base/error.h"
+
 #define SECOND_MS ((int64_t)1000)
 #define MINUTE_MS (60 * SECOND_MS)
 #define HOUR_MS (60 * MINUTE_MS)
@@ -21,5 +23,8 @@ struct timestamp {
 
 struct timestamp timestamp_of(int64_t wall_ms);
 
-/* Takes RFC 3339 with any offset. -EINVAL otherwise. */
+/* Takes RFC 3339 with any offset, and near misses such as an offset of +0200. -EINVAL otherwise. */
 int timestamp_parse(const char *text, int64_t *ret_wall_ms);
+
+/* -EINVAL unless it is RFC 3339 to the letter, as a time must be that is passed on as it came. */
+int timestamp_check(const char *text, struct error *err);

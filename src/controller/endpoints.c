@@ -27,7 +27,7 @@
 #include "controller/sessions.h"
 #include "controller/tokens.h"
 #include "controller/topics.h"
-#include "controller/triggers.h"
+#include "controller/trigger_status.h"
 #include "controller/usage.h"
 
 /* Room for the largest Secret with every byte escaped. */
@@ -136,7 +136,7 @@ const struct endpoint endpoints[] = {
     {"PATCH", SPACE "/revisions/{name}/status", ACCESS_ROLE | BY_BUILDER | ROUTINE, "",
      builds_patch_status, OBJECT_BODY},
     {"PATCH", SPACE "/triggers/{name}/status", ACCESS_ADMIN | BY_TRIGGER | BY_INGRESS | ROUTINE, "",
-     triggers_patch_status, OBJECT_BODY},
+     trigger_status_patch, OBJECT_BODY},
     {"GET", SPACE "/secrets/{name}/data",
      ACCESS_ROLE | BY_ROUTER | BY_EXECUTOR | BY_BUILDER | BY_TRIGGER, "trigger", secrets_get_data},
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "model/schema.h"
 
 enum { LONGEST_TEXT = 512 };
 
@@ -45,6 +46,9 @@ static int tidy_record(const json_t *given, json_t **ret, struct error *err)
         if (*start)
             json_object_set_new(record, texts[i], json_text(slice_of(start)));
     }
+    struct error ignored;
+    if (timestamp_check(json_text_at(record, "time", ""), &ignored) < 0)
+        json_object_set_new(record, "time", json_string(timestamp_of(time_ms).text));
     for (size_t i = 0; i < ARRAY_LEN(integers); i++)
         if (json_is_integer(json_at(given, integers[i])))
             json_object_set(record, integers[i], json_at(given, integers[i]));
@@ -96,10 +100,25 @@ static void answer_append(const struct order *order, struct http_request *reques
     call_answer(request, 202, body, NULL);
 }
 
+/* Refuses the call if not. A misspelt position would otherwise let duplicates in. */
+static bool has_known_fields(const struct call *call, const json_t *body)
+{
+    static const struct schema fields[] = {{"items", SCHEMA_ANY}, {"position", SCHEMA_ANY}, {0}};
+    static const struct schema schema = {.type = SCHEMA_RECORD, .fields = fields};
+
+    AUTO_JSON json_t *tidy = NULL;
+    struct fault fault;
+    if (schema_check(&schema, body, &tidy, &fault) == 0)
+        return true;
+    call_refuse(call->request, 422, fault.error.message, fault.field);
+    return false;
+}
+
 void history_append(const struct call *call)
 {
     AUTO_JSON json_t *body = NULL;
-    if (!post_is_ready(call, history_append) || !call_json(call, &body))
+    if (!post_is_ready(call, history_append) || !call_json(call, &body) ||
+        !has_known_fields(call, body))
         return;
 
     struct order *order = order_new(call->controller->post, 1);

@@ -74,6 +74,7 @@ sources = files(
   'tokens.c',
   'topics.c',
   'transaction.c',
+  'trigger_status.c',
   'trigger_types.c',
   'triggers.c',
   'upload.c',

@@ -5,18 +5,14 @@
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "controller/layout.h"
 #include "controller/objects.h"
 #include "controller/privilege.h"
 #include "controller/route_secret.h"
 #include "controller/trigger_types.h"
-#include "model/patch.h"
 #include "model/route.h"
 #include "model/trigger.h"
 #include "model/trigger_type.h"
-
-#define LARGEST_STATUS MIB
 
 static const char *type_of(const json_t *trigger)
 {
@@ -229,41 +225,4 @@ int triggers_remove_routes_of(struct edit *edit)
         transaction_delete(edit->transaction, indexed);
     }
     return 0;
-}
-
-/* Status */
-
-static int plan_status(struct edit *edit)
-{
-    int r = edit_require_old(edit);
-    if (r == 0)
-        r = privilege_check_trigger_status(edit);
-    if (r < 0)
-        return r;
-    if (!json_is_object(json_at(edit->body, "status")))
-        return fault_say(&edit->fault, "status", "must be a mapping");
-    const json_t *metadata = json_at(edit->body, "metadata");
-    if (metadata && !json_is_object(metadata))
-        return fault_say(&edit->fault, "metadata", "must be a mapping");
-    const json_t *uid = json_at(metadata, "uid");
-    if (uid && !json_equal(uid, json_at(edit->old, "metadata.uid")))
-        return edit_fail(edit, -ESTALE, "trigger \"%s\" has another uid", edit->name);
-
-    AUTO_JSON json_t *patch = json_copy(json_at(edit->body, "status"));
-    json_object_del(patch, "lanes");
-    json_object_del(patch, "since");
-    json_t *status = patch_merge(json_at(edit->old, "status"), patch);
-    AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};
-    json_object_set_new(draft.object, "status", status);
-    if (json_dumpb(status, NULL, 0, JSON_COMPACT) > LARGEST_STATUS)
-        return fault_say(&edit->fault, "status", "may hold at most %s",
-                         size_format(LARGEST_STATUS).text);
-    return edit_save(edit, &draft);
-}
-
-void triggers_patch_status(const struct call *call)
-{
-    json_t *body;
-    if (call_json(call, &body))
-        edit_start(call, body, plan_status);
 }

@@ -134,6 +134,40 @@ def test_status_is_merged_and_survives_writes_of_the_spec(server, feed):
     refused(server.api("PATCH", path + "-absent/status", {"status": {}}), 404)
 
 
+def test_status_holds_only_what_the_api_describes(server, feed):
+    path = f"{new_space()}/triggers/x"
+    made = write(server, "PUT", path, feed_trigger(feed))
+    faults = {
+        "lag": {"lag": "much"},
+        "connection": {"connection": "up"},
+        "connection.state": {"connection": {"state": "up"}},
+        "nextRuns.0": {"nextRuns": ["2030-02-30T00:00:00Z"]},
+        "position.offset": {"position": {"offset": [1]}},
+        "ingress.observedGeneration": {"ingress": {"observedGeneration": 1.5}},
+        "functions.f.waiting": {"functions": {"f": {"waiting": {}}}},
+        "lastError.time": {"lastError": {"time": "now"}},
+    }
+    for field, status in faults.items():
+        reply = server.api("PATCH", path + "/status", {"status": status})
+        refused(reply, 422, f"status.{field}: must be")
+    assert server.read(path) == made
+
+    own = {"mine": [1], "connection": {"since": 2}, "functions": {}, "nextRuns": []}
+    after = write(server, "PATCH", path + "/status", {"status": own | {"lag": "3"}})
+    assert after["status"] == made["status"] | own | {"lag": 3}
+
+
+def test_history_holds_only_what_the_api_describes(server, feed):
+    path = f"{new_space()}/triggers/x"
+    write(server, "PUT", path, feed_trigger(feed))
+    times = ["2030-01-01T02:00:00+02:00", "2030-1-1T2:00:00+0200"]
+    records = {"items": [{"time": time, "outcome": "missed"} for time in times]}
+    wait_until(lambda: server.api("POST", path + "/history", records).status == 202)
+    kept = [record["time"] for record in server.read(path + "/history")["items"]]
+    assert kept == [times[0], "2030-01-01T00:00:00.000Z"]
+    refused(server.api("POST", path + "/history", records | {"postion": 1}), 422, "unknown field")
+
+
 @pytest.fixture
 def space(server):
     """A namespace whose triggers a stand-in controller takes up, as `kaon apply` waits for that."""

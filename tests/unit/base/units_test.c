@@ -43,6 +43,25 @@ TEST(test_timestamps)
     assert_int_equal(ms, 1000000000250);
     assert_string_equal(timestamp_of(ms).text, "2001-09-09T01:46:40.250Z");
     assert_int_equal(timestamp_parse("2001-09-09T03:46:40", &ms), -EINVAL);
+
+    const char *exact[] = {"2024-02-29T23:59:59Z", "2001-09-09T03:46:40.123456-23:30"};
+    const char *inexact[] = {
+        "",
+        "2023-02-29T00:00:00Z",
+        "2024-13-01T00:00:00Z",
+        "2024-01-01T24:00:00Z",
+        "2024-1-1T0:0:0Z",
+        "2024-01-01T00:00:00",
+        "2024-01-01T00:00:00.Z",
+        "2024-01-01T00:00:00+0200",
+        "2024-01-01T00:00:00+24:00",
+        "2024-01-01T00:00:00+02:00 ",
+    };
+    struct error err;
+    for (size_t i = 0; i < ARRAY_LEN(exact); i++)
+        assert_int_equal(timestamp_check(exact[i], &err), 0);
+    for (size_t i = 0; i < ARRAY_LEN(inexact); i++)
+        assert_int_equal(timestamp_check(inexact[i], &err), -EINVAL);
 }
 
 int main(void)
