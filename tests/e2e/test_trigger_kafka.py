@@ -254,6 +254,21 @@ def test_a_reply_that_the_broker_refuses_is_a_dead_letter(workbench, broker, top
     assert "too large" in letter["error"]
 
 
+def test_a_refused_record_takes_no_other_with_it(workbench, broker, topic, subscribe):
+    """The dead letters of a batch are published at one time, so the producer batches them too."""
+    dead_topic = unique("dead")
+    letters = broker.follow(dead_topic, **{"max.message.bytes": "2000"})
+    bodies = [b"a" * 900, b"x" * 5000, b"b" * 900, b"c" * 900]
+    broker.produce(topic, into(0, bodies))
+    function = workbench.function(lambda _: Answer(status=500))
+    delivery = {"deadLetterTopic": dead_topic, "deadLetterFormat": {"body": "{body}"}}
+    trigger = subscribe(function, retries=0, batch={"size": 4, "wait": "30s"}, **delivery)
+
+    wait_until(lambda: len(letters()) + len(trigger.dead_letters()) >= 4, 30, "every dead letter")
+    assert sorted(record.value()[:1] for record in letters()) == [b"a", b"b", b"c"]
+    assert len(trigger.dead_letters()) == len(function.calls) == 1
+
+
 def test_a_dead_letters_headers_are_spelt_as_written(workbench, broker, topic, subscribe):
     dead_topic = unique("dead")
     letters = broker.follow(dead_topic)

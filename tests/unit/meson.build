@@ -25,6 +25,18 @@ test('triggers/kafka/ledger', executable(
   build_by_default: false,
 ))
 
+if 'kafka' in triggers
+  test('triggers/kafka/producer', executable(
+    'kafka-producer',
+    'triggers/kafka/producer_test.c', '../../src/triggers/kafka/producer.c',
+    '../../src/triggers/kafka/record.c', '../../src/triggers/kafka/setup.c',
+    '../../src/triggers/remote/options.c',
+    include_directories: include_directories('.'),
+    dependencies: [model, http, dependency('rdkafka'), cmocka],
+    build_by_default: false,
+  ), timeout: 120)
+endif
+
 foreach unit : ['discovery', 'journal']
   test('triggers/kubernetes' / unit, executable(
     'kubernetes-' + unit,

@@ -5,12 +5,28 @@
 #include "triggers/kafka/record.h"
 #include "triggers/kafka/setup.h"
 
-struct producer {
-    struct inlet *inlet;
+struct handle {
     rd_kafka_t *kafka;
     rd_kafka_queue_t *events;
-    bool structured;
 };
+
+struct producer {
+    struct inlet *inlet;
+    const struct source_options *options;
+    int event_fd;
+    bool structured;
+    struct handle batching;
+    /* A broker refuses a batch as a whole, for its size or for one record. This sends those records
+     * again one by one, to find out which it refuses. All zeros until that is needed. */
+    struct handle single;
+};
+
+static struct handle handle_of(rd_kafka_t *kafka, int event_fd)
+{
+    struct handle handle = {kafka, rd_kafka_queue_get_main(kafka)};
+    setup_wakeup(handle.events, event_fd);
+    return handle;
+}
 
 int producer_new(struct inlet *inlet, const struct source_options *options, int event_fd,
                  struct producer **ret, struct error *err)
@@ -23,11 +39,11 @@ int producer_new(struct inlet *inlet, const struct source_options *options, int 
     struct producer *producer = xmalloc(sizeof *producer);
     *producer = (struct producer){
         .inlet = inlet,
-        .kafka = kafka,
-        .events = rd_kafka_queue_get_main(kafka),
+        .options = options,
+        .event_fd = event_fd,
         .structured = text_equal(json_text_at(options->config, "cloudEvents", NULL), "structured"),
+        .batching = handle_of(kafka, event_fd),
     };
-    setup_wakeup(producer->events, event_fd);
     *ret = producer;
     return 0;
 }
@@ -61,7 +77,7 @@ static void finish(struct producer *producer, struct publication *publication,
     inlet_published(producer->inlet, publication, result_of(code), reason);
 }
 
-void producer_send(struct producer *producer, struct publication *publication)
+static void produce(struct producer *producer, rd_kafka_t *kafka, struct publication *publication)
 {
     const struct event *event = publication->event;
     struct slice value = buffer_slice(&event->body);
@@ -77,7 +93,7 @@ void producer_send(struct producer *producer, struct publication *publication)
         producer->structured ? record_structured_headers(event) : record_binary_headers(event);
 
     rd_kafka_resp_err_t code = rd_kafka_producev(
-        producer->kafka, RD_KAFKA_V_TOPIC(publication->topic),
+        kafka, RD_KAFKA_V_TOPIC(publication->topic),
         RD_KAFKA_V_KEY(event->key.length ? event->key.data : NULL, event->key.length),
         RD_KAFKA_V_VALUE((void *)(value.data ?: ""), value.length),
         RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_HEADERS(headers),
@@ -88,36 +104,89 @@ void producer_send(struct producer *producer, struct publication *publication)
     }
 }
 
+void producer_send(struct producer *producer, struct publication *publication)
+{
+    produce(producer, producer->batching.kafka, publication);
+}
+
+static void send_alone(struct producer *producer, struct publication *publication)
+{
+    if (!producer->single.kafka) {
+        rd_kafka_t *kafka;
+        struct error err;
+        if (setup_single_producer(producer->options, &kafka, &err) < 0) {
+            inlet_published(producer->inlet, publication, -EIO, err.message);
+            return;
+        }
+        producer->single = handle_of(kafka, producer->event_fd);
+    }
+    produce(producer, producer->single.kafka, publication);
+}
+
+/* librdkafka takes a record that failed for stored, and gives it no offset, when a later one gets
+ * through. But a partition takes any sequence number from a producer that is new to it. */
+static bool is_only_presumed(const rd_kafka_message_t *report)
+{
+    return !report->err && report->offset == RD_KAFKA_OFFSET_INVALID;
+}
+
+/* An event has the reports of one batch. */
+static void take_reports(struct producer *producer, const struct handle *handle,
+                         rd_kafka_event_t *event)
+{
+    bool is_shared = handle == &producer->batching && rd_kafka_event_message_count(event) > 1;
+    for (const rd_kafka_message_t *report; (report = rd_kafka_event_message_next(event));) {
+        if (is_only_presumed(report))
+            inlet_published(producer->inlet, report->_private, -EAGAIN,
+                            "the broker did not confirm it");
+        else if (is_shared && result_of(report->err) == -EINVAL)
+            send_alone(producer, report->_private);
+        else
+            finish(producer, report->_private, report->err);
+    }
+}
+
 /* Other errors are passing ones, and show in the reports of the records that they fail. */
-static void check_for_fatal_error(struct producer *producer)
+static void check_for_fatal_error(struct producer *producer, const struct handle *handle)
 {
     char reason[512];
-    if (rd_kafka_fatal_error(producer->kafka, reason, sizeof reason))
+    if (rd_kafka_fatal_error(handle->kafka, reason, sizeof reason))
         inlet_fail(producer->inlet, "cannot publish: %s", reason);
+}
+
+static void serve(struct producer *producer, const struct handle *handle)
+{
+    rd_kafka_event_t *event;
+    while (handle->kafka && (event = rd_kafka_queue_poll(handle->events, 0))) {
+        if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_DR)
+            take_reports(producer, handle, event);
+        else
+            check_for_fatal_error(producer, handle);
+        rd_kafka_event_destroy(event);
+    }
 }
 
 void producer_serve(struct producer *producer)
 {
-    rd_kafka_event_t *event;
-    while ((event = rd_kafka_queue_poll(producer->events, 0))) {
-        if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_DR) {
-            const rd_kafka_message_t *report;
-            while ((report = rd_kafka_event_message_next(event)))
-                finish(producer, report->_private, report->err);
-        } else {
-            check_for_fatal_error(producer);
-        }
-        rd_kafka_event_destroy(event);
-    }
+    serve(producer, &producer->batching);
+    serve(producer, &producer->single);
+}
+
+static void handle_release(struct handle *handle)
+{
+    if (!handle->kafka)
+        return;
+    rd_kafka_purge(handle->kafka, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+    rd_kafka_poll(handle->kafka, 0);
+    rd_kafka_queue_destroy(handle->events);
+    rd_kafka_destroy(handle->kafka);
 }
 
 void producer_free(struct producer *producer)
 {
     if (!producer)
         return;
-    rd_kafka_purge(producer->kafka, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
-    rd_kafka_poll(producer->kafka, 0);
-    rd_kafka_queue_destroy(producer->events);
-    rd_kafka_destroy(producer->kafka);
+    handle_release(&producer->batching);
+    handle_release(&producer->single);
     free(producer);
 }

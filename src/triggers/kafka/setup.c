@@ -151,8 +151,8 @@ static int set_group(rd_kafka_conf_t *conf, const struct source_options *options
     return set_properties(conf, properties, err);
 }
 
-static int create(rd_kafka_type_t type, const struct source_options *options, rd_kafka_t **ret,
-                  struct error *err)
+static int create(rd_kafka_type_t type, const struct source_options *options,
+                  const struct property *extras, rd_kafka_t **ret, struct error *err)
 {
     bool consumes = type == RD_KAFKA_CONSUMER;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
@@ -163,6 +163,8 @@ static int create(rd_kafka_type_t type, const struct source_options *options, rd
     int r = set_cluster(conf, options, err);
     if (r == 0)
         r = set_properties(conf, consumes ? consumer_properties : producer_properties, err);
+    if (r == 0 && extras)
+        r = set_properties(conf, extras, err);
     if (r == 0 && consumes)
         r = set_group(conf, options, err);
     rd_kafka_t *kafka = r < 0 ? NULL : rd_kafka_new(type, conf, err->message, sizeof err->message);
@@ -176,12 +178,18 @@ static int create(rd_kafka_type_t type, const struct source_options *options, rd
 
 int setup_consumer(const struct source_options *options, rd_kafka_t **ret, struct error *err)
 {
-    return create(RD_KAFKA_CONSUMER, options, ret, err);
+    return create(RD_KAFKA_CONSUMER, options, NULL, ret, err);
 }
 
 int setup_producer(const struct source_options *options, rd_kafka_t **ret, struct error *err)
 {
-    return create(RD_KAFKA_PRODUCER, options, ret, err);
+    return create(RD_KAFKA_PRODUCER, options, NULL, ret, err);
+}
+
+int setup_single_producer(const struct source_options *options, rd_kafka_t **ret, struct error *err)
+{
+    static const struct property extras[] = {{"batch.num.messages", "1"}, {0}};
+    return create(RD_KAFKA_PRODUCER, options, extras, ret, err);
 }
 
 void setup_wakeup(rd_kafka_queue_t *queue, int event_fd)
