@@ -98,6 +98,25 @@ class TestMqtt(RemoteContract):
         assert sorted(function.numbers()) == list(range(10))
         assert len({call.source for call in calls}) == 2
 
+    @pytest.mark.parametrize("text", ["$queue/{}/+", "$queue/named", "$share/g/{}/+", "{}.a"])
+    def test_a_filter_means_what_the_broker_makes_of_it(
+        self, broker, topic, function, subscribe, text
+    ):
+        """The session has Mosquitto send what EMQX or RabbitMQ would for that filter."""
+        client = broker.leave_session(f"{topic}/a")
+        broker.publish(f"{topic}/a", [b"meant"])
+        subscribe(f"topic={text.format(topic)}", f"clientId={client}")
+        assert [(call.topic, call.body) for call in function.wait_for(1)] == [
+            (f"{topic}/a", b"meant")
+        ]
+
+    def test_an_older_subscription_is_named(self, broker, topic, function, subscribe):
+        trigger = subscribe(f"clientId={broker.leave_session(f'old/{topic}')}", concurrency=1)
+        broker.publish(f"old/{topic}", [b"old"])
+        broker.publish(topic, [b"new"])
+        trigger.wait_for_error(saying=f"dropped a message of old/{topic}")
+        assert [call.body for call in function.wait_for(1)] == [b"new"]
+
     @pytest.mark.parametrize(
         "text", ["", "a/#/b", "a#", "a/b+", "+a/b", "##", "a\nb", "$share/g", "$share/+/a"]
     )
@@ -175,6 +194,26 @@ class TestMqtt(RemoteContract):
         (letter,) = wait_until(trigger.dead_letters, what="a dead letter")
         assert reason in letter["error"]
         assert function.bodies() == [b"in"]
+
+    @pytest.mark.parametrize("prefix", ["$queue/", "$share/g/"])
+    def test_a_shared_filter_does_not_feed_itself(self, broker, topic, function, subscribe, prefix):
+        function.answer = lambda call: Answer("again")
+        words = f"topic={prefix}{topic}/#", f"clientId={broker.leave_session(f'{topic}/in')}"
+        broker.publish(f"{topic}/in", [b"in"])
+        trigger = subscribe(*words, replyTopic=f"{topic}/out")
+        assert "feed itself" in wait_until(trigger.dead_letters, what="a dead letter")[0]["error"]
+
+    def test_a_reply_that_version_3_hangs_up_on_is_a_dead_letter(
+        self, broker, topic, function, subscribe
+    ):
+        function.answer = lambda call: Answer("x" * call.number)
+        replies = broker.listen(f"replies/{topic}")
+        trigger = subscribe("version=3.1.1", replyTopic=f"replies/{topic}")
+        broker.publish(topic, numbered([LARGEST_MESSAGE, 2]))
+        (letter,) = wait_until(trigger.dead_letters, 30, "a dead letter")
+        assert "too large" in letter["error"]
+        wait_until(lambda: b"xx" in replies(), what="the other reply")
+        assert len(function.calls) == 2
 
     def test_a_dead_letter_that_nobody_hears_is_kept(self, broker, topic, function, subscribe):
         function.answer = lambda call: Answer(status=500)

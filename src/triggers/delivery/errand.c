@@ -127,6 +127,7 @@ static void publish_to_broker(struct errand *errand)
         .event = &errand->publication,
         .cause = &FIRST_PARCEL(&errand->parcels)->message.event,
         .is_dead_letter = errand->kind == ERRAND_PUBLISH_DEAD,
+        .strikes = errand->posting.publication.strikes,
     };
     errand->posting = (struct posting){publication, on_posted};
     inlet_post(inlet, &errand->posting);

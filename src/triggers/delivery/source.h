@@ -47,6 +47,7 @@ struct publication {
     const struct event *event;
     const struct event *cause; /* what the function was called with; the first of a batch */
     bool is_dead_letter;
+    int strikes; /* for the driver to count in; 0 at first, and kept from one try to the next */
 };
 
 /* Lasts until the source is closed. */

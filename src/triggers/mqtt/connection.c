@@ -64,6 +64,8 @@ static const char *describe(const struct connection *connection, int code)
 {
     if (code == MOSQ_ERR_KEEPALIVE)
         return "the broker has gone silent";
+    if (code == MOSQ_ERR_MALFORMED_UTF8)
+        return "a message's topic or properties have a control character, or are not UTF-8";
     if (connection->stage == STAGE_GREETING)
         return "the broker hung up before accepting; check the port, tls and version";
     return code == MOSQ_ERR_PROTOCOL ? mosquitto_strerror(code) : "the connection was lost";

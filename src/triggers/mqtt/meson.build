@@ -1,6 +1,7 @@
 sources = files(
   'connection.c',
   'dialer.c',
+  'filter.c',
   'main.c',
   'properties.c',
   'publisher.c',

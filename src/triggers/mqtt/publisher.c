@@ -4,9 +4,12 @@
 
 #include "base/list.h"
 #include "triggers/mqtt/connection.h"
+#include "triggers/mqtt/filter.h"
 #include "triggers/mqtt/properties.h"
 #include "triggers/mqtt/subscriber.h"
 #include "triggers/remote/unconfirmed.h"
+
+enum { MOST_HANG_UPS = 5 };
 
 /* A publication that waits for the connection. */
 struct queued {
@@ -85,9 +88,8 @@ static void on_confirmed(int number, int reason, void *arg)
                         mosquitto_reason_string(reason));
 }
 
-static void on_failed(const char *reason, void *arg)
+static void start_over(struct publisher *publisher, const char *reason)
 {
-    struct publisher *publisher = arg;
     while (publisher->queue.first)
         inlet_published(publisher->inlet, take_queued(publisher), -ENOTCONN, reason);
     unconfirmed_fail_all(publisher->unconfirmed, reason);
@@ -95,9 +97,29 @@ static void on_failed(const char *reason, void *arg)
     connection_drop(take_ptr(&publisher->connection));
 }
 
+/* Under MQTT 3.1.1 a broker has no other way to refuse a message. It confirms them in order, so the
+ * oldest is the one that it was reading. */
+static void blame_oldest(struct publisher *publisher, const char *reason)
+{
+    struct publication *publication = unconfirmed_take_oldest(publisher->unconfirmed);
+    if (!publication)
+        return;
+    if (++publication->strikes < MOST_HANG_UPS)
+        inlet_published(publisher->inlet, publication, -EAGAIN, reason);
+    else
+        inlet_published(publisher->inlet, publication, -EINVAL,
+                        "the broker hangs up on it each time; it may be too large, or not allowed");
+}
+
+static void on_failed(const char *reason, void *arg)
+{
+    blame_oldest(arg, reason);
+    start_over(arg, reason);
+}
+
 static void on_overdue(void *arg)
 {
-    on_failed("the broker did not confirm it in time", arg);
+    start_over(arg, "the broker did not confirm it in time");
 }
 
 static void open_connection(struct publisher *publisher)
@@ -133,7 +155,7 @@ static const char *objection_to(const struct publisher *publisher, const char *t
 {
     if (strpbrk(topic, "+#"))
         return "a topic to publish to cannot have a wildcard";
-    if (subscriber_wants(publisher->options->config, topic))
+    if (filter_takes(json_text_at(publisher->options->config, "topic", ""), topic))
         return "the trigger subscribes to that topic, and would feed itself";
     return NULL;
 }

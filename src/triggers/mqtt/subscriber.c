@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "triggers/mqtt/connection.h"
+#include "triggers/mqtt/filter.h"
 #include "triggers/mqtt/properties.h"
 
 #define SUBSCRIBE_TIMEOUT_MS (30 * SECOND_MS)
@@ -13,7 +14,6 @@ enum { MOST_BEFORE_SUBACK = 1024 };
 
 struct subscriber {
     struct inlet *inlet;
-    const struct source_options *options;
     struct connection *connection;
     struct timer *deadline; /* for the answer to SUBSCRIBE */
     const char *filter;
@@ -26,18 +26,6 @@ struct subscriber {
 /* The filter that each session was last given. A session outlives its source, and MQTT has no way
  * to ask what it is subscribed to. */
 static struct map filters_by_session;
-
-bool subscriber_wants(const json_t *config, const char *topic)
-{
-    struct slice filter = slice_of(json_text_at(config, "topic", ""));
-    if (slice_starts_with(filter, SLICE("$share/"))) {
-        slice_split(&filter, '/');
-        slice_split(&filter, '/');
-    }
-    bool matches = false;
-    mosquitto_topic_matches_sub(filter.data, topic, &matches);
-    return matches;
-}
 
 char *subscriber_client_id(const struct source_options *options)
 {
@@ -90,8 +78,15 @@ static void on_received(const struct mosquitto_message *received,
 {
     struct subscriber *subscriber = arg;
     /* Only a stored copy has the flag, and MQTT 3.1.1 sends one each time we subscribe. */
-    if (received->retain || !subscriber_wants(subscriber->options->config, received->topic))
+    if (received->retain)
         return;
+    if (filter_rules_out(subscriber->filter, received->topic)) {
+        inlet_complain(subscriber->inlet,
+                       "dropped a message of %s, which %s does not match; the session may have "
+                       "an older subscription",
+                       received->topic, subscriber->filter);
+        return;
+    }
 
     struct message *message = message_new();
     struct event *event = &message->event;
@@ -142,7 +137,6 @@ struct subscriber *subscriber_open(struct inlet *inlet, const struct source_opti
     struct subscriber *subscriber = xmalloc(sizeof *subscriber);
     *subscriber = (struct subscriber){
         .inlet = inlet,
-        .options = options,
         .deadline = timer_new(options->loop, on_overdue, subscriber),
         .filter = json_text_at(options->config, "topic", ""),
         /* Nothing confirms a PUBACK, so only QoS 0 is sure never to repeat. */

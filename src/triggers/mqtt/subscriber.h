@@ -20,8 +20,5 @@ void subscriber_acknowledge(struct subscriber *subscriber, const struct message 
 /* Frees it, and ends with inlet_closed. */
 void subscriber_close(struct subscriber *subscriber);
 
-/* Whether a trigger of this config receives what is published to topic. */
-bool subscriber_wants(const json_t *config, const char *topic);
-
 /* The caller frees it. */
 char *subscriber_client_id(const struct source_options *options);

@@ -56,12 +56,16 @@ struct publication *unconfirmed_take(struct unconfirmed *unconfirmed, int64_t nu
     return waiting ? waiting->publication : NULL;
 }
 
+struct publication *unconfirmed_take_oldest(struct unconfirmed *unconfirmed)
+{
+    const struct waiting *waiting = oldest(unconfirmed);
+    return waiting ? unconfirmed_take(unconfirmed, waiting->number) : NULL;
+}
+
 void unconfirmed_fail_all(struct unconfirmed *unconfirmed, const char *reason)
 {
-    for (const struct waiting *waiting; (waiting = oldest(unconfirmed));) {
-        struct publication *publication = unconfirmed_take(unconfirmed, waiting->number);
+    for (struct publication *publication; (publication = unconfirmed_take_oldest(unconfirmed));)
         inlet_published(unconfirmed->inlet, publication, -EAGAIN, reason);
-    }
 }
 
 void unconfirmed_free(struct unconfirmed *unconfirmed)

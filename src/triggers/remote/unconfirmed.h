@@ -15,6 +15,8 @@ void unconfirmed_add(struct unconfirmed *unconfirmed, int64_t number,
 
 /* NULL if that one has failed already. Otherwise the caller passes it to inlet_published. */
 struct publication *unconfirmed_take(struct unconfirmed *unconfirmed, int64_t number);
+/* Likewise, and NULL if there is none. */
+struct publication *unconfirmed_take_oldest(struct unconfirmed *unconfirmed);
 
 /* Has each tried again. */
 void unconfirmed_fail_all(struct unconfirmed *unconfirmed, const char *reason);

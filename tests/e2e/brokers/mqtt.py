@@ -77,10 +77,11 @@ class Mosquitto(Broker):
         return [f"server={self.address}", f"topic={topic}"]
 
     @contextmanager
-    def _client(self, keeps_session=False, **callbacks):
-        client = paho.Client(paho.CallbackAPIVersion.VERSION2, unique(), protocol=paho.MQTTv5)
-        for name, callback in callbacks.items():
-            setattr(client, name, callback)
+    def _client(self, keeps_session=False, name=None, **callbacks):
+        version = paho.CallbackAPIVersion.VERSION2
+        client = paho.Client(version, name or unique(), protocol=paho.MQTTv5)
+        for event, callback in callbacks.items():
+            setattr(client, event, callback)
         client.reconnect_delay_set(0.05, 0.2)
         expiry = _properties(PacketTypes.CONNECT, SessionExpiryInterval=3600 * keeps_session)
         client.connect("127.0.0.1", self.port, clean_start=False, properties=expiry)
@@ -102,6 +103,14 @@ class Mosquitto(Broker):
             answers = [reasons.get(timeout=scaled(30)) for _ in bodies]
         assert set(answers) <= {0, NO_SUBSCRIBERS}
         return answers.count(0)
+
+    def leave_session(self, topic):
+        """Gives the client id of a session that has subscribed to the topic."""
+        name, grants = unique("client"), []
+        with self._client(True, name, on_subscribe=lambda *grant: grants.append(grant)) as client:
+            client.subscribe(topic, 1)
+            wait_until(lambda: grants, what=f"a subscription to {topic}")
+        return name
 
     def watch(self, topic):
         """Subscribes, and gives a list that grows with Paho's messages."""
