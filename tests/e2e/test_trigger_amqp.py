@@ -172,6 +172,20 @@ class TestAmqp(RemoteContract):
         trigger.wait_for_lag(0)
         assert replies() == [b"reply"]
 
+    def test_headers_that_outgrow_a_frame_hold_up_nothing(self, broker, topic, function, subscribe):
+        """They fit when they are published, but the broker adds x-death on expiry."""
+        first = unique("first")
+        expiry = {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": topic}
+        broker.create(topic)
+        broker.create(first, arguments={"x-message-ttl": 0, **expiry})
+        broker.publish(first, [b"wordy"], headers={"story": "x" * (2**17 - 100)})
+        wait_until(lambda: broker.waiting(topic), what="the message to expire")
+        broker.publish(topic, [b"next"])
+
+        trigger = subscribe(retries=0)
+        wait_until(trigger.dead_letters, what="a dead letter")
+        assert [call.body for call in function.wait_for(1)] == [b"next"]
+
     def test_a_dead_letter_whose_headers_outgrow_a_frame_stays_in_kaon(
         self, broker, topic, subscribe
     ):

@@ -6,6 +6,8 @@
 #define COUNT_INTERVAL_MS SECOND_MS
 #define COUNT_UNDER_WAY INT64_MAX
 
+enum { LARGEST_FRAME = 16 * MIB };
+
 struct consumer {
     struct session *session;
     const char *queue;
@@ -38,10 +40,23 @@ static int bind_queue(struct consumer *consumer, const json_t *config, struct er
     return session_check_answer(consumer->session, err);
 }
 
+/* RabbitMQ sends a message's headers in one frame, whatever frame_max was agreed, and adds its own
+ * to them. The library would end the connection at that message each time. This changes only its
+ * side, which does no harm where no message is published. */
+static int accept_large_frames(struct session *session, struct error *err)
+{
+    amqp_connection_state_t connection = session->connection;
+    int status = amqp_tune_connection(connection, amqp_get_channel_max(connection), LARGEST_FRAME,
+                                      amqp_get_heartbeat(connection));
+    return session_check(session, status, err);
+}
+
 static int subscribe(struct consumer *consumer, const json_t *config, struct error *err)
 {
     struct session *session = consumer->session;
-    int r = session_ensure_queue(session, consumer->queue, err);
+    int r = accept_large_frames(session, err);
+    if (r == 0)
+        r = session_ensure_queue(session, consumer->queue, err);
     if (r == 0)
         r = bind_queue(consumer, config, err);
     if (r < 0)
