@@ -38,6 +38,15 @@ def is_settled(broker, stream):
     return not any(info.num_pending or info.num_ack_pending for info in broker.consumers(stream))
 
 
+def pull(broker, stream, consumer, count):
+    """Asks for messages as another client would, and gives a list that grows by each."""
+    inbox = unique("inbox")
+    taken = broker.overhear(inbox)
+    subject = f"$JS.API.CONSUMER.MSG.NEXT.{stream}.{consumer}"
+    broker.run(broker.client.publish(subject, b"%d" % count, inbox))
+    return taken
+
+
 class TestContract(QueueContract):
     pass
 
@@ -96,13 +105,33 @@ def test_another_consumer_is_used_as_it_is(workbench, broker, topic, subscribe):
     add = broker.jetstream.add_consumer
     broker.run(add(topic, durable_name="theirs", ack_wait=40))
     broker.run(add(topic, durable_name="pushed", deliver_subject=unique("inbox")))
+    broker.run(add(topic, durable_name="bare", headers_only=True))
     function = workbench.function()
     subscribe(topic, function, "group=theirs")
+    bare = subscribe(topic, function, "group=bare", state=None)
+    bare.wait_for_state("disconnected", saying="leaves out the bodies")
     unfit = subscribe(topic, function, "group=pushed", state=None)
     unfit.wait_for_state("disconnected", saying="not as a pull consumer")
     broker.publish(topic, [b"one"])
     function.wait_for(1)
     assert broker.run(broker.jetstream.consumer_info(topic, "theirs")).config.ack_wait == 40
+
+
+def test_a_consumers_own_limits_are_named(workbench, broker, topic, subscribe):
+    broker.create(topic)
+    for name, limit in ("small", {"max_bytes": 1000}), ("busy", {"max_waiting": 1}):
+        config = {"durable_name": name, "ack_policy": "explicit", "deliver_policy": "new", **limit}
+        request = json.dumps({"stream_name": topic, "config": config}).encode()
+        subject = f"$JS.API.CONSUMER.DURABLE.CREATE.{topic}.{name}"
+        broker.run(broker.client.request(subject, request, scaled(20)))
+    pull(broker, topic, "busy", 9)
+    broker.publish(topic, [b"x" * 2000])
+
+    function = workbench.function()
+    for name, reason in ("small", "over its max_bytes"), ("busy", "Exceeded MaxWaiting"):
+        trigger = subscribe(topic, function, f"group={name}")
+        trigger.wait_for_error(saying=reason)
+        assert trigger.status()["connection"]["state"] == "connected"
 
 
 def test_lag_counts_what_is_unread(workbench, broker, topic, subscribe):
@@ -122,6 +151,21 @@ def test_large_messages_come_in_several_pulls(workbench, broker, topic, subscrib
     function = workbench.function()
     subscribe(topic, function, concurrency=2)
     assert len({call.id for call in function.wait_for(12)}) == 12
+
+
+def test_a_message_larger_than_a_pull_is_delivered_again(workbench, topic):
+    large = b"x" * 9 * 2**20
+    with Nats("max_payload: 10MB") as server:
+        server.create(topic)
+        server.publish(topic, [large, b"small"])
+        server.run(server.jetstream.add_consumer(topic, durable_name="shared", ack_wait=0.3))
+        taken = pull(server, topic, "shared", 2)
+        wait_until(lambda: len(taken) == 2, what="the first deliveries")
+
+        function = workbench.function()
+        trigger = workbench.trigger("nats", [*server.config(topic), "group=shared"], function)
+        wait_until(lambda: large in function.bodies(), 30, "the large message")
+        trigger.delete()
 
 
 def test_f18_a_long_call_is_not_delivered_again(workbench, broker, topic, subscribe):
@@ -186,6 +230,18 @@ def test_a_reply_is_stored_once_a_stream_takes_its_subject(workbench, broker, to
     stored = broker.listen(replies)
     wait_until(is_confirmed, 30, "a reply that asks for confirmation")
     assert b"done" in stored()
+
+
+def test_a_stream_that_confirms_nothing_gets_a_reply_once(workbench, broker, topic, subscribe):
+    replies = unique("replies")
+    broker.create(topic)
+    broker.create(replies, no_ack=True)
+    function = workbench.function(lambda call: Answer("done"))
+    subscribe(topic, function, replyTopic=replies)
+    broker.publish(topic, [b"once"])
+    wait_until(lambda: is_settled(broker, topic), 30, "the acknowledgement")
+    assert [reply.data for reply in wait_until(lambda: broker.read(replies, []))] == [b"done"]
+    assert function.bodies() == [b"once"]
 
 
 @pytest.mark.parametrize("cause", ["no stream", "own subject", "too large"])

@@ -11,8 +11,8 @@
 
 enum {
     LARGEST_PULL = 1024,
-    PULL_BYTES = 8 * MIB,
-    PULL_BYTES_FOR_ONE = 128 * MIB, /* above any max_payload */
+    FIRST_PULL_BYTES = 8 * MIB,
+    MOST_PULL_BYTES = 128 * MIB, /* above any max_payload */
     PULL_MS = 2 * SECOND_MS,
     SHORTEST_TICK_MS = 10,
 };
@@ -36,7 +36,7 @@ struct puller {
     int64_t awaited;     /* how many more it may bring */
     int64_t pull_end_ms; /* when to give it up, as not every end is announced */
     bool has_brought;
-    bool next_is_large; /* the last pull was too small for even one message */
+    int64_t pull_bytes;
 
     struct map held; /* by sequence */
     struct timer *tick;
@@ -58,17 +58,15 @@ static void pull(struct puller *puller)
     if (puller->awaited > 0 || room <= window / 4 || !inlet_has_room(puller->inlet, NULL))
         return;
 
-    int64_t batch = puller->next_is_large ? 1 : MIN(room, LARGEST_PULL);
-    int64_t bytes = puller->next_is_large ? PULL_BYTES_FOR_ONE : PULL_BYTES;
-    puller->awaited = within(batch, durable->largest_batch);
+    puller->awaited = within(MIN(room, LARGEST_PULL), durable->largest_batch);
     puller->pull_end_ms = clock_now_ms() + PULL_MS + SECOND_MS;
-    puller->has_brought = puller->next_is_large = false;
+    puller->has_brought = false;
 
     AUTO_FREE char *subject =
         xasprintf("$JS.API.CONSUMER.MSG.NEXT.%s.%s", durable->stream, durable->name);
     AUTO_FREE char *request =
         xasprintf("{\"batch\":%" PRId64 ",\"max_bytes\":%" PRId64 ",\"expires\":%" PRId64 "}",
-                  puller->awaited, within(bytes, durable->largest_batch_bytes),
+                  puller->awaited, within(puller->pull_bytes, durable->largest_batch_bytes),
                   within(PULL_MS, durable->longest_pull_ms) * NANOSECONDS_IN_MS);
     link_send(puller->link, subject, link_subject(puller->link), request);
 }
@@ -111,17 +109,38 @@ static void take_message(struct puller *puller, natsMsg *msg, const struct jetst
     inlet_push(puller->inlet, make_message(puller, msg, place));
 }
 
+/* Failing would have the running calls repeated. It pulls again when this pull's time is up. */
+static void report_refusal(struct puller *puller, const char *cause)
+{
+    inlet_complain(puller->inlet, "consumer %s of stream %s: %s", puller->durable.name,
+                   puller->durable.stream, cause);
+}
+
+/* For good, as a message that is being delivered again is not offered to the very next pull, but
+ * only after another ackWait. */
+static void enlarge_pulls(struct puller *puller)
+{
+    if (puller->pull_bytes >= within(MOST_PULL_BYTES, puller->durable.largest_batch_bytes)) {
+        report_refusal(puller, "the next message is over its max_bytes");
+        return;
+    }
+    puller->pull_bytes *= 2;
+    puller->awaited = 0;
+}
+
 /* The server ends a pull early with an empty message that has a status. */
 static void take_status(struct puller *puller, natsMsg *msg)
 {
     const char *status = convert_header(msg, "Status") ?: "";
     const char *description = convert_header(msg, "Description") ?: "no longer there";
     bool is_full = strstr(description, "Exceeds MaxBytes");
-    if (is_full || text_equal(status, "408") || strstr(description, "Batch Completed")) {
-        puller->next_is_large = is_full && !puller->has_brought;
+    if (is_full && !puller->has_brought) {
+        enlarge_pulls(puller);
+    } else if (is_full || text_equal(status, "408") || strstr(description, "Batch Completed") ||
+               strstr(description, "Leadership Change")) {
         puller->awaited = 0;
-    } else if (strstr(description, "Leadership Change")) {
-        puller->awaited = 0;
+    } else if (strstr(description, "Exceeded MaxWaiting")) {
+        report_refusal(puller, description);
     } else {
         inlet_fail(puller->inlet, "consumer %s of stream %s: %s", puller->durable.name,
                    puller->durable.stream, description);
@@ -241,6 +260,7 @@ struct puller *puller_new(struct inlet *inlet, const struct source_options *opti
         .options = options,
         .link = link,
         .durable = {inlet, options->config, link, name, on_ready, puller},
+        .pull_bytes = FIRST_PULL_BYTES,
         .tick = timer_new(options->loop, on_tick, puller),
     };
     durable_prepare(&puller->durable);

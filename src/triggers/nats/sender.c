@@ -9,7 +9,7 @@ enum { RECHECK_MS = SECOND_MS };
 /* What is known of one subject. A trigger has two at most. */
 struct destination {
     struct sender *sender;
-    bool is_stored;      /* a stream takes it; true until that stream fails to answer */
+    bool is_stored;      /* a stream confirms what it takes; true until it fails to answer */
     int64_t checked_ms;  /* when it was last found that none does */
     struct list waiting; /* for the answer to that question */
 };
@@ -86,28 +86,53 @@ static void send_now(struct outgoing *outgoing)
     if (outgoing->destination->is_stored)
         link_request(sender->link, publication->topic, publication->event, on_stored, outgoing);
     else if (publication->is_dead_letter)
-        finish(outgoing, -EINVAL, "no stream takes that subject");
+        finish(outgoing, -EINVAL, "no stream takes that subject and confirms it");
     else
         link_publish(sender->link, publication->topic, publication->event, on_sent, outgoing);
+}
+
+static void send_waiting(struct destination *destination, bool is_stored)
+{
+    destination->is_stored = is_stored;
+    destination->checked_ms = clock_now_ms();
+    LIST_FOR_EACH(outgoing, &destination->waiting, struct outgoing, node)
+        send_now(outgoing);
+}
+
+static void fail_waiting(struct destination *destination, const char *reason)
+{
+    LIST_FOR_EACH(outgoing, &destination->waiting, struct outgoing, node)
+        finish(outgoing, -EIO, reason);
+}
+
+/* A stream with no_ack stores a message and says nothing, so waiting for its word would have the
+ * call repeated without end. One that may not be looked at is taken for an ordinary one. */
+static void on_stream_described(int result, const char *reason, natsMsg *reply, void *destination)
+{
+    AUTO_JSON json_t *info = NULL;
+    struct error err;
+    int r = jetstream_read(result, reason, reply, &info, &err);
+    if (r < 0 && r != -EACCES)
+        fail_waiting(destination, err.message);
+    else
+        send_waiting(destination, !json_bool_at(info, "config.no_ack", false));
 }
 
 static void on_streams(int result, const char *reason, natsMsg *reply, void *arg)
 {
     struct destination *destination = arg;
+    struct sender *sender = destination->sender;
     AUTO_JSON json_t *answer = NULL;
     struct error err;
     int r = jetstream_read(result, reason, reply, &answer, &err);
-    bool is_known = r == 0 || !destination->sender->expects_jetstream;
-    if (is_known) {
-        destination->is_stored = json_array_size(json_object_get(answer, "streams")) > 0;
-        destination->checked_ms = clock_now_ms();
-    }
-    LIST_FOR_EACH(outgoing, &destination->waiting, struct outgoing, node) {
-        if (is_known)
-            send_now(outgoing);
-        else
-            finish(outgoing, -EIO, err.message);
-    }
+    const char *stream = json_string_value(json_array_get(json_object_get(answer, "streams"), 0));
+    if (r < 0 && sender->expects_jetstream)
+        fail_waiting(destination, err.message);
+    else if (stream)
+        jetstream_ask(sender->link, NULL, on_stream_described, destination, "STREAM.INFO.%s",
+                      stream);
+    else
+        send_waiting(destination, false);
 }
 
 static struct destination *destination_of(struct sender *sender, const char *subject)

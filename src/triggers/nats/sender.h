@@ -1,7 +1,7 @@
 /* sender.h: publishes replies and dead letters.
  *
  * If a stream takes the subject, the message counts as sent once the stream has stored it. If none
- * does, a reply goes to whoever is listening, and a dead letter is refused, as it would be lost. */
+ * does, or it has no_ack, a reply is just sent, and a dead letter is refused, as it may be lost. */
 #pragma once
 
 #include "triggers/nats/link.h"
