@@ -7,7 +7,6 @@ import os
 import re
 import resource
 import select
-import threading
 from contextlib import closing, contextmanager
 
 import pytest
@@ -154,13 +153,12 @@ def test_a_trigger_controller_without_descriptors_holds_its_events_and_spends_no
     """It has made no call yet, so it has no connection to a router."""
     server = start_server()
     with Workbench(server) as workbench:
-        called = threading.Event()
-        recorder = workbench.function(lambda call: called.set())
+        recorder = workbench.function()
         trigger = workbench.trigger("queue", ["topic=news"], recorder, retries=0)
         with without_descriptors(server.role_pid("trigger-queue")):
             for body in numbered(range(3)):
                 assert server.api("POST", "topics/news/events", body).status == 202
-            assert not called.wait(0.5)  # A controller that gives up does so at once.
+            wait_until(lambda: "events must wait" in server.log(), 30, "the warning")
         recorder.wait_for_numbers(range(3), 60)
         assert {call.attempt for call in recorder.calls} == {1}
         trigger.wait_for_lag(0)

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/list.h"
+#include "base/log.h"
+#include "base/shortage.h"
 #include "base/text.h"
 #include "base/timer.h"
 #include "http/upstream.h"
@@ -15,6 +17,7 @@ struct dialer {
     const char *address, *token;
     struct list idle; /* the last used first */
     struct buffer head;
+    int64_t quiet_until_ms;
 };
 
 /* A connection, and the call on it. */
@@ -186,6 +189,16 @@ static struct call *take_connection(struct dialer *dialer)
     return call;
 }
 
+/* Short of descriptors, we may be unable to say so in the trigger's status. */
+static void warn_of_shortage(struct dialer *dialer, const struct error *err)
+{
+    int64_t now_ms = (int64_t)uv_now(dialer->loop);
+    if (now_ms < dialer->quiet_until_ms)
+        return;
+    dialer->quiet_until_ms = now_ms + MINUTE_MS;
+    log_warning("events must wait: %s", err->message);
+}
+
 void call_start(struct dialer *dialer, const struct call_request *request,
                 void (*done)(const struct call_result *result, void *arg), void *arg)
 {
@@ -203,9 +216,12 @@ void call_start(struct dialer *dialer, const struct call_request *request,
     buffer_append(head, SLICE("\r\n"));
 
     struct error *err = &call->result.error;
-    if (http_upstream_begin(call->upstream, dialer->address, buffer_slice(head), err) < 0) {
+    int r = http_upstream_begin(call->upstream, dialer->address, buffer_slice(head), err);
+    if (r < 0) {
         call->result.verdict = CALL_TURNED_AWAY;
         error_wrap(err, 0, "the router cannot be reached");
+        if (shortage_is_cause(r))
+            warn_of_shortage(dialer, err);
         timer_start(call->deadline, 0);
         return;
     }
