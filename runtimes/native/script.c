@@ -4,6 +4,7 @@
 #include <link.h>
 #include <sys/stat.h>
 
+#include "base/fs.h"
 #include "native/opening.h"
 
 bool script_is_runnable(const char *path)
@@ -12,20 +13,14 @@ bool script_is_runnable(const char *path)
     return opening.is_compiled || opening.shebang[0] || opening.language;
 }
 
-static bool is_program(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
 char *script_find_program(const char *name)
 {
     if (strchr(name, '/'))
-        return is_program(name) ? xstrdup(name) : NULL;
+        return fs_is_program(name) ? xstrdup(name) : NULL;
     for (struct slice rest = slice_of(getenv("PATH") ?: ""); rest.length;) {
         struct slice folder = slice_split(&rest, ':');
         AUTO_FREE char *path = xasprintf("%.*s/%s", SLICE_ARGS(folder), name);
-        if (is_program(path))
+        if (fs_is_program(path))
             return take_ptr(&path);
     }
     return NULL;
@@ -94,12 +89,12 @@ static int check_compiled(const char *path, struct error *err)
         if (pread(fd, &segment, sizeof segment, offset) == sizeof segment &&
             segment.p_type == PT_INTERP &&
             pread(fd, loader, sizeof loader - 1, (off_t)segment.p_offset) > 0 &&
-            !is_program(loader))
+            !fs_is_program(loader))
             return error_say(err, -ENOENT,
                              "%s needs the loader %s, which the server lacks; link it statically",
                              path, loader);
     }
-    return is_program(path) ? 0 : error_say(err, -EACCES, "%s lacks its execute bit", path);
+    return fs_is_program(path) ? 0 : error_say(err, -EACCES, "%s lacks its execute bit", path);
 }
 
 static int append_runner(const char *path, json_t *words, struct error *err)

@@ -172,6 +172,18 @@ void fs_close_folder(DIR **folder)
         closedir(take_ptr(folder));
 }
 
+bool fs_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool fs_is_program(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
 bool fs_path_within(const char *path, const char *folder)
 {
     size_t length = text_equal(folder, "/") ? 0 : strlen(folder);

@@ -45,5 +45,9 @@ struct dirent *fs_next_entry(DIR *folder);
 void fs_close_folder(DIR **folder);
 #define AUTO_FOLDER CLEANUP(fs_close_folder)
 
+/* Both follow links. */
+bool fs_is_folder(const char *path);
+bool fs_is_program(const char *path);
+
 /* Whether path is folder or lies below it. Both are absolute and resolved. */
 bool fs_path_within(const char *path, const char *folder);

@@ -36,6 +36,14 @@ bool json_bool_at(const json_t *root, const char *path, bool fallback)
     return json_is_boolean(value) ? json_is_true(value) : fallback;
 }
 
+bool json_lists(const json_t *list, const json_t *value)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (json_equal(json_array_get(list, i), value))
+            return true;
+    return false;
+}
+
 json_t *json_text(struct slice bytes)
 {
     if (text_is_utf8(bytes))

@@ -16,6 +16,9 @@ const char *json_text_at(const json_t *root, const char *path, const char *fallb
 int64_t json_int_at(const json_t *root, const char *path, int64_t fallback);
 bool json_bool_at(const json_t *root, const char *path, bool fallback);
 
+/* Whether list is an array with an element that equals value. */
+bool json_lists(const json_t *list, const json_t *value);
+
 /* A string from any bytes: what is not UTF-8 is replaced. Never NULL. */
 json_t *json_text(struct slice bytes);
 

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "base/units.h"
-#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/parts.h"
 
@@ -212,7 +211,7 @@ char *code_name(const char *path)
     if ((text_equal(base, ".") || text_equal(base, "..")) && (resolved = realpath(path, NULL)))
         base = basename(resolved);
 
-    if (!input_is_folder(path)) {
+    if (!fs_is_folder(path)) {
         const char *suffix = bundle_archive_suffix(base);
         suffix = suffix ? suffix : strrchr(base, '.');
         if (suffix && suffix != base)

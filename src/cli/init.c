@@ -8,7 +8,6 @@
 #include "base/installation.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/input.h"
 #include "cli/output.h"
 #include "model/suggest.h"
 
@@ -47,7 +46,7 @@ json_t *init_starters(void)
     size_t i;
     json_array_foreach(names, i, name) {
         AUTO_FREE char *starter = starter_path(json_string_value(name));
-        if (input_is_folder(starter))
+        if (fs_is_folder(starter))
             json_array_append(offered, name);
     }
     return offered;
@@ -84,7 +83,7 @@ static void gather_files(const char *root, const char *prefix, json_t *files)
     json_array_foreach(names, i, name) {
         AUTO_FREE char *path = xasprintf("%s%s", folder, json_string_value(name));
         AUTO_FREE char *below = xasprintf("%s%s/", prefix, json_string_value(name));
-        if (input_is_folder(path))
+        if (fs_is_folder(path))
             gather_files(root, below, files);
         else
             json_array_append_new(files, json_stringn(below, strlen(below) - 1));

@@ -153,7 +153,7 @@ static void read_folder(struct reading *reading, const char *folder, int depth)
     read_ignore_file(reading, prefix);
     for (int i = 0; i < count; i++) {
         AUTO_FREE char *path = xasprintf("%s%s", prefix, entries[i]->d_name);
-        if (has_manifest_extension(path) && !input_is_folder(path) &&
+        if (has_manifest_extension(path) && !fs_is_folder(path) &&
             !is_ignored(reading, path, IGNORE_FILE_OR_LINK))
             read_file(reading, path, false);
     }
@@ -171,8 +171,7 @@ static void read_folder(struct reading *reading, const char *folder, int depth)
 
 void manifests_read(struct manifests *manifests, const char *path)
 {
-    struct reading reading = {.manifests = manifests,
-                              .folder = input_is_folder(path) ? path : NULL};
+    struct reading reading = {.manifests = manifests, .folder = fs_is_folder(path) ? path : NULL};
     if (reading.folder)
         read_folder(&reading, path, 0);
     else

@@ -208,7 +208,7 @@ static bool admit(struct controller *controller, struct http_request *request, s
         audit_mark(&match->call);
 
     if (r == -EACCES)
-        call_refuse_token(request, err.message);
+        http_refuse_token(request, err.message);
     else if (r < 0)
         call_refuse(request, call_status_of(r), err.message, NULL);
     else if (!match->endpoint)

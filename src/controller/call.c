@@ -88,13 +88,6 @@ void call_refuse(struct http_request *request, int status, const char *detail, c
     http_response_problem(request, detail, members);
 }
 
-void call_refuse_token(struct http_request *request, const char *detail)
-{
-    http_response_begin(request, 401);
-    http_response_header(request, SLICE("WWW-Authenticate"), SLICE("Bearer"));
-    http_response_problem(request, detail, NULL);
-}
-
 void call_answer(struct http_request *request, int status, const json_t *body, const char *change)
 {
     AUTO_BUFFER struct buffer text = {0};

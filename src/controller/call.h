@@ -35,9 +35,6 @@ int call_status_of(int code);
 /* Answers with a problem document. field may be NULL. */
 void call_refuse(struct http_request *request, int status, const char *detail, const char *field);
 
-/* Answers 401. */
-void call_refuse_token(struct http_request *request, const char *detail);
-
 /* Answers with an object, and a Kaon-Change header unless change is NULL. */
 void call_answer(struct http_request *request, int status, const json_t *body, const char *change);
 

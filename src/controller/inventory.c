@@ -148,14 +148,6 @@ void inventory_add(struct inventory *inventory, const char *key, struct slice va
         add_readiness(inventory, key + strlen(LAYOUT_READY));
 }
 
-static bool lists(const json_t *numbers, const json_t *number)
-{
-    for (size_t i = 0; i < json_array_size(numbers); i++)
-        if (json_equal(json_array_get(numbers, i), number))
-            return true;
-    return false;
-}
-
 /* What a rollback would go to, however many failed deploys, and undoings of them, lie between. */
 static int64_t served_before(const struct lineage *lineage)
 {
@@ -178,7 +170,7 @@ static json_t *spare_numbers(const struct lineage *lineage, int64_t keep)
     json_t *number;
     json_array_foreach(lineage->stored, i, number)
         if (json_integer_value(number) <= lineage->latest - keep &&
-            json_integer_value(number) != fallback && !lists(lineage->in_use, number))
+            json_integer_value(number) != fallback && !json_lists(lineage->in_use, number))
             json_array_append(spare, number);
     return spare;
 }

@@ -137,7 +137,7 @@ void replies_end_lapsed(struct controller *controller,
         if (has_begun)
             http_response_end(request);
         else
-            call_refuse_token(request, "the token has expired or been revoked");
+            http_refuse_token(request, "the token has expired or been revoked");
     }
 }
 

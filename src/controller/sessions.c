@@ -24,7 +24,7 @@ static void issue(const struct controller *controller, struct http_request *requ
     struct grant_keys keys;
     const struct identity *present = admission_maker_of(controller, &grant, &keys);
     if (!present || present->actor != maker->actor) {
-        call_refuse_token(request, "this token has been revoked");
+        http_refuse_token(request, "this token has been revoked");
         return;
     }
 
@@ -85,7 +85,7 @@ static void on_spent(struct store_result *result, void *arg)
     enum grant_kind kind = spending->grant.kind;
     struct http_request *request = reply_detach(&spending->reply);
     if (is_replay)
-        call_refuse_token(request, result->error.message);
+        http_refuse_token(request, result->error.message);
     else if (kind == GRANT_TICKET)
         issue(controller, request, GRANT_SESSION, &maker);
     else

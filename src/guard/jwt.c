@@ -134,23 +134,15 @@ static int check_signature(const json_t *header, const struct jwt_keys *keys, st
 
 /* Claims */
 
-static bool is_among(const json_t *list, const json_t *value)
-{
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (json_equal(json_array_get(list, i), value))
-            return true;
-    return false;
-}
-
 /* A token that names an audience is for nobody else, so also not for a route that names none. */
 static bool is_for_us(const json_t *named, const json_t *ours)
 {
     if (guards_list_has(ours, SLICE("*")) || (!named && !ours))
         return true;
     for (size_t i = 0; i < json_array_size(named); i++)
-        if (is_among(ours, json_array_get(named, i)))
+        if (json_lists(ours, json_array_get(named, i)))
             return true;
-    return is_among(ours, named);
+    return json_lists(ours, named);
 }
 
 static int check_claims(const json_t *claims, const struct auth_rules *rules, int64_t now_ms,

@@ -111,3 +111,10 @@ void http_respond_problem(struct http_request *request, int status, const char *
     http_response_begin(request, status);
     http_response_problem(request, detail, NULL);
 }
+
+void http_refuse_token(struct http_request *request, const char *detail)
+{
+    http_response_begin(request, 401);
+    http_response_header(request, SLICE("WWW-Authenticate"), SLICE("Bearer"));
+    http_response_problem(request, detail, NULL);
+}

@@ -153,6 +153,9 @@ void http_respond_json(struct http_request *request, int status, const json_t *b
 void http_respond_problem(struct http_request *request, int status, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
+/* Answers 401, and asks for a bearer token. */
+void http_refuse_token(struct http_request *request, const char *detail);
+
 /* For a problem with headers or members of its own: ends a response that has been begun. Takes the
  * reference to members, an object or NULL. */
 void http_response_problem(struct http_request *request, const char *detail, json_t *members);

@@ -16,7 +16,7 @@ bool callers_admit(const struct router *router, struct http_request *request,
         return true;
 
     if (!user || identity_has_expired(user))
-        problem_respond_unauthorized(request, "a valid bearer token is needed");
+        http_refuse_token(request, "a valid bearer token is needed");
     else if (!(user->actor & BY_CALLERS))
         http_respond_problem(request, 403, "the token \"%s\" has the role %s, and this needs %s",
                              user->name, actor_name(user->actor), actor_name(BY_INVOKE));

@@ -230,8 +230,7 @@ static const struct function *identify_caller(const struct router *router,
     struct slice claim = caller_claim(token);
     const struct function *caller = map_get(&router->catalog.functions, claim);
     if (!caller || !caller_is_genuine(router->role->role_token, token, caller->uid)) {
-        problem_respond_unauthorized(request,
-                                     "this socket needs the token of a function that exists");
+        http_refuse_token(request, "this socket needs the token of a function that exists");
         return NULL;
     }
     *ret_name = slice_skip(claim, strlen(caller->namespace) + 1);

@@ -47,10 +47,3 @@ enum problem_kind problem_named(const char *error)
             return (enum problem_kind)kind;
     return PROBLEM_UNAVAILABLE;
 }
-
-void problem_respond_unauthorized(struct http_request *request, const char *detail)
-{
-    http_response_begin(request, 401);
-    http_response_header(request, SLICE("WWW-Authenticate"), SLICE("Bearer"));
-    http_response_problem(request, detail, NULL);
-}

@@ -27,7 +27,5 @@ const char *problem_error(enum problem_kind kind); /* NULL if it has no Kaon-Err
 /* Begins the response. http_response_problem ends it. */
 void problem_begin(struct http_request *request, enum problem_kind kind);
 
-void problem_respond_unauthorized(struct http_request *request, const char *detail);
-
 /* The kind that the executor means by a refusal's error. */
 enum problem_kind problem_named(const char *error);

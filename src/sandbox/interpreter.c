@@ -12,22 +12,16 @@
 
 enum { ASK_TIMEOUT_MS = 30000 };
 
-static bool is_program(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
 char *interpreter_search(const char *name, const char *folders)
 {
     if (strchr(name, '/'))
-        return is_program(name) ? xstrdup(name) : NULL;
+        return fs_is_program(name) ? xstrdup(name) : NULL;
 
     for (struct slice rest = slice_of(folders ? folders : "/usr/local/bin:/usr/bin:/bin");
          rest.length;) {
         struct slice folder = slice_split(&rest, ':');
         AUTO_FREE char *path = xasprintf("%.*s/%s", SLICE_ARGS(folder), name);
-        if (slice_starts_with(folder, SLICE("/")) && is_program(path))
+        if (slice_starts_with(folder, SLICE("/")) && fs_is_program(path))
             return take_ptr(&path);
     }
     return NULL;
@@ -70,8 +64,8 @@ static int ask(const char *path, char *const *command, char **ret, struct error 
     if (read(output, answer, sizeof answer - 1) > 0)
         answer[strcspn(answer, "\r\n")] = '\0';
     AUTO_FREE char *in_prefix = xasprintf("%s/bin/%s", answer, basename(command[0]));
-    const char *found = is_program(answer) ? answer : in_prefix;
-    *ret = answer[0] == '/' && is_program(found) ? realpath(found, NULL) : NULL;
+    const char *found = fs_is_program(answer) ? answer : in_prefix;
+    *ret = answer[0] == '/' && fs_is_program(found) ? realpath(found, NULL) : NULL;
     if (!*ret)
         return error_say(err, -ENOENT, "%s does not lead to a working %s", path, command[0]);
     return 0;

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "bundle/bundle.h"
 #include "cli/fission/errand.h"
-#include "cli/input.h"
 #include "cli/manifests.h"
 #include "cli/output.h"
 #include "model/yaml.h"
@@ -38,7 +37,7 @@ static json_t *with_small_keys(json_t *value)
 
 int spec_folder_read(const char *folder, json_t **ret, struct error *err)
 {
-    if (!input_is_folder(folder))
+    if (!fs_is_folder(folder))
         return error_say(err, -ENOENT,
                          "there is no folder of specs at %s: name one with --specdir, or make one "
                          "with \"spec init\"",

@@ -1,5 +1,6 @@
 /* A Package is kept as a Config, which has the digest of its code. */
 #include "base/encoding.h"
+#include "base/fs.h"
 #include "base/text.h"
 #include "bundle/bundle.h"
 #include "compat/fission/fission.h"
@@ -50,12 +51,6 @@ static void settle_lone_part(json_t *part, struct foreign *package)
         json_object_set_new(part, "unpack", json_true());
 }
 
-static bool is_folder(const char *path)
-{
-    AUTO_FREE char *inside = xasprintf("%s/.", path);
-    return access(inside, F_OK) == 0;
-}
-
 /* Each of the next three adds to parts, unless there is a fault. */
 static void add_local_parts(struct field *archive, const char *name, json_t *parts)
 {
@@ -68,7 +63,7 @@ static void add_local_parts(struct field *archive, const char *name, json_t *par
         package->failed = true;
 
     json_t *first = json_array_get(parts, 0);
-    if (json_array_size(parts) == 1 && !is_folder(json_text_at(first, "path", "")))
+    if (json_array_size(parts) == 1 && !fs_is_folder(json_text_at(first, "path", "")))
         settle_lone_part(first, package);
 }
 
@@ -141,7 +136,7 @@ bool fission_package_is_tree(struct foreign *package)
     AUTO_JSON json_t *source = source_of(package);
     const json_t *parts = json_at(source, "parts"), *first = json_array_get(parts, 0);
     return json_array_size(parts) > 1 || bundle_archive_suffix(json_text_at(first, "name", "")) ||
-           (json_at(first, "path") && is_folder(json_text_at(first, "path", "")));
+           (json_at(first, "path") && fs_is_folder(json_text_at(first, "path", "")));
 }
 
 void fission_set_build_command(struct field *command, struct draft *function)
