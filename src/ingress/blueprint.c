@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "kube/names.h"
 #include "model/name.h"
 #include "model/route.h"
 #include "model/trigger_type.h"
@@ -20,9 +21,7 @@ char *blueprint_name(const json_t *settings, const char *namespace, const char *
     AUTO_FREE char *name =
         xasprintf("%s/%s/%s", json_text_at(settings, "release", ""), namespace, trigger);
     struct digest digest = digest_of(slice_of(name));
-    for (char *letter = name; *letter; letter++)
-        if (!isalnum((unsigned char)*letter))
-            *letter = '-';
+    kube_mend_name(name);
     return xasprintf("%.*s-%.*s", NAME_LONGEST - HASH_LENGTH - 1, name, HASH_LENGTH,
                      digest_hex(digest.text));
 }

@@ -4,6 +4,7 @@ sources = files(
   'kube.c',
   'kubeconfig.c',
   'mirror.c',
+  'names.c',
   'owner.c',
   'pod_spec.c',
   'pod_trouble.c',

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "kube/image_pod.h"
+#include "kube/names.h"
 #include "kube/pod_volumes.h"
 #include "kube/pod_wishes.h"
 #include "kube/sidecar_pod.h"
@@ -317,9 +318,9 @@ static json_t *metadata_of(const struct pod_order *order)
 {
     const struct settings *settings = &order->role->settings;
     json_t *labels = json_pack(
-        "{ss ss ss ss}", KUBE_LABEL_RELEASE, json_text_at(settings->kubernetes, "release", ""),
+        "{ss ss so ss}", KUBE_LABEL_RELEASE, json_text_at(settings->kubernetes, "release", ""),
         KUBE_LABEL_PART, order->purpose == POD_FOR_BUILD ? "build" : "function", KUBE_LABEL_RUNTIME,
-        json_text_at(order->runtime, "metadata.name", ""), KUBE_LABEL_NETWORK,
+        kube_label_of(json_text_at(order->runtime, "metadata.name", "")), KUBE_LABEL_NETWORK,
         settings_network(settings, order->network));
     json_object_update(labels, json_at(pod_order_wishes(order), "labels"));
 

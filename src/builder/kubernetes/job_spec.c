@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "builder/kubernetes/runner.h"
 #include "builder/places.h"
+#include "kube/names.h"
 #include "kube/pod_spec.h"
 #include "model/pod.h"
 #include "sandbox/launcher.h"
@@ -142,10 +143,12 @@ int job_spec_make(const struct job_order *order, json_t **ret, struct error *err
         return r;
 
     AUTO_FREE char *name = xasprintf("build-%.*s-%s", LONGEST_NAME_PART, step->function, order->id);
+    kube_mend_name(name);
     json_t *labels = json_at(template, "metadata.labels");
-    json_object_update_new(labels, json_pack("{ss ss ss so}", LABEL_JOB, name, "kaon/namespace",
-                                             step->namespace, "kaon/function", step->function,
-                                             LABEL_FENCE, json_sprintf("%" PRId64, order->fence)));
+    json_object_update_new(labels, json_pack("{ss so so so}", LABEL_JOB, name, "kaon/namespace",
+                                             kube_label_of(step->namespace), "kaon/function",
+                                             kube_label_of(step->function), LABEL_FENCE,
+                                             json_sprintf("%" PRId64, order->fence)));
 
     json_int_t deadline = step->timeout_ms / SECOND_MS + OVERTIME_SECONDS;
     json_t *spec = json_pack("{si sI si so}", "backoffLimit", 0, "activeDeadlineSeconds", deadline,

@@ -8,6 +8,7 @@
 #include "executor/kubernetes/pod_log.h"
 #include "executor/kubernetes/pod_pool.h"
 #include "executor/kubernetes/tenant.h"
+#include "kube/names.h"
 #include "model/pod.h"
 #include "model/pod_pass.h"
 
@@ -137,9 +138,10 @@ void pod_take(struct pod *pod, struct container *tenant, const char *namespace,
     enter(pod, POD_TAKEN);
     if (!pod->pool_name)
         return;
-    pod->wanted_labels = json_pack("{sn sn sn ss ss so}", LABEL_POOL, LABEL_EXTRA,
-                                   "pod-template-hash", LABEL_NAMESPACE, namespace, LABEL_FUNCTION,
-                                   function, LABEL_REVISION, json_sprintf("%" PRId64, revision));
+    pod->wanted_labels =
+        json_pack("{sn sn sn so so so}", LABEL_POOL, LABEL_EXTRA, "pod-template-hash",
+                  LABEL_NAMESPACE, kube_label_of(namespace), LABEL_FUNCTION,
+                  kube_label_of(function), LABEL_REVISION, json_sprintf("%" PRId64, revision));
     begin_chore(pod, RELABEL_DELAY_MS);
 }
 

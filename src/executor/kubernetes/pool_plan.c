@@ -1,6 +1,7 @@
 #include "executor/kubernetes/pool_plan.h"
 
 #include "base/digest.h"
+#include "kube/names.h"
 
 enum { LONGEST_STEM = 36, HASH_DIGITS = 10 }; /* with what Kubernetes adds, a pod's name is 63 */
 
@@ -25,8 +26,7 @@ char *pool_plan_name(const struct pod_order *order)
     struct digest digest = digest_of(slice_of(text));
 
     AUTO_FREE char *stem = xasprintf("%s-%s", release, name);
-    for (char *dot = stem; (dot = strchr(dot, '.'));)
-        *dot = '-';
+    kube_mend_name(stem);
     return xasprintf("%.*s-%.*s", LONGEST_STEM - 1, stem, HASH_DIGITS, digest_hex(digest.text));
 }
 

@@ -6,6 +6,7 @@
 #include "executor/kubernetes/deployments.h"
 #include "executor/kubernetes/pool_plan.h"
 #include "executor/kubernetes/tenant.h"
+#include "kube/names.h"
 
 enum {
     RESIZE_DELAY_MS = 100,
@@ -34,9 +35,9 @@ static json_t *labelled_template(const struct pod_pool *pool, const char *label)
 
 static json_t *deployment_of(const struct pod_pool *pool, int64_t replicas)
 {
-    json_t *labels =
-        json_pack("{ss ss ss}", KUBE_LABEL_RELEASE, pool->driver->release, KUBE_LABEL_PART,
-                  "function", KUBE_LABEL_RUNTIME, json_text_at(pool->runtime, "metadata.name", ""));
+    json_t *labels = json_pack("{ss ss so}", KUBE_LABEL_RELEASE, pool->driver->release,
+                               KUBE_LABEL_PART, "function", KUBE_LABEL_RUNTIME,
+                               kube_label_of(json_text_at(pool->runtime, "metadata.name", "")));
     json_t *strategy =
         json_pack("{s{ss si}}", "rollingUpdate", "maxSurge", "100%", "maxUnavailable", 0);
     json_t *spec =

@@ -1,1 +1,1 @@
-units = ['credentials', 'lines', 'queue', 'secrecy', 'verdict']
+units = ['credentials', 'job_spec', 'lines', 'queue', 'secrecy', 'verdict']

@@ -60,6 +60,14 @@ TEST(long_names_are_cut_and_stay_apart)
     assert_string_not_equal(one, other);
 }
 
+TEST(a_name_has_only_what_kubernetes_allows)
+{
+    AUTO_FREE char *odd = name_of("python_large", "", 1, (struct pod_order){0});
+    AUTO_FREE char *plain = name_of("python-large", "", 1, (struct pod_order){0});
+    assert_contains(odd, "shop-python-large-");
+    assert_string_not_equal(odd, plain);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -68,6 +76,7 @@ int main(void)
         cmocka_unit_test(while_pods_cannot_start_one_is_enough),
         cmocka_unit_test(pods_that_can_stand_in_for_one_another_share_a_pool),
         cmocka_unit_test(long_names_are_cut_and_stay_apart),
+        cmocka_unit_test(a_name_has_only_what_kubernetes_allows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

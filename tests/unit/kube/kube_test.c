@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "kube/kube.h"
+#include "kube/names.h"
 #include "kube/owner.h"
 
 TEST(only_one_kind_of_409_means_that_the_object_exists)
@@ -32,11 +33,25 @@ TEST(the_owner_is_named_as_the_controller)
                               "\"uid\":\"u-1\",\"controller\":true}]");
 }
 
+TEST(a_label_begins_and_ends_with_a_letter_or_a_digit)
+{
+    static const char *const labels[][2] = {
+        {"bill", "bill"},     {"send_bill-2", "send_bill-2"},
+        {"_bill_", "UbillU"}, {"bill--", "bill-D"},
+        {"_", "U"},           {"", ""},
+    };
+    for (size_t i = 0; i < ARRAY_LEN(labels); i++) {
+        AUTO_JSON json_t *label = kube_label_of(labels[i][0]);
+        assert_string_equal(json_string_value(label), labels[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_one_kind_of_409_means_that_the_object_exists),
         cmocka_unit_test(the_owner_is_named_as_the_controller),
+        cmocka_unit_test(a_label_begins_and_ends_with_a_letter_or_a_digit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
