@@ -1,7 +1,7 @@
 headers = include_directories('.')
 
 archive = dependency('libarchive', include_type: 'system')
-curl = dependency('libcurl', include_type: 'system')
+curl = dependency('libcurl', version: '>=7.85', include_type: 'system')
 jansson = dependency('jansson', version: '>=2.14')
 libm = cc.find_library('m')
 libnats = dependency('libnats', version: '>=3.4', required: get_option('nats'))

@@ -77,7 +77,8 @@ static size_t supply_body(char *out, size_t size, size_t count, void *arg)
         step = pread(call->file, out, (size_t)step, call->sent);
     else if (step > 0)
         memcpy(out, call->body.data + call->sent, (size_t)step);
-    if (step < 0)
+    /* After a file that has shrunk, the server would wait for the length that it was promised. */
+    if (step < 0 || (step == 0 && call->sent < call->length))
         return CURL_READFUNC_ABORT;
     if (call->file >= 0)
         timer_start(call->deadline, call->timeout_ms);
@@ -118,7 +119,10 @@ static size_t take_header(char *data, size_t size, size_t count, void *arg)
 
     long status = 0;
     curl_easy_getinfo(call->transfer, CURLINFO_RESPONSE_CODE, &status);
-    if (memchr(line.data, ':', line.length)) {
+    if (slice_starts_with(line, SLICE("HTTP/"))) {
+        /* Those so far were of an interim reply, or of a proxy's to CONNECT. */
+        json_object_clear(call->reply.headers);
+    } else if (memchr(line.data, ':', line.length)) {
         keep_header(call->reply.headers, line);
     } else if (line.length == 0 && status >= 200 && !call->reply.status) {
         call->reply.status = (int)status;
@@ -153,6 +157,10 @@ static void apply_tls(const struct client *client, CURL *transfer)
     if (client->ca) {
         apply_pem(transfer, CURLOPT_CAINFO, CURLOPT_CAINFO_BLOB, client->ca);
         curl_easy_setopt(transfer, CURLOPT_CAPATH, NULL);
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+        /* Or else a file that has been replaced would go unread for a day. */
+        curl_easy_setopt(transfer, CURLOPT_CA_CACHE_TIMEOUT, 0L);
+#endif
     }
     apply_pem(transfer, CURLOPT_SSLCERT, CURLOPT_SSLCERT_BLOB, client->certificate);
     apply_pem(transfer, CURLOPT_SSLKEY, CURLOPT_SSLKEY_BLOB, client->key);
@@ -266,6 +274,8 @@ static int explain_break(struct client_call *call)
     case CURLE_RECV_ERROR:
     case CURLE_SEND_ERROR:
         return error_say(err, -ECONNRESET, "the connection broke before the reply was complete");
+    case CURLE_ABORTED_BY_CALLBACK:
+        return error_say(err, -EIO, "the file to be sent could not be read to its end");
     case CURLE_WRITE_ERROR:
         return error_say(err, -EFBIG, "the reply is over %s", size_format(MOST_HELD).text);
     default:

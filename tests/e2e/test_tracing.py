@@ -317,6 +317,18 @@ def call_sampled(traced, times=1, padding=""):
     return caller
 
 
+def test_an_authority_that_is_replaced_is_read_again(start_server, tmp_path):
+    certificate = make_certificate(tmp_path)
+    authority, _ = make_certificate(tmp_path, "stranger")
+    with Collector(certificate) as collector:
+        server = start_server({"tracing": {"endpoint": collector.url, "ca": str(authority)}})
+        assert server.get(f"/{server.deploy(FUNCTION)}").status == 200
+        wait_until(lambda: "cannot send spans to" in server.log(), 30, "a warning")
+        assert not collector.spans
+        authority.write_bytes(certificate[0].read_bytes())
+        wait_until(lambda: collector.spans, 30, "a span")
+
+
 def test_a_collector_that_is_away_delays_only_spans_and_only_so_many(on_request):
     server, collector, _ = on_request
     collector.status = 503

@@ -1,1 +1,1 @@
-units = ['follower', 'leadership', 'lookup']
+units = ['client', 'follower', 'leadership', 'lookup']
