@@ -708,6 +708,9 @@ paths:
     patch:
       operationId: patchStatus
       summary: Report how a load went
+      description: &statusRule >-
+        `status` is a merge patch, and gets 422 if the result does not fit the object's schema.
+        Fields that the schema lacks are left out.
       security: [roleToken: []]
       requestBody: &statusPatch
         required: true
@@ -757,6 +760,7 @@ paths:
     patch:
       operationId: patchBuild
       summary: Report how a build is going
+      description: *statusRule
       security: [roleToken: []]
       requestBody: *statusPatch
       responses:

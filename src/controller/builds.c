@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "controller/keyring.h"
-#include "model/patch.h"
+#include "controller/status_schema.h"
 #include "model/revision.h"
 
 static struct manifest manifest_of(const json_t *object)
@@ -98,14 +98,14 @@ static int plan_status(struct edit *edit)
     const json_t *change = json_at(edit->body, "status.build");
     if (!json_is_object(change))
         return fault_say(&edit->fault, "status.build", "must be a mapping");
-    AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};
-    json_object_set_new(json_at(draft.object, "status"), "build",
-                        patch_merge(json_at(edit->old, "status.build"), change));
+    json_t *build = NULL;
+    if (status_schema_patch_build(json_at(edit->old, "status.build"), change, &build,
+                                  &edit->fault) < 0)
+        return fault_within(&edit->fault, "status.build");
 
-    enum build_phase phase = revision_build_phase(draft.object);
-    if (phase == BUILD_NOT_NEEDED)
-        return fault_say(&edit->fault, "status.build.phase", "is not a phase of a build");
-    if (phase == BUILD_SUCCEEDED)
+    AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};
+    json_object_set_new(json_at(draft.object, "status"), "build", build);
+    if (revision_build_phase(draft.object) == BUILD_SUCCEEDED)
         builds_sign(draft.object, edit->controller->keyring);
     return edit_save(edit, &draft);
 }

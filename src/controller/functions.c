@@ -9,6 +9,7 @@
 #include "controller/objects.h"
 #include "controller/outcomes.h"
 #include "controller/runtimes.h"
+#include "controller/status_schema.h"
 #include "controller/triggers.h"
 #include "model/canary.h"
 #include "model/patch.h"
@@ -358,9 +359,10 @@ static int plan_status(struct edit *edit)
     if (!json_equal(json_at(edit->body, "metadata.uid"), json_at(edit->old, "metadata.uid")))
         return edit_fail(edit, -ESTALE, "function \"%s\" has another uid", edit->name);
 
-    AUTO_JSON json_t *merged =
-        patch_merge(json_at(edit->old, "status"), json_at(edit->body, "status"));
-    json_t *status = json_deep_copy(merged);
+    json_t *status = NULL;
+    if (status_schema_patch_function(json_at(edit->old, "status"), json_at(edit->body, "status"),
+                                     &status, &edit->fault) < 0)
+        return fault_within(&edit->fault, "status");
     json_object_set(status, "latestRevision", json_at(edit->old, "status.latestRevision"));
     AUTO_DRAFT struct draft draft = {.object = json_deep_copy(edit->old)};
     json_object_set_new(draft.object, "status", status);

@@ -71,6 +71,7 @@ sources = files(
   'sorter.c',
   'spans.c',
   'staffing.c',
+  'status_schema.c',
   'tokens.c',
   'topics.c',
   'transaction.c',

@@ -2,7 +2,7 @@
 
 import pytest
 
-from api_support import function, new_space, write
+from api_support import function, new_space, refused, write
 from controllers import Controller
 
 
@@ -58,3 +58,39 @@ def test_a_report_that_comes_after_the_next_deploy_is_noted_in_its_own_revision(
     releases.report(third)
     assert releases.outcome(3) == (True, None)
     assert releases.outcome(2) == (False, "no such module")
+
+
+def test_a_status_holds_only_what_the_description_of_the_api_allows(controller):
+    releases = Releases(controller)
+    deployed = releases.deploy("64Mi")
+
+    def report(status):
+        body = {"metadata": deployed["metadata"], "status": status}
+        return controller.as_role("PATCH", f"{releases.space}/functions/f/status", body)
+
+    refused(report({"observedGeneration": []}), 422, "status.observedGeneration")
+    refused(report({"conditions": [{"type": "Ready"}]}), 422, "status.conditions.0.status")
+    refused(report({"canary": {"revision": 1, "phase": "Lost"}}), 422, "status.canary.phase")
+
+    ready = {"type": "Ready", "status": "True"}
+    assert report({"conditions": [ready | {"newer": 1}], "newer": 1}).status == 200
+    stored = controller.read(f"{releases.space}/functions/f")["status"]
+    assert stored == deployed["status"] | {"conditions": [ready]}
+
+
+def test_so_does_the_status_of_a_build(controller):
+    space = new_space()
+    write(controller, "PUT", f"{space}/functions/f", function("int x;", runtime="c"))
+    queued = controller.read(f"{space}/revisions/f@1")
+
+    def report(build):
+        body = {"metadata": queued["metadata"], "status": {"build": build}}
+        return controller.as_role("PATCH", f"{space}/revisions/f@1/status", body)
+
+    refused(report({"phase": "Done"}), 422, "status.build.phase")
+    refused(report({"steps": None}), 422, "status.build.steps")
+    refused(report({"phase": "Succeeded", "digest": "../x"}), 422, "status.build.digest")
+
+    assert report({"phase": "Running", "newer": 1}).status == 200
+    stored = controller.read(f"{space}/revisions/f@1")["status"]
+    assert stored == {"build": queued["status"]["build"] | {"phase": "Running"}}
