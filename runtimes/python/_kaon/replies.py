@@ -76,7 +76,7 @@ def checked_head(head: bytes) -> bytes:
 def named_head(request: bytes, head: bytes) -> bytes:
     """Says which request is answered. Every reply on a connection must, once one has."""
     request_id = find_header(request, b"kaon-request-id")
-    if request_id is None:
+    if not request_id:
         return head
     return head.replace(b"\r\n", b"\r\nkaon-reply-to: %b\r\n" % request_id, 1)
 
