@@ -1,5 +1,7 @@
 #include "controller/trigger_status.h"
 
+#include <ctype.h>
+
 #include "base/clock.h"
 #include "base/units.h"
 #include "controller/objects.h"
@@ -10,8 +12,23 @@
 
 static const char *const states[] = {"connected", "connecting", "disconnected", "paused", NULL};
 
+/* Rewrites a time that is clear but that not every reader takes: one with a small t or z, a leap
+ * second, or an offset of +0200. */
+static int tidy_time(json_t *value, struct fault *fault)
+{
+    AUTO_FREE char *text = xstrdup(json_string_value(value));
+    if (timestamp_check(text, &fault->error) == 0)
+        return 0;
+    for (char *letter = text; *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    int64_t wall_ms;
+    if (timestamp_parse(text, &wall_ms) == 0)
+        json_string_set(value, timestamp_of(wall_ms).text);
+    return timestamp_check(json_string_value(value), &fault->error);
+}
+
 static const struct schema any_text = {.type = SCHEMA_TEXT};
-static const struct schema any_time = {.type = SCHEMA_TEXT, .check_text = timestamp_check};
+static const struct schema any_time = {.type = SCHEMA_TEXT, .check = tidy_time};
 
 static const struct schema connection_fields[] = {
     {"state", SCHEMA_TEXT, .choices = states},
@@ -36,7 +53,7 @@ static const struct schema function_fields[] = {
 static const struct schema function_record = {.type = SCHEMA_RECORD, .fields = function_fields};
 
 static const struct schema error_fields[] = {
-    {"time", SCHEMA_TEXT, .check_text = timestamp_check},
+    {"time", SCHEMA_TEXT, .check = tidy_time},
     {"function", SCHEMA_TEXT},
     {"message", SCHEMA_TEXT},
     {0},
@@ -78,7 +95,9 @@ static int check_patch(const struct schema *schema, const json_t *patch, json_t 
     json_object_foreach((json_t *)patch, key, given) {
         const struct schema *member = member_of(schema, key);
         json_t *value = NULL;
-        if (!member || json_is_null(given))
+        /* TriggerStatus puts no bounds on an integer, where schema_check would. */
+        if (!member || json_is_null(given) ||
+            (member->type == SCHEMA_INTEGER && json_is_integer(given)))
             continue;
         if (check_patch(member, given, &value, fault) < 0)
             return fault_within(fault, *key ? key : "\"\"");

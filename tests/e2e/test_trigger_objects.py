@@ -141,7 +141,7 @@ def test_status_holds_only_what_the_api_describes(server, feed):
         "lag": {"lag": "much"},
         "connection": {"connection": "up"},
         "connection.state": {"connection": {"state": "up"}},
-        "nextRuns.0": {"nextRuns": ["2030-02-30T00:00:00Z"]},
+        "nextRuns.0": {"nextRuns": ["2030-01-31"]},
         "position.offset": {"position": {"offset": [1]}},
         "ingress.observedGeneration": {"ingress": {"observedGeneration": 1.5}},
         "functions.f.waiting": {"functions": {"f": {"waiting": {}}}},
@@ -155,6 +155,17 @@ def test_status_holds_only_what_the_api_describes(server, feed):
     own = {"mine": [1], "connection": {"since": 2}, "functions": {}, "nextRuns": []}
     after = write(server, "PATCH", path + "/status", {"status": own | {"lag": "3"}})
     assert after["status"] == made["status"] | own | {"lag": 3}
+
+
+def test_status_takes_any_integer_and_any_spelling_of_a_time(server, feed):
+    path = f"{new_space()}/triggers/x"
+    write(server, "PUT", path, feed_trigger(feed))
+    numbers = {"lag": -1, "functions": {"a": {"lag": 2**63 - 1}}}
+    times = ["2030-01-01t00:00:00z", "2029-12-31T23:59:60Z", "2030-01-01T02:00:00+0200"]
+    patch = numbers | {"nextRuns": times, "lastError": {"time": times[0]}}
+    status = write(server, "PATCH", path + "/status", {"status": patch})["status"]
+    assert {field: status[field] for field in numbers} == numbers
+    assert [*status["nextRuns"], status["lastError"]["time"]] == ["2030-01-01T00:00:00.000Z"] * 4
 
 
 def test_history_holds_only_what_the_api_describes(server, feed):
