@@ -105,16 +105,23 @@ def test_another_consumer_is_used_as_it_is(workbench, broker, topic, subscribe):
     add = broker.jetstream.add_consumer
     broker.run(add(topic, durable_name="theirs", ack_wait=40))
     broker.run(add(topic, durable_name="pushed", deliver_subject=unique("inbox")))
-    broker.run(add(topic, durable_name="bare", headers_only=True))
     function = workbench.function()
     subscribe(topic, function, "group=theirs")
-    bare = subscribe(topic, function, "group=bare", state=None)
-    bare.wait_for_state("disconnected", saying="leaves out the bodies")
     unfit = subscribe(topic, function, "group=pushed", state=None)
     unfit.wait_for_state("disconnected", saying="not as a pull consumer")
     broker.publish(topic, [b"one"])
     function.wait_for(1)
     assert broker.run(broker.jetstream.consumer_info(topic, "theirs")).config.ack_wait == 40
+
+
+def test_a_consumer_of_headers_alone_gives_events_with_no_body(workbench, broker, topic, subscribe):
+    broker.create(topic)
+    broker.run(broker.jetstream.add_consumer(topic, durable_name="bare", headers_only=True))
+    function = workbench.function()
+    subscribe(topic, function, "group=bare")
+    broker.publish(topic, [b"one"])
+    call = function.wait_for(1)[0]
+    assert (call.body, call.headers["nats-msg-size"]) == (b"", "3")
 
 
 def test_a_consumers_own_limits_are_named(workbench, broker, topic, subscribe):
@@ -237,8 +244,9 @@ def test_a_stream_that_confirms_nothing_gets_a_reply_once(workbench, broker, top
     broker.create(topic)
     broker.create(replies, no_ack=True)
     function = workbench.function(lambda call: Answer("done"))
-    subscribe(topic, function, replyTopic=replies)
+    subscribe(topic, function, "ackWait=5m", replyTopic=replies)  # so that no stall repeats it
     broker.publish(topic, [b"once"])
+    function.wait_for(1)
     wait_until(lambda: is_settled(broker, topic), 30, "the acknowledgement")
     assert [reply.data for reply in wait_until(lambda: broker.read(replies, []))] == [b"done"]
     assert function.bodies() == [b"once"]

@@ -43,8 +43,6 @@ static void adopt(struct durable *durable, const json_t *settings)
     if (json_object_get(settings, "deliver_subject") ||
         !text_equal(json_text_at(settings, "ack_policy", ""), "explicit")) {
         fail(durable, "it exists, but not as a pull consumer with explicit acknowledgements");
-    } else if (json_bool_at(settings, "headers_only", false)) {
-        fail(durable, "it exists, but leaves out the bodies of messages");
     } else if (filter && !text_equal(filter, subject_of(durable))) {
         fail(durable, "it exists, but for another subject");
     } else {
