@@ -1,6 +1,7 @@
 #include "client/report.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/timer.h"
 
 enum { PAUSE_MS = SECOND_MS };
@@ -13,7 +14,7 @@ struct report {
     json_t *writing;
     struct client_call *call;
     struct timer *timer;
-    bool urgent;
+    bool urgent, was_refused;
 };
 
 /* A merge patch that turns from into to. */
@@ -42,6 +43,9 @@ static void on_written(const struct client_reply *reply, void *arg)
     AUTO_JSON json_t *writing = take_ptr(&report->writing);
     if (reply->result == 0)
         json_object_update(report->written, writing);
+    if (reply->status == 422 && !report->was_refused)
+        log_warning("%s is refused: %s", report->path, reply->error.message);
+    report->was_refused = reply->status == 422;
     timer_start_by(report->timer, reply->result == 0 && report->urgent ? 0 : PAUSE_MS);
 }
 
