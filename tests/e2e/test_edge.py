@@ -290,7 +290,7 @@ def test_http2_is_as_strict_as_http1(client):
 
     assert client.call("GET", "/fn", ("host", "another")).status == 400
     assert client.call("GET", "/fn#part").status == 400
-    assert client.call("WHATEVER", "/fn").status == 400
+    assert client.call("WHATEVER", "/fn").status == 501
     assert client.call("GET", "/fn", *[("x", "y")] * 201).status == 431
     assert client.call("GET", "/fn", *[("x", "y" * 2000)] * 40).status == 431
     large = client.ask("POST", "/fn", ("content-length", str(5 * MIB)), end=False)
