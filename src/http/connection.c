@@ -178,8 +178,8 @@ void http_connection_start(struct http_server *server, int fd, const char *peer)
     connection->server = server;
     list_append(&server->connections, &connection->node);
     connection->ticket = ticket;
-    connection->stream =
-        stream_new(server->loop, fd, options->client_timeout_ms, &events, connection);
+    connection->stream = stream_new_in(options->line, server->loop, fd, options->client_timeout_ms,
+                                       &events, connection);
     stream_require_rate(connection->stream, options->least_rate);
     if (options->tls)
         stream_encipher(connection->stream, options->tls->make(options->tls));

@@ -45,6 +45,7 @@ struct http_server_options {
     int64_t least_rate;     /* bytes a second, of a body and of a reader: see pace.h */
     size_t max_connections; /* see crowd.h */
     size_t max_client_memory;
+    struct poller_line *line;          /* in which connections take turns; NULL for none */
     struct cipher_maker *tls;          /* borrowed; NULL for none */
     bool takes_plain_too;              /* beside tls */
     const struct http_protocol *http2; /* &http2_protocol, or NULL for none */

@@ -225,19 +225,26 @@ static void on_ready(int events, void *arg)
     settle(agenda);
 }
 
-struct stream *stream_new(uv_loop_t *loop, int fd, int64_t patience_ms,
-                          const struct stream_events *events, void *arg)
+struct stream *stream_new_in(struct poller_line *line, uv_loop_t *loop, int fd, int64_t patience_ms,
+                             const struct stream_events *events, void *arg)
 {
     struct stream *stream = xmalloc(sizeof *stream);
     *stream = (struct stream){
         .agenda = agenda_join(loop),
         .fd = fd,
-        .poller = poller_new(loop, fd, UV_READABLE, on_ready, stream),
+        .poller = line ? poller_new_in(line, fd, UV_READABLE, on_ready, stream)
+                       : poller_new(loop, fd, UV_READABLE, on_ready, stream),
         .events = events,
         .arg = arg,
         .pace_rule.patience_ms = patience_ms,
     };
     return stream;
+}
+
+struct stream *stream_new(uv_loop_t *loop, int fd, int64_t patience_ms,
+                          const struct stream_events *events, void *arg)
+{
+    return stream_new_in(NULL, loop, fd, patience_ms, events, arg);
 }
 
 void stream_require_rate(struct stream *stream, int64_t bytes_per_second)

@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 
 struct cipher;
+struct poller_line;
 struct stream;
 
 struct stream_events {
@@ -29,6 +30,10 @@ struct stream_events {
  * stream; with 0 that deadline is the owner's to keep. */
 struct stream *stream_new(uv_loop_t *loop, int fd, int64_t patience_ms,
                           const struct stream_events *events, void *arg);
+
+/* Likewise for a non-blocking socket that takes its turn in line, unless that is NULL. */
+struct stream *stream_new_in(struct poller_line *line, uv_loop_t *loop, int fd, int64_t patience_ms,
+                             const struct stream_events *events, void *arg);
 
 /* A peer that accepts output more slowly than this runs out of patience too: see pace.h. */
 void stream_require_rate(struct stream *stream, int64_t bytes_per_second);

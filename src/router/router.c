@@ -1,5 +1,6 @@
 #include "router/router.h"
 
+#include "base/poller.h"
 #include "client/follower.h"
 #include "client/usage_sender.h"
 #include "edge/edge.h"
@@ -45,8 +46,11 @@ static void listen_on(struct router *router, enum role_socket socket,
     options.serves_calls = true;
     options.arg = router;
     access_prepare(router, socket, &options);
-    if (socket == ROLE_SOCKET_PUBLIC)
+    if (socket == ROLE_SOCKET_PUBLIC) {
         edge_equip(&options, role, TLS_LISTENER_PUBLIC, role->sockets[socket]);
+        /* Instances would run out of work while we read a thousand requests in a row. */
+        options.line = poller_line_new(role->loop);
+    }
     router->servers[socket] = http_server_new(role->loop, role->sockets[socket], &options);
 }
 

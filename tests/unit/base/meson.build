@@ -1,1 +1,1 @@
-units = ['backoff', 'json', 'log', 'map', 'text', 'units']
+units = ['backoff', 'json', 'log', 'map', 'poller', 'text', 'units']
