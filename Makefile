@@ -24,8 +24,10 @@ console:
 	@scripts/install-packages console
 	@console/install-libraries
 
+# Reports need only lines, and full debugging information is slow to make.
 sanitized:
-	@test -e build/asan/build.ninja || meson setup build/asan -Db_sanitize=address,undefined
+	@test -e build/asan/build.ninja || meson setup build/asan -Db_sanitize=address,undefined \
+	  -Ddebug=false -Dc_args=-g1
 	@ninja -C build/asan programs
 
 test-tools: console
